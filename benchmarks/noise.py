@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from benchmarks.race import Outcome, Row, Work, test_set
-from robustbench.languages import Language
 from robustbench.noisers.noise import Noise
+from robustbench.text.languages import Language
 
 LEVELS = [step / 10 for step in range(1, 11)]
 

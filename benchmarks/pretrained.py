@@ -10,7 +10,7 @@ from pathlib import Path
 import sacrebleu
 
 from benchmarks.race import Outcome, Row, Work, same_lines, test_set
-from robustbench.lines import read_lines
+from robustbench.text.lines import read_lines
 
 MODEL, SEGMENTS = "google-t5/t5-small", 100
 

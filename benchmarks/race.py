@@ -16,7 +16,7 @@ from typing import Any
 from robustbench.corpora import catalogue
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import UnavailableError
-from robustbench.languages import parse_pair
+from robustbench.text.languages import parse_pair
 
 
 @dataclass(frozen=True)

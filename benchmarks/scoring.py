@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.race import Outcome, Row, Work, same_scores, test_set
-from robustbench.languages import parse_pair
+from robustbench.text.languages import parse_pair
 
 
 def prepare(folder: Path, segments: int | None = None) -> None:
     import robustbench
-    from robustbench.lines import read_lines
+    from robustbench.text.lines import read_lines
 
     os.environ["ROBUSTBENCH_CACHE"] = str(folder / "cache")
     run = robustbench.run("bpe", "swap", dataset=test_set("de").name, limit=segments, metric="chrf", out=folder / "run")
@@ -27,12 +27,12 @@ def texts(folder: Path) -> tuple[list[str], list[str], list[list[str]]]:
 
 def statistics_with(metric: str, folder: Path) -> Any:
     """Opens a metric as a sweep does. Returns it with the call that gives its statistics for each condition."""
+    from robustbench.config.progress import no_progress
+    from robustbench.formats.run_directory import Condition
     from robustbench.metrics.base import TestSet
-    from robustbench.progress import silent
-    from robustbench.runformat import Condition
-    from robustbench.segments import Translation
     from robustbench.sweep.measures import choose_metrics, open_measure
     from robustbench.sweep.scoring import segment_statistics
+    from robustbench.text.segments import Translation
 
     sources, references, outputs = texts(folder)
     measure = open_measure(choose_metrics([metric], True)[0], TestSet(parse_pair("de"), sources, [references], "cpu"))
@@ -40,11 +40,11 @@ def statistics_with(metric: str, folder: Path) -> Any:
         Condition("swap", level, 0) if level else Condition(): list(map(Translation, lines))
         for level, lines in enumerate(outputs)
     }
-    return measure.metric, lambda: list(segment_statistics(measure, "bpe", conditions, silent).values())
+    return measure.metric, lambda: list(segment_statistics(measure, "bpe", conditions, no_progress).values())
 
 
 def ours(folder: Path) -> Work:
-    from robustbench.metrics.bootstrap import Bootstrap
+    from robustbench.stats.bootstrap import Bootstrap
 
     statistics_with("chrf", folder)  # for its imports, as the peer has had its own
     segments = len(texts(folder)[0])

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.race import Outcome, Row, Work
-from robustbench.languages import parse_pair
-from robustbench.places import SHIPPED_MODELS
+from robustbench.config.folders import SHIPPED_MODELS
+from robustbench.text.languages import parse_pair
 
 _PAIRS, _STEPS = 20_000, 12
 _BATCH = 64  # sentences, for the peer
@@ -41,9 +41,9 @@ def _size(model: Any) -> int:
 
 
 def ours(folder: Path) -> Work:
-    from robustbench.hardware import resolve_hardware
-    from robustbench.progress import silent
-    from robustbench.training.batches import Diet, TrainingPair
+    from robustbench.config.devices import resolve_hardware
+    from robustbench.config.progress import no_progress
+    from robustbench.training.batches import TrainingData, TrainingPair
     from robustbench.training.checkpoint import Learner
     from robustbench.training.loop import Loop
     from robustbench.training.optimizers import build_optimizers
@@ -51,12 +51,12 @@ def ours(folder: Path) -> Work:
     recipe, model, pairs = _setting(folder)
     learner, diet = (
         Learner(model, build_optimizers(model, recipe.optimizer, 1)),
-        Diet([TrainingPair(*each) for each in pairs]),
+        TrainingData([TrainingPair(*each) for each in pairs]),
     )
     loop = Loop(recipe, learner, None, resolve_hardware("cpu", "float32"), diet, lambda _: {"none": 0}, lambda: None)
 
     def work() -> Outcome:
-        loop.run("bpe", silent)
+        loop.run("bpe", no_progress)
         return Outcome(_size(model), learner.state.tokens)
 
     return work

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from robustbench.formats.run_directory import RunDirectory
 from robustbench.reports.build import build_report, notebook_html
-from robustbench.runformat import RunDirectory
 from robustbench.sweep.execute import execute
 from robustbench.sweep.plan import make_plan
 from robustbench.sweep.request import Columns, Request

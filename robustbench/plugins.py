@@ -2,18 +2,20 @@
 
 from typing import TYPE_CHECKING, Any
 
+from robustbench.config.settings import Settings
 from robustbench.errors import UnavailableError
-from robustbench.languages import Language, Pair
 from robustbench.metrics.base import Metric, Scale, TestSet
 from robustbench.noisers.base import Noiser
 from robustbench.noisers.draws import Draws
-from robustbench.segments import Translation, View
-from robustbench.settings import Settings
-from robustbench.systems.base import Setting, System
-from robustbench.text import clusters
+from robustbench.systems.base import System, SystemContext
+from robustbench.text.languages import Language, Pair
+from robustbench.text.segments import Translation, View
+from robustbench.text.tokens import clusters
 
 if TYPE_CHECKING:
     from robustbench.nmt.embedders.base import Embedder, Encoded
+
+Setting = SystemContext  # the earlier name, which other packages may use
 
 __all__ = [
     "Draws",
@@ -27,6 +29,7 @@ __all__ = [
     "Setting",
     "Settings",
     "System",
+    "SystemContext",
     "TestSet",
     "Translation",
     "UnavailableError",

@@ -4,30 +4,65 @@ import sys
 
 import pytest
 
-from robustbench.places import PACKAGE
+from robustbench.config.folders import PACKAGE
 
-# What each package may import besides the leaf modules. `cli` reaches all of them.
-MAY_IMPORT = {
-    "sweep": {"training", "systems", "corpora", "noisers", "metrics"},
-    "training": {"nmt", "corpora", "noisers", "metrics"},
+# From the ground up. A package may import from any floor below its own.
+FLOORS = [
+    {"errors", "version"},
+    {"text", "config", "formats"},
+    {"corpora", "noisers", "systems", "metrics", "checks", "stats", "nmt"},
+    {"sweep", "training", "analysis"},
+    {"suites", "attack", "reports", "gate"},
+    {"api", "plugins"},
+    {"cli"},
+    {"__init__", "__main__"},
+]
+# What a package may import from its own floor.
+SAME_FLOOR = {
+    "config": {"text"},
+    "formats": {"config", "text"},
     "systems": {"nmt"},
-    "reports": {"metrics"},
-    "api": {"sweep", "reports", "systems"},
-    "plugins": {"nmt", "noisers", "systems", "metrics"},
-    "__init__": {"api"},
-    "__main__": {"cli"},
+    "metrics": {"stats"},
+    "checks": {"metrics", "noisers", "stats"},
+    "analysis": {"training"},
+    "sweep": {"analysis"},
+    "attack": {"reports"},
+    "gate": {"reports"},
 }
+# These read run directories and nothing else, so they import only statistics and the ground floors.
+READ_ONLY_RUNS = {"reports", "gate"}
 
 
-def test_imports_point_one_way():
-    packages = {path.parent.name for path in PACKAGE.glob("*/__init__.py")} | {"api"}
-    wrong = []
-    for path in PACKAGE.rglob("*.py"):
-        owner = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("robustbench") and owner != "cli":
-                used = {f"{node.module}.{alias.name}".split(".")[1] for alias in node.names}
-                wrong += [(str(path), name) for name in used & packages - {owner} - MAY_IMPORT.get(owner, set())]
+def may_import(package):
+    floor = next(number for number, packages in enumerate(FLOORS) if package in packages)
+    below = {"stats"}.union(*FLOORS[:2]) if package in READ_ONLY_RUNS else set().union(*FLOORS[:floor])
+    return {package} | below | SAME_FLOOR.get(package, set())
+
+
+def imported_packages(path):
+    names = []
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.ImportFrom):
+            names += [f"{node.module}.{alias.name}" for alias in node.names]
+        elif isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+    return {name.split(".")[1] for name in names if name.startswith("robustbench.")}
+
+
+def package_of(path):
+    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+
+
+def test_every_package_has_a_floor():
+    assert {package_of(path) for path in PACKAGE.rglob("*.py")} <= set().union(*FLOORS)
+
+
+def test_imports_point_down():
+    wrong = [
+        (str(path), name)
+        for path in PACKAGE.rglob("*.py")
+        for name in imported_packages(path) - may_import(package_of(path))
+    ]
     assert wrong == []
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from robustbench import registry
+from robustbench.config import registry
 from robustbench.corpora import catalogue
-from robustbench.languages import parse_pair
+from robustbench.text.languages import parse_pair
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

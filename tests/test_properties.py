@@ -9,16 +9,16 @@ import sacrebleu
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from robustbench import registry
-from robustbench.corpora.columns import Columns
-from robustbench.corpora.own import read_own
+from robustbench.config import registry
+from robustbench.config.specs import Spec, parse_groups, parse_specs
+from robustbench.corpora.own import read_user_corpus
+from robustbench.corpora.readers.columns import Columns
 from robustbench.errors import InputError
-from robustbench.languages import Language, parse_pair
 from robustbench.metrics.base import TestSet
 from robustbench.metrics.surface import Bleu, Chrf, ChrfPlusPlus, Ter
 from robustbench.nmt.rendering import Renderer
 from robustbench.noisers.noise import Noise
-from robustbench.specs import Spec, parse_groups, parse_specs
+from robustbench.text.languages import Language, parse_pair
 
 quick = settings(
     derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -141,7 +141,7 @@ def test_any_file_is_aligned_text_or_a_wrong_input(tmp_path, suffix, texts):
     def check(content):
         path.write_bytes(content)
         with suppress(InputError):
-            read.append(corpus := read_own(path, [], None, Columns(), parse_pair("de"), "utf-8"))
+            read.append(corpus := read_user_corpus(path, [], None, Columns(), parse_pair("de"), "utf-8"))
             assert {len(lines) for lines in corpus.references} <= {len(corpus.sources)}
             assert b"\n" not in "".join(itertools.chain(corpus.sources, *corpus.references)).encode()
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from robustbench import registry
-from robustbench.languages import Language
+from robustbench.config import registry
 from robustbench.noisers.noise import Noise
+from robustbench.text.languages import Language
 
 STORED = Path(__file__).parent / "stored"
 PINS = json.loads((STORED / "noise.json").read_bytes())

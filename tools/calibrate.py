@@ -15,12 +15,12 @@ from pathlib import Path
 import numpy as np
 from sacrebleu.metrics import BLEU
 
-from robustbench.lines import read_lines
-from robustbench.metrics.bootstrap import Bootstrap, Estimate
-from robustbench.metrics.comparisons import Standing, compare_systems, count_tests
-from robustbench.metrics.curves import Curves
-from robustbench.metrics.significance import ALPHA, resamples_for
-from robustbench.runformat import OVERALL, RunDirectory
+from robustbench.formats.run_directory import OVERALL, RunDirectory
+from robustbench.stats.bootstrap import Bootstrap, Estimate
+from robustbench.stats.comparisons import SystemSummary, compare_systems, count_tests
+from robustbench.stats.curves import Curves
+from robustbench.stats.significance import ALPHA, resamples_for
+from robustbench.text.lines import read_lines
 
 SIZES, TRIALS = (20, 200, 2000), 1000
 
@@ -59,7 +59,9 @@ def simulate(directory: RunDirectory, size: int) -> dict[str, float]:
             low, high = estimate.interval()
             outcomes[f"covers the {name}"].append(low <= truth[name].value <= high)
         equals = {"a": np.where(dealt, one, other), "b": np.where(dealt, other, one)}
-        found = compare_systems({name: Standing.of(curves(rows, tests)) for name, rows in equals.items()}, metric, size)
+        found = compare_systems(
+            {name: SystemSummary.of(curves(rows, tests)) for name, rows in equals.items()}, metric, size
+        )
         for test in found:
             outcomes[f"one '{test.test}' test rejects, uncorrected"].append(test.p_value <= ALPHA)
         outcomes[f"any of {len(found)} tests rejects, corrected"].append(any(test.p_holm <= ALPHA for test in found))

@@ -17,17 +17,17 @@ from pathlib import Path
 import sacrebleu
 import torch
 
+from robustbench.config.devices import resolve_hardware
+from robustbench.config.specs import parse_specs
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import RobustbenchError
-from robustbench.hardware import resolve_hardware
-from robustbench.languages import parse_pair
 from robustbench.metrics.base import TestSet
 from robustbench.metrics.comet import Comet
-from robustbench.specs import parse_specs
 from robustbench.sweep.request import Request
 from robustbench.sweep.selection import read_corpus, select_segments
-from robustbench.systems.base import Setting
+from robustbench.systems.base import SystemContext
 from robustbench.systems.lookup import open_system
+from robustbench.text.languages import parse_pair
 from robustbench.training.card import RECORD
 from robustbench.training.job import train
 from robustbench.training.plan import plan_jobs
@@ -42,7 +42,7 @@ Check = tuple[str, bool]
 
 
 def decoding(corpus: Corpus, device: str) -> Iterator[Check]:
-    def translate(system: str, setting: Setting) -> tuple[list[str], float, float]:
+    def translate(system: str, setting: SystemContext) -> tuple[list[str], float, float]:
         engine = open_system(parse_specs(system)[0], setting)
         list(engine.translate(corpus.sources[:8]))
         start = time.perf_counter()
@@ -50,9 +50,9 @@ def decoding(corpus: Corpus, device: str) -> Iterator[Check]:
         return lines, len(lines) / (time.perf_counter() - start), sacrebleu.corpus_bleu(lines, corpus.references).score
 
     for system in SYSTEMS:
-        expected, slow, bleu = translate(system, Setting(PAIR, "cpu", "float32"))
+        expected, slow, bleu = translate(system, SystemContext(PAIR, "cpu", "float32"))
         for precision, least in LEAST_EQUAL.items():
-            lines, speed, score = translate(system, Setting(PAIR, device, precision))
+            lines, speed, score = translate(system, SystemContext(PAIR, device, precision))
             equal = sum(one == other for one, other in zip(lines, expected, strict=True)) / len(lines)
             figures = f"{equal:.1%} of lines equal, BLEU {score - bleu:+.2f}, {speed:,.0f} lines/s against {slow:,.0f}"
             yield f"{system} in {precision}: {figures}", equal >= least and abs(score - bleu) < 1

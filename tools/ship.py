@@ -9,11 +9,12 @@ import json
 import sys
 from pathlib import Path
 
-from robustbench import files, places
+from robustbench.config import folders
 from robustbench.corpora import catalogue
-from robustbench.languages import parse_pair
+from robustbench.formats import files
 from robustbench.metrics.surface import bleu_scorer
 from robustbench.nmt.folder import load_model, save_model
+from robustbench.text.languages import parse_pair
 from robustbench.training.card import RECORD, write_card
 
 
@@ -21,8 +22,8 @@ def ship(trained: Path) -> Path:
     model = load_model(trained)
     pair = parse_pair(model.config.pair)
     record = json.loads((trained / RECORD).read_bytes()) | {"storage": "int8", "tests": []}
-    destination = places.SHIPPED_MODELS / pair.codes / trained.name
-    with files.whole_folder(destination) as folder:
+    destination = folders.SHIPPED_MODELS / pair.codes / trained.name
+    with files.atomic_folder(destination) as folder:
         save_model(model, folder, "int8")
         stored = load_model(folder)
         for name in ("tatoeba:test", "mttt:test1"):

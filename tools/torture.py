@@ -29,7 +29,7 @@ from safetensors import safe_open
 
 from robustbench.cli.main import main as robustbench
 from robustbench.corpora import catalogue
-from robustbench.languages import parse_pair
+from robustbench.text.languages import parse_pair
 
 SAMPLE = catalogue.load("sample", parse_pair("de"))
 ENGINE = """

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robustbench import InputError
-from robustbench.plugins import Draws, Language, Scale, Setting, TestSet, UnavailableError, clusters
+from robustbench.plugins import Draws, Language, Scale, SystemContext, TestSet, UnavailableError, clusters
 
 
 class Vowels:
@@ -28,7 +28,7 @@ class Vowels:
 class Glossary:
     """Translates word by word, as glossary:FILE. Each line of the file is a word and its translation."""
 
-    def __init__(self, setting: Setting, file: str, *, unknown: str = "?") -> None:
+    def __init__(self, setting: SystemContext, file: str, *, unknown: str = "?") -> None:
         try:
             self._words = dict(
                 line.split(maxsplit=1) for line in Path(file).read_text("utf-8-sig").splitlines() if line

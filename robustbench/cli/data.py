@@ -14,12 +14,12 @@ app = Typer(help="List, download and register test and training sets.", no_args_
 @app.command("list")
 def list_sets() -> None:
     """Show the sets, what is installed of each, and their terms."""
-    from robustbench import places
+    from robustbench.config import folders
     from robustbench.corpora import catalogue
     from robustbench.corpora.dataset import Registered
     from robustbench.corpora.published import LEXICON_TERMS, LEXICONS
 
-    terminal.result(f"Data folder: {places.data_folder()}")
+    terminal.result(f"Data folder: {folders.data_folder()}")
     for dataset in catalogue.datasets().values():
         terminal.result(f"\n{dataset.name}: {dataset.description}\n  terms: {dataset.terms}")
         found = {
@@ -33,11 +33,11 @@ def list_sets() -> None:
             verb = "add" if isinstance(dataset, Registered) else "get"
             terminal.result(f"  not installed: see robustbench data {verb} {dataset.name}")
     terminal.result("\nAny set of sacrebleu's, such as wmt22: see sacrebleu --list, and robustbench data get NAME")
-    lexicons = " ".join(language for language in LEXICONS if places.lexicon(language).is_file())
+    lexicons = " ".join(language for language in LEXICONS if folders.lexicon(language).is_file())
     terminal.result(f"\nnatural: lexicons of misspellings, for the noiser of that name\n  terms: {LEXICON_TERMS}")
     terminal.result(f"  installed: {lexicons}" if lexicons else "  not installed: see robustbench data get natural")
-    if folders := sorted(path.name for path in places.data_folder().glob("train/*-*/")):
-        terminal.result(f"\nYour training text in train/: {' '.join(folders)}")
+    if directories := sorted(path.name for path in folders.data_folder().glob("train/*-*/")):
+        terminal.result(f"\nYour training text in train/: {' '.join(directories)}")
 
 
 @app.command()
@@ -51,11 +51,11 @@ def get(
     ] = None,
 ) -> None:
     """Download a set from its publisher."""
-    from robustbench import places
+    from robustbench.config import folders
     from robustbench.corpora import catalogue
     from robustbench.corpora.download import install
     from robustbench.corpora.published import LEXICON_TERMS, LEXICONS, lexicon_download
-    from robustbench.languages import parse_pair, parse_source_language
+    from robustbench.text.languages import parse_pair, parse_source_language
 
     if name == "natural":
         language = parse_source_language(lang).code
@@ -74,7 +74,7 @@ def get(
         install(downloads, mirror, progress)
     if name != "natural":
         dataset.require(pair, split)  # some splits are a manual download
-    terminal.result(f"{label} is installed. Data folder: {places.data_folder()}")
+    terminal.result(f"{label} is installed. Data folder: {folders.data_folder()}")
 
 
 @app.command()
@@ -90,21 +90,21 @@ def add(
 ) -> None:
     """Copy aligned files into the data folder, for use with --dataset NAME."""
     from robustbench.corpora import catalogue
-    from robustbench.corpora.checks import doubts
-    from robustbench.corpora.columns import Columns
-    from robustbench.corpora.own import read_own
-    from robustbench.languages import parse_pair
+    from robustbench.corpora.checks import corpus_warnings
+    from robustbench.corpora.own import read_user_corpus
+    from robustbench.corpora.readers.columns import Columns
+    from robustbench.text.languages import parse_pair
 
     pair, dataset = parse_pair(lang), catalogue.registered(name)
     if split not in dataset.splits:
         raise unknown("split", split, dataset.splits)
-    corpus = read_own(src, [ref] if ref else [], None, Columns(src_column, ref_column or []), pair, encoding)
+    corpus = read_user_corpus(src, [ref] if ref else [], None, Columns(src_column, ref_column or []), pair, encoding)
     if len(corpus.references) != 1 or corpus.noisy:
         raise InputError(
             "A registered set has one reference, from --ref or --ref-column, and no noisy twin. "
             "For any other, give the files to the run as --src."
         )
-    for doubt in doubts(corpus, pair):
+    for doubt in corpus_warnings(corpus, pair):
         terminal.say(f"Warning: {doubt}")
     dataset.add(corpus, pair, split)
     terminal.result(f"Added {len(corpus.sources):,} segments as {dataset.name}:{split} for {pair}.")
@@ -119,10 +119,10 @@ def learn(
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Learn a lexicon of misspellings from your own noisy and corrected lines."""
-    from robustbench import files
     from robustbench.corpora.corpus import read_aligned
     from robustbench.corpora.misspellings import learn_lexicon
-    from robustbench.languages import parse_source_language
+    from robustbench.formats import files
+    from robustbench.text.languages import parse_source_language
 
     language, corpus = parse_source_language(lang), read_aligned("lines", clean, [noisy], encoding)
     if out.exists():

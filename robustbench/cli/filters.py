@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from robustbench import limits
 from robustbench.cli import options, terminal
+from robustbench.config import limits
 from robustbench.errors import InputError
 
 _STANDARD_INPUT = "Standard input"
@@ -20,10 +20,10 @@ def noise(
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Add noise to each line of standard input."""
-    from robustbench.languages import parse_source_language
-    from robustbench.lines import decode
     from robustbench.noisers.levels import parse_level
     from robustbench.noisers.noise import Noise, noised_share
+    from robustbench.text.languages import parse_source_language
+    from robustbench.text.lines import decode
 
     level, chosen = parse_level(p), Noise.parse(spec, parse_source_language(lang))
     text = decode(sys.stdin.buffer.read(), _STANDARD_INPUT, encoding)
@@ -49,22 +49,22 @@ def translate(
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Translate each line of standard input."""
-    from robustbench.languages import parse_pair
-    from robustbench.lines import split_lines
-    from robustbench.progress import silent
-    from robustbench.specs import parse_specs
+    from robustbench.config.progress import no_progress
+    from robustbench.config.specs import parse_specs
     from robustbench.sweep.translating import batching_order, translate_lines
-    from robustbench.systems.base import Setting
+    from robustbench.systems.base import SystemContext
     from robustbench.systems.lookup import open_system
+    from robustbench.text.languages import parse_pair
+    from robustbench.text.lines import split_lines
 
     spec, *others = parse_specs(system)
     if others:
         raise InputError("The filter takes one system. To compare several, use robustbench run.")
-    opened = open_system(spec, Setting(parse_pair(lang), device, precision))
+    opened = open_system(spec, SystemContext(parse_pair(lang), device, precision))
     terminal.say(f"System {spec}: {opened.description}.")
     lines = split_lines(sys.stdin.buffer.read(), _STANDARD_INPUT, encoding)
     limits.check_lines(lines, _STANDARD_INPUT)
-    translations = translate_lines(str(spec), opened, batching_order(lines), None, silent)
+    translations = translate_lines(str(spec), opened, batching_order(lines), None, no_progress)
     sys.stdout.writelines(f"{translations[line].text}\n" for line in lines)
     sys.stdout.flush()
     for flag, fault in {"cut_off": "met a length limit", "refused": "were refused"}.items():

@@ -7,10 +7,10 @@ from robustbench.cli import terminal
 
 def list_all() -> None:
     """Show the noisers, systems, metrics, embedders, suites and models, with their options."""
-    from robustbench import places, registry
+    from robustbench.config import folders, registry
+    from robustbench.config.specs import options_of
     from robustbench.noisers.noise import units_of
-    from robustbench.specs import options_of
-    from robustbench.sweep.suite_file import built_in_suites, read_suite
+    from robustbench.suites.definition import built_in_suites, read_suite
     from robustbench.systems.lookup import FORMS, SHARED_OPTIONS
 
     kinds: tuple[registry.Kind, ...] = ("noiser", "system", "metric", "embedder")
@@ -38,9 +38,9 @@ def list_all() -> None:
     terminal.table(["suite", "parts"], [(name, ", ".join(read_suite(name)[0].parts)) for name in built_in_suites()])
     terminal.result("")
     pairs = sorted(
-        {path.name for root in (places.SHIPPED_MODELS, places.models_folder()) for path in root.glob("*-*/")}
+        {path.name for root in (folders.SHIPPED_MODELS, folders.models_folder()) for path in root.glob("*-*/")}
     )
     terminal.table(
         ["model", "pair", "folder"],
-        [(name, pair, str(path)) for pair in pairs for name, path in places.models(pair).items()],
+        [(name, pair, str(path)) for pair in pairs for name, path in folders.models(pair).items()],
     )

@@ -9,8 +9,8 @@ from robustbench.cli import options, terminal
 from robustbench.errors import InputError
 
 if TYPE_CHECKING:
-    from robustbench.languages import Pair
-    from robustbench.training.representations import Embedder
+    from robustbench.analysis.embedders import Embedder
+    from robustbench.text.languages import Pair
 
 _Models = Annotated[
     list[str] | None, Option("--system", metavar="NAME", help="A model, by its name or as model:FOLDER.")
@@ -27,12 +27,12 @@ def _embedders(
 
     By default the pair's bpe, char and visual models, with an untrained char or visual where there is none.
     """
-    from robustbench import places
-    from robustbench.specs import parse_specs
-    from robustbench.sweep.analyses import open_embedders
+    from robustbench.analysis.measurements import open_embedders
+    from robustbench.config import folders
+    from robustbench.config.specs import parse_specs
 
     if not systems and not sources:
-        systems = [name for name in ("bpe", "char", "visual") if name in places.models(pair.codes)]
+        systems = [name for name in ("bpe", "char", "visual") if name in folders.models(pair.codes)]
         sources = [name for name in ("char", "visual") if name not in systems]
     models, untrained = (
         [spec for value in values or [] for spec in parse_specs(value)] for values in (systems, sources)
@@ -55,11 +55,11 @@ def inspect(
     out: Annotated[Path, Option(metavar="FILE", help="Where the picture goes, as a PNG.")] = Path("inspect.png"),
 ) -> None:
     """Show the pieces of a line, and draw it with its windows, clean and noisy."""
-    from robustbench import files
-    from robustbench.languages import parse_pair
+    from robustbench.formats import files
     from robustbench.noisers.levels import parse_level
     from robustbench.noisers.noise import Noise
     from robustbench.reports.windows import draw_windows
+    from robustbench.text.languages import parse_pair
 
     pair, level, clean = parse_pair(lang), parse_level(p), text.strip()
     if not clean or "\n" in clean or clean.encode(errors="ignore").decode() != clean:
@@ -102,16 +102,16 @@ def analyse(
     data: options.TrainingData = None,
 ) -> None:
     """Measure sequence lengths, their growth under noise, pixel density and the kinds of edit."""
-    from robustbench.languages import parse_pair
+    from robustbench.analysis import measurements
     from robustbench.noisers.levels import parse_levels
     from robustbench.reports.suite import measurement_table
-    from robustbench.sweep import analyses
     from robustbench.sweep.request import Request
     from robustbench.sweep.selection import choose_noises, read_corpus
+    from robustbench.text.languages import parse_pair
 
     pair, levels = parse_pair(lang), parse_levels(p or ["1.0"])
     noises = choose_noises(noise or ["none"], pair.source)
     corpus = read_corpus(Request(lang=lang, dataset=dataset, source=src, encoding=encoding), pair)
     trained, untrained = _embedders(system, source, pair, data)
-    measured = list(analyses.analyse(corpus.sources, trained | untrained, noises, levels, seed))
+    measured = list(measurements.analyse(corpus.sources, trained | untrained, noises, levels, seed))
     terminal.figures(measurement_table(f"{corpus.name} {pair}, {len(corpus.sources):,} segments", measured))

@@ -9,7 +9,7 @@ from robustbench.cli import terminal
 from robustbench.errors import InputError
 
 if TYPE_CHECKING:
-    from robustbench.runformat import RunDirectory
+    from robustbench.formats.run_directory import RunDirectory
 
 
 def report_run(directory: "RunDirectory") -> None:
@@ -40,8 +40,8 @@ def report(
     out: Annotated[Path | None, Option(metavar="DIR", help="For a merged report. Default: results/merged.")] = None,
 ) -> None:
     """Rebuild the figures, tables, HTML and PDF from a run's files, or merge several runs into one report."""
-    from robustbench.runformat import RunDirectory
-    from robustbench.suiteformat import SuiteDirectory
+    from robustbench.formats.run_directory import RunDirectory
+    from robustbench.formats.suite_index import SuiteDirectory
 
     first, *others = directories
     if others:
@@ -81,8 +81,8 @@ def compare(
 
     The exit status is 1 if a loss is both significant and above the threshold.
     """
-    from robustbench.reports.gate import compare_runs
-    from robustbench.runformat import RunDirectory
+    from robustbench.formats.run_directory import RunDirectory
+    from robustbench.gate.compare import compare_runs
 
     gate = compare_runs(
         RunDirectory(old),

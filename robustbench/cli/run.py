@@ -10,7 +10,7 @@ from robustbench.cli import options, reporting, terminal
 from robustbench.errors import InputError
 
 if TYPE_CHECKING:
-    from robustbench.runformat import RunDirectory
+    from robustbench.formats.run_directory import RunDirectory
     from robustbench.sweep.plan import Plan
 
 
@@ -100,7 +100,7 @@ def run(
     A SPEC is name[:argument][,key=value...]. Several go in one flag, with commas, or the flag repeats.
     A suite also trains the models that it lacks. Running a command again resumes it.
     """
-    from robustbench.corpora.columns import Columns
+    from robustbench.corpora.readers.columns import Columns
     from robustbench.sweep.execute import execute
     from robustbench.sweep.plan import make_plan
     from robustbench.sweep.request import Request
@@ -129,7 +129,7 @@ def run(
     )
     if suite is not None:
         from robustbench.cli import suites
-        from robustbench.sweep.suite_plan import SuiteRequest
+        from robustbench.suites.plan import SuiteRequest
 
         asked = SuiteRequest(suite, request, part or [], scale, data or [], minutes, steps, seed, seeds)
         suites.run(asked, dry_run, skip_missing)

@@ -1,11 +1,11 @@
 """What `robustbench run SUITE` does and prints."""
 
 from robustbench.cli import terminal
+from robustbench.formats.suite_index import SuiteDirectory
 from robustbench.reports.build import build_report
 from robustbench.reports.suite import build_suite_report, unit_table
-from robustbench.suiteformat import SuiteDirectory
-from robustbench.sweep.suite_plan import SuitePlan, SuiteRequest, plan_suite
-from robustbench.sweep.suite_run import run_suite
+from robustbench.suites.plan import SuitePlan, SuiteRequest, plan_suite
+from robustbench.suites.run import run_suite
 
 
 def _show_plan(plan: SuitePlan) -> None:

@@ -36,9 +36,9 @@ def train(
 
     Flags override the recipe. Running a command again resumes it.
     """
-    from robustbench import places
-    from robustbench.hardware import resolve_hardware
-    from robustbench.languages import parse_pair
+    from robustbench.config import folders
+    from robustbench.config.devices import resolve_hardware
+    from robustbench.text.languages import parse_pair
     from robustbench.training import job as training
     from robustbench.training.card import CARD
     from robustbench.training.plan import is_done, plan_jobs
@@ -48,7 +48,7 @@ def train(
     overrides |= {"data": _given(train=data or None), "training": budget(minutes, steps) | _given(seed=seed)}
     hardware = resolve_hardware(device, precision, training=True)
     pair = parse_pair(lang)
-    folder = out or places.models_folder() / pair.codes / Path(recipe).stem
+    folder = out or folders.models_folder() / pair.codes / Path(recipe).stem
     jobs = plan_jobs(load_recipe(recipe, overrides), pair, folder, encoding)
     if is_done(jobs[-1], overwrite):
         terminal.say("This model is already trained.")

@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from robustbench import places
+from robustbench.config import folders
 from robustbench.corpora.corpus import Corpus
 from robustbench.corpora.dataset import AlignedFiles, Codes, Dataset, Registered, both_ways
 from robustbench.corpora.published import Iwslt, Mtnt, Mttt, Rocs, Wmt20
 from robustbench.corpora.sacrebleu_sets import SacrebleuSet, sacrebleu_names
 from robustbench.errors import InputError, unknown
-from robustbench.languages import Pair
+from robustbench.text.languages import Pair
 
 
 class _Sample(AlignedFiles):
@@ -70,11 +70,11 @@ def registered(name: str) -> Registered:
 def datasets() -> dict[str, Dataset]:
     """The catalogue, and the user's registered sets."""
     found: dict[str, Dataset] = {dataset.name: dataset for dataset in _CATALOGUE}
-    for folder in sorted(places.data_folder().glob("[!.]*/")):
+    for folder in sorted(folders.data_folder().glob("[!.]*/")):
         own = Registered(folder.name)
         if folder.name not in found and own.pairs():
             found[folder.name] = own
-    if stored := {folder.name for folder in places.data_folder().glob("sacrebleu/*/")}:
+    if stored := {folder.name for folder in folders.data_folder().glob("sacrebleu/*/")}:
         found = found | {
             name: SacrebleuSet.named(name)
             for name in sacrebleu_names()

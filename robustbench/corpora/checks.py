@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from fontTools import unicodedata as scripts
 
 from robustbench.corpora.corpus import Corpus
-from robustbench.languages import Language, Pair
+from robustbench.text.languages import Language, Pair
 
 # Writing systems that Unicode does not count as one script.
 _SCRIPTS = {"Hans": {"Hani"}, "Hant": {"Hani"}, "Jpan": {"Hani", "Hira", "Kana"}, "Kore": {"Hang", "Hani"}}
@@ -33,7 +33,7 @@ def _wrong_script(side: str, lines: Sequence[str], language: Language) -> str | 
     return f"The {side} is mostly in the {found} script, which does not match the language {language}. Check --lang."
 
 
-def doubts(corpus: Corpus, pair: Pair) -> list[str]:
+def corpus_warnings(corpus: Corpus, pair: Pair) -> list[str]:
     found = [_blank_lines("source", corpus.sources), _wrong_script("source", corpus.sources, pair.source)]
     for number, lines in enumerate(corpus.references, start=1):
         side = "reference" if len(corpus.references) == 1 else f"reference {number}"

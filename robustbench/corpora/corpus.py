@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from robustbench.errors import InputError
-from robustbench.lines import read_lines
+from robustbench.text.lines import read_lines
 
 _Side = tuple[str, Sequence[str]]  # where it is from, and its lines
 
@@ -31,7 +31,7 @@ class Corpus:
         return hashlib.sha256(json.dumps(texts).encode()).hexdigest()
 
 
-def joined(name: str, corpora: Sequence[Corpus]) -> Corpus:
+def concatenate(name: str, corpora: Sequence[Corpus]) -> Corpus:
     """Training corpora, one after another."""
     sources = tuple(source for corpus in corpora for source in corpus.sources)
     return Corpus(name, sources, (tuple(target for corpus in corpora for target in corpus.references[0]),))

@@ -5,11 +5,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from robustbench import files, places
+from robustbench.config import folders
 from robustbench.corpora.corpus import Corpus, read_aligned
 from robustbench.corpora.download import Download
 from robustbench.errors import InputError, UnavailableError
-from robustbench.languages import Pair
+from robustbench.formats import files
+from robustbench.text.languages import Pair
 
 Codes = tuple[str, str]  # the source's and the target's language code
 
@@ -52,7 +53,7 @@ class Dataset(ABC):
 
     def require(self, pair: Pair, split: str) -> None:
         if not self.has(pair.code_pair, split):
-            where = f"There is no {self.label(split)} for {pair} in {places.data_folder()}."
+            where = f"There is no {self.label(split)} for {pair} in {folders.data_folder()}."
             raise UnavailableError(f"{where} {self.how_to_get(pair, split)}")
 
     def label(self, split: str) -> str:
@@ -88,12 +89,12 @@ class Registered(AlignedFiles):
     origin: str = ""
 
     def pairs(self) -> list[Codes]:
-        names = sorted(path.name for path in (places.data_folder() / self.name).glob("*.*-*.*"))
+        names = sorted(path.name for path in (folders.data_folder() / self.name).glob("*.*-*.*"))
         found = [match for name in names if (match := re.fullmatch(r"(?:test|dev|train)\.(\w+)-(\w+)\.\1", name))]
         return list(dict.fromkeys(codes for match in found for codes in ((match[1], match[2]), (match[2], match[1]))))
 
     def _stored(self, codes: Codes, split: str) -> list[Path]:
-        return [places.data_folder() / self.name / f"{split}.{'-'.join(codes)}.{code}" for code in codes]
+        return [folders.data_folder() / self.name / f"{split}.{'-'.join(codes)}.{code}" for code in codes]
 
     def paths(self, codes: Codes, split: str) -> list[Path]:
         forward = self._stored(codes, split)

@@ -13,9 +13,10 @@ from fnmatch import fnmatch
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
-from robustbench import files, limits, places
+from robustbench.config import folders, limits
+from robustbench.config.progress import Progress
 from robustbench.errors import RobustbenchError
-from robustbench.progress import Progress
+from robustbench.formats import files
 
 log = logging.getLogger(__name__)
 
@@ -112,8 +113,8 @@ def unpack(path: Path, root: str | None, pattern: str, folder: Path) -> None:
 
 
 def _install_archive(path: Path, download: Download, pattern: str, url: str) -> None:
-    root = places.data_folder() / download.needed[0].relative_to(places.data_folder()).parts[0]
-    with files.whole_folder(root) as folder:
+    root = folders.data_folder() / download.needed[0].relative_to(folders.data_folder()).parts[0]
+    with files.atomic_folder(root) as folder:
         unpack(path, root.name, pattern, folder)
         for inside in (needed.relative_to(root) for needed in download.needed):
             if not (folder / inside).is_file():
@@ -128,8 +129,8 @@ def install(downloads: Sequence[Download], mirror: str | None, progress: Progres
     if not pending:
         return
     urls = [f"{mirror.rstrip('/')}/{each.url.rsplit('/', 1)[-1]}" if mirror else each.url for each in pending]
-    folder = places.data_folder()
-    with files.sole_writer(folder), tempfile.TemporaryDirectory(".partial", ".download", folder) as scratch:
+    folder = folders.data_folder()
+    with files.lock_folder(folder), tempfile.TemporaryDirectory(".partial", ".download", folder) as scratch:
         paths = [_fetch(url, each.checksum, Path(scratch), progress) for each, url in zip(pending, urls, strict=True)]
         for download, url, path in zip(pending, urls, paths, strict=True):
             if download.unpack is None:

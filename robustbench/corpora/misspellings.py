@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 
 import regex
 
-from robustbench.languages import Language
-from robustbench.text import token_spans
+from robustbench.text.languages import Language
+from robustbench.text.tokens import token_spans
 
 _LEAST_LIKENESS = 0.5  # below it, one word was put for another, which is rewording
 _WORD = regex.compile(r"(\p{Punctuation}*)(.*?)(\p{Punctuation}*)")

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from robustbench import limits
-from robustbench.corpora.columns import Columns, Sides, is_table, read_table
+from robustbench.config import limits
 from robustbench.corpora.corpus import Corpus, aligned
+from robustbench.corpora.readers.columns import Columns, Sides, is_table, read_table
 from robustbench.errors import InputError
-from robustbench.languages import Pair
-from robustbench.lines import read_lines
+from robustbench.text.languages import Pair
+from robustbench.text.lines import read_lines
 
 log = logging.getLogger(__name__)
 
 
-def read_own(
+def read_user_corpus(
     source: Path, references: Sequence[Path], noisy: Path | None, columns: Columns, pair: Pair, encoding: str
 ) -> Corpus:
     """Files given for the references or the noisy twin take the place of a table's columns."""

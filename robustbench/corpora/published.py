@@ -3,14 +3,14 @@
 from fnmatch import fnmatch
 from pathlib import Path
 
-from robustbench import places
-from robustbench.corpora.campaigns import Document, documents, read_sgml, read_train_tags
-from robustbench.corpora.corpus import Corpus, aligned, joined, read_aligned, read_columns, read_folder
+from robustbench.config import folders
+from robustbench.corpora.corpus import Corpus, aligned, concatenate, read_aligned, read_columns, read_folder
 from robustbench.corpora.dataset import AlignedFiles, Codes, Dataset, both_ways
 from robustbench.corpora.download import Download
+from robustbench.corpora.readers.campaigns import Document, documents, read_sgml, read_train_tags
 from robustbench.corpora.sacrebleu_sets import checksums
-from robustbench.languages import Pair
-from robustbench.lines import read_lines
+from robustbench.text.languages import Pair
+from robustbench.text.lines import read_lines
 
 
 class Mttt(AlignedFiles):
@@ -19,7 +19,7 @@ class Mttt(AlignedFiles):
 
     def paths(self, codes: Codes, split: str) -> list[Path]:
         pair = f"en-{codes[codes[0] == 'en']}"
-        return [places.data_folder() / f"multitarget-ted/{pair}/raw/ted_{split}_{pair}.raw.{code}" for code in codes]
+        return [folders.data_folder() / f"multitarget-ted/{pair}/raw/ted_{split}_{pair}.raw.{code}" for code in codes]
 
     def downloads(self, codes: Codes) -> list[Download]:
         url = "https://www.cs.jhu.edu/~kevinduh/a/multitarget-tedtalks/multitarget-ted.tgz"
@@ -34,8 +34,8 @@ class Mtnt(AlignedFiles):
 
     def paths(self, codes: Codes, split: str) -> list[Path]:
         if codes[0] == "de":
-            return [places.data_folder() / f"robustness20-3-sets/robustness20-set3-deen.{code}" for code in codes]
-        return [places.data_folder() / "MTNT" / split / f"{split}.{'-'.join(codes)}.tsv"]
+            return [folders.data_folder() / f"robustness20-3-sets/robustness20-set3-deen.{code}" for code in codes]
+        return [folders.data_folder() / "MTNT" / split / f"{split}.{'-'.join(codes)}.tsv"]
 
     def present(self, codes: Codes, split: str) -> bool:
         return super().present(codes, split) and (codes[0] != "de" or split == "test")
@@ -68,7 +68,7 @@ class Iwslt(Dataset):
 
     def _sides(self, codes: Codes, split: str) -> list[Document]:
         names = ["-".join(codes), "-".join(codes[::-1])]
-        available = [each for name in names for each in documents(places.data_folder() / "iwslt", name, f"{name}.tgz")]
+        available = [each for name in names for each in documents(folders.data_folder() / "iwslt", name, f"{name}.tgz")]
         form = "train.tags.{}.{}" if split == "train" else f"IWSLT*.TED.{split}.{{}}.{{}}.xml"
 
         def find(name: str, code: str) -> list[Document]:
@@ -88,7 +88,7 @@ class Iwslt(Dataset):
     def downloads(self, codes: Codes) -> list[Download]:
         names = {f"{'-'.join(each)}.tgz" for each in (codes, codes[::-1])}
         return [
-            Download(url, checksum, [places.data_folder() / "iwslt" / name])
+            Download(url, checksum, [folders.data_folder() / "iwslt" / name])
             for url, checksum in checksums("iwslt17").items()
             if (name := url.rsplit("/", 1)[-1]) in names
         ]
@@ -98,7 +98,7 @@ class Iwslt(Dataset):
             return super().how_to_get(pair, split)
         return (
             "It is a manual download: take the IWSLT 2016 archive for this pair from https://wit3.fbk.eu, "
-            f"then run: tar -xzf {pair.codes}.tgz -C {places.data_folder() / 'iwslt'}"
+            f"then run: tar -xzf {pair.codes}.tgz -C {folders.data_folder() / 'iwslt'}"
         )
 
 
@@ -109,18 +109,18 @@ class Wmt20(Dataset):
         return [*both_ways("cs de iu ja km pl ps ru ta zh"), ("de", "fr"), ("fr", "de")]
 
     def _plain(self, codes: Codes) -> list[Path]:
-        paths = [places.data_folder() / f"wmt20/newstest2020.{'-'.join(codes)}.{code}" for code in codes]
+        paths = [folders.data_folder() / f"wmt20/newstest2020.{'-'.join(codes)}.{code}" for code in codes]
         return paths if all(path.is_file() for path in paths) else []
 
     def _sgml(self, codes: Codes) -> list[Document]:
-        available = {each.name: each for each in documents(places.data_folder() / "wmt20", "sgm", "test.tgz")}
+        available = {each.name: each for each in documents(folders.data_folder() / "wmt20", "sgm", "test.tgz")}
         names = [
             f"newstest2020-{''.join(codes)}-{side}.{code}.sgm" for side, code in zip(("src", "ref"), codes, strict=True)
         ]
         return [available[name] for name in names] if available.keys() >= set(names) else []
 
     def _training(self, codes: Codes) -> Path:
-        return places.data_folder() / "wmt20/train" / "-".join(sorted(codes, key=lambda code: (code == "en", code)))
+        return folders.data_folder() / "wmt20/train" / "-".join(sorted(codes, key=lambda code: (code == "en", code)))
 
     def present(self, codes: Codes, split: str) -> bool:
         return (
@@ -129,13 +129,13 @@ class Wmt20(Dataset):
 
     def segments(self, codes: Codes, split: str) -> Corpus:
         if split == "train":
-            return joined(self.name, read_folder(self._training(codes), *codes))
+            return concatenate(self.name, read_folder(self._training(codes), *codes))
         plain = self._plain(codes)
         return read_aligned(self.name, plain[0], plain[1:]) if plain else read_sgml(self.name, *self._sgml(codes))
 
     def downloads(self, codes: Codes) -> list[Download]:
         ((url, checksum),) = checksums("wmt20").items()
-        return [Download(url, checksum, [places.data_folder() / "wmt20/test.tgz"])]
+        return [Download(url, checksum, [folders.data_folder() / "wmt20/test.tgz"])]
 
     def how_to_get(self, pair: Pair, split: str) -> str:
         if pair.code_pair not in self.pairs() or split == "test":
@@ -154,7 +154,7 @@ class Rocs(AlignedFiles):
 
     def paths(self, codes: Codes, split: str) -> list[Path]:
         names = ("src/RoCS-MT.src.norm-manseg.en", f"ref/RoCS-MT.ref.{codes[1]}", "src/RoCS-MT.src.raw-manseg.en")
-        return [places.data_folder() / "RoCS-MT" / name for name in names]
+        return [folders.data_folder() / "RoCS-MT" / name for name in names]
 
     def segments(self, codes: Codes, split: str) -> Corpus:
         *sides, twin = ((str(path), read_lines(path)) for path in self.paths(codes, split))
@@ -165,7 +165,7 @@ class Rocs(AlignedFiles):
             return super().how_to_get(pair, split)
         return (
             "It is a manual download: put the folders src and ref from https://github.com/rbawden/RoCS-MT "
-            f"in {places.data_folder() / 'RoCS-MT'}."
+            f"in {folders.data_folder() / 'RoCS-MT'}."
         )
 
 
@@ -181,4 +181,4 @@ LEXICONS = {
 
 def lexicon_download(language: str) -> Download:
     url = f"https://raw.githubusercontent.com/ybisk/charNMT-noise/590cd543/noise/{language}.natural"
-    return Download(url, f"sha256:{LEXICONS[language]}", [places.lexicon(language)])
+    return Download(url, f"sha256:{LEXICONS[language]}", [folders.lexicon(language)])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from robustbench import places
+from robustbench.config import folders
 from robustbench.corpora.corpus import Corpus, read_aligned
 from robustbench.corpora.dataset import Codes, Dataset
 from robustbench.corpora.download import Download, unpack
@@ -45,7 +45,7 @@ class SacrebleuSet(Dataset):
         return [(pair.partition("-")[0], pair.partition("-")[2]) for pair in _known()[self.name].langpairs]
 
     def downloads(self, codes: Codes) -> list[Download]:
-        folder = places.data_folder() / "sacrebleu" / self.name.replace("/", "_")
+        folder = folders.data_folder() / "sacrebleu" / self.name.replace("/", "_")
         return [
             Download(url, checksum, [folder / url.rsplit("/", 1)[-1]]) for url, checksum in checksums(self.name).items()
         ]

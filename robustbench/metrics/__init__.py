@@ -1,1 +1,1 @@
-"""Per-segment statistics, corpus scores and the bootstrap."""
+"""Per-segment statistics, and the corpus scores that come from them."""

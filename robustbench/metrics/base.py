@@ -4,12 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
-from robustbench.languages import Pair
-
-Floats = NDArray[np.float64]
+from robustbench.stats.arrays import Floats
+from robustbench.text.languages import Pair
 
 
 @dataclass(frozen=True)

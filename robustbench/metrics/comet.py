@@ -14,9 +14,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from robustbench.config.devices import resolve_hardware, retry_on_out_of_memory
 from robustbench.errors import InputError, require
-from robustbench.hardware import in_halves, resolve_hardware
-from robustbench.metrics.base import Floats, Scale, TestSet
+from robustbench.metrics.base import Scale, TestSet
+from robustbench.stats.arrays import Floats
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +104,7 @@ class Comet:
         while pending:
             size = max(1, _BATCH_PIECES[self._hardware.device.type] // lengths[pending[0]])
             batch, pending = pending[:size], pending[size:]
-            embeddings.update(zip(batch, in_halves(self._embed, batch), strict=True))
+            embeddings.update(zip(batch, retry_on_out_of_memory(self._embed, batch), strict=True))
         self._kept |= {text: embeddings[text].clone() for each in samples for key, text in each.items() if key != "mt"}
         inputs = {f"{key}_input_ids": torch.stack([embeddings[each[key]] for each in samples]) for key in samples[0]}
         return list(self._model(**inputs, **{f"{key}_attention_mask": None for key in samples[0]}).score.tolist())

@@ -13,9 +13,10 @@ from pydantic import Field
 from sacrebleu.metrics import BLEU, CHRF, TER
 
 from robustbench.errors import InputError
-from robustbench.languages import Language
-from robustbench.metrics.base import Floats, Scale, TestSet
+from robustbench.metrics.base import Scale, TestSet
 from robustbench.metrics.ngrams import count_ngrams, count_word_ngrams
+from robustbench.stats.arrays import Floats
+from robustbench.text.languages import Language
 
 Tokeniser = Literal["13a", "intl", "char", "none", "zh", "ja-mecab", "ko-mecab"]
 

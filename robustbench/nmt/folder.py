@@ -10,8 +10,8 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from robustbench import files
 from robustbench.errors import InputError
+from robustbench.formats import files
 from robustbench.nmt.config import FORMAT_VERSION, ModelConfig
 from robustbench.nmt.model import Model
 

@@ -9,14 +9,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from robustbench import registry
-from robustbench.hardware import ahead, in_halves
+from robustbench.config import registry
+from robustbench.config.devices import prefetch, retry_on_out_of_memory
 from robustbench.nmt.config import ModelConfig
 from robustbench.nmt.embedders.base import Embedder, Encoded
 from robustbench.nmt.search import beam_search, greedy_search
 from robustbench.nmt.transformer import Decoder, Encoder
 from robustbench.nmt.vocabulary import open_vocabulary
-from robustbench.segments import Translation
+from robustbench.text.segments import Translation
 
 TARGET_VOCABULARY = "target.model"
 
@@ -108,10 +108,12 @@ class Model(nn.Module):
             for start in range(0, len(order), _BLOCK)
         )
         results = [Translation("", input_length=0, unknown=0)] * len(texts)
-        for sources in ahead(blocks, self.device, depth=2) if len(order) > _BLOCK else blocks:
+        for sources in prefetch(blocks, self.device, depth=2) if len(order) > _BLOCK else blocks:
             lengths = {index: min(len(source.units), most) for index, source in sources.items()}
             for batch in _batches(lengths, beam, self.device.type):
-                found = in_halves(partial(self._search, beam=beam), [(texts[index], sources[index]) for index in batch])
+                found = retry_on_out_of_memory(
+                    partial(self._search, beam=beam), [(texts[index], sources[index]) for index in batch]
+                )
                 for index, translation in zip(batch, found, strict=True):
                     results[index] = translation
         return results

@@ -16,8 +16,8 @@ import regex
 from bidi import algorithm as bidi
 from numpy.typing import NDArray
 
-from robustbench.fonts import NOTO, font_bytes
 from robustbench.nmt.typeface import typeface
+from robustbench.text.fonts import NOTO, font_bytes
 
 # Pixels are part of a model. Any change to them needs a new version, with this one kept for old models.
 VERSION = 1

@@ -10,7 +10,7 @@ from fontTools.ttLib import TTFont, TTLibError
 from numpy.typing import NDArray
 
 from robustbench.errors import InputError
-from robustbench.fonts import font_bytes
+from robustbench.text.fonts import font_bytes
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # the greeting goes to standard output
 import pygame

@@ -6,9 +6,9 @@ from typing import Literal
 import regex
 
 from robustbench.errors import UnavailableError
-from robustbench.languages import Language
 from robustbench.noisers.draws import Draws
-from robustbench.text import clusters
+from robustbench.text.languages import Language
+from robustbench.text.tokens import clusters
 
 # Letters that Unicode does not decompose; and ё, the one Cyrillic letter whose mark writers leave off.
 _BARE = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "ё": "е"}

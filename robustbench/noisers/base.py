@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
-from robustbench.languages import Language
 from robustbench.noisers.draws import Draws
+from robustbench.text.languages import Language
 
 
 class Noiser(Protocol):

@@ -3,10 +3,10 @@
 import regex
 
 from robustbench.errors import UnavailableError
-from robustbench.languages import Language
 from robustbench.noisers.base import AnyLanguage
 from robustbench.noisers.draws import Draws
-from robustbench.text import clusters
+from robustbench.text.languages import Language
+from robustbench.text.tokens import clusters
 
 _EMOJI = ("😂", "❤️", "🤣", "👍", "😭", "🙏", "😊", "🥰", "😍", "🔥", "🎉", "🤔", "😅", "🙄", "👀", "✨")
 _PLAIN = dict(zip("„“”«»‚‘’–—，、。！？：；（）「」،؟؛", '"""""\'\'\'--,,.!?:;()"",?;', strict=True)) | {"…": "..."}

@@ -11,9 +11,9 @@ from typing import Any
 import regex
 
 from robustbench.errors import InputError, UnavailableError
-from robustbench.languages import Language
 from robustbench.noisers.draws import Draws
-from robustbench.text import clusters
+from robustbench.text.languages import Language
+from robustbench.text.tokens import clusters
 
 _MODEL = "calima-msa-r13"
 _INSTALL = f"camel_data -i disambig-mle-{_MODEL}"

@@ -4,7 +4,7 @@ import unicodedata
 
 from robustbench.noisers.base import AnyLanguage
 from robustbench.noisers.draws import Draws
-from robustbench.text import clusters
+from robustbench.text.tokens import clusters
 
 _INVISIBLE = "\u200b\u200c\u2060\ufeff\u00ad"  # zero-width space, non-joiner, word joiner, its old form; soft hyphen
 _WIDE = {chr(code): chr(code + 0xFEE0) for code in range(0x21, 0x7F)}

@@ -1,9 +1,9 @@
 """Random Arabic vowel marks. They are not the word's real ones, which `diacritics` adds."""
 
 from robustbench.errors import UnavailableError
-from robustbench.languages import Language
 from robustbench.noisers.draws import Draws
-from robustbench.text import clusters
+from robustbench.text.languages import Language
+from robustbench.text.tokens import clusters
 
 _SHORT_VOWELS = "\u064e\u064f\u0650"  # fatha, damma, kasra
 # From hamza to yeh, without the three alefs that never carry a short vowel, and without tatweel.

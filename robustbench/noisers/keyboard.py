@@ -4,9 +4,9 @@ import math
 import unicodedata
 
 from robustbench.errors import UnavailableError, unknown
-from robustbench.languages import Language
 from robustbench.noisers.draws import Draws
-from robustbench.text import clusters
+from robustbench.text.languages import Language
+from robustbench.text.tokens import clusters
 
 # The three rows of letter keys, from left to right. A full stop stands for a key that types no single letter.
 _LAYOUTS = {

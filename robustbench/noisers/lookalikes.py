@@ -1,9 +1,9 @@
 """Noisers that replace letters with characters that look like them."""
 
 from robustbench.errors import UnavailableError
-from robustbench.languages import Language
 from robustbench.noisers.draws import Draws
-from robustbench.text import clusters
+from robustbench.text.languages import Language
+from robustbench.text.tokens import clusters
 
 _LEET = {"a": "4", "b": "8", "e": "3", "f": "ƒ", "i": "1", "o": "0", "s": "5", "t": "7", "v": "\\/", "z": "2"}
 _TWINS = {

@@ -5,11 +5,11 @@ import json
 from pathlib import Path
 from unicodedata import normalize
 
-from robustbench import places
+from robustbench.config import folders
 from robustbench.errors import InputError, UnavailableError
-from robustbench.languages import Language
-from robustbench.lines import read_lines
 from robustbench.noisers.draws import Draws
+from robustbench.text.languages import Language
+from robustbench.text.lines import read_lines
 
 
 def read_lexicon(path: Path, encoding: str = "utf-8") -> dict[str, list[str]]:
@@ -32,7 +32,7 @@ class Natural:
     version = 1
 
     def __init__(self, language: Language, lexicon: str | None = None, *, encoding: str = "utf-8") -> None:
-        path = places.lexicon(language.code) if lexicon is None else Path(lexicon).expanduser()
+        path = folders.lexicon(language.code) if lexicon is None else Path(lexicon).expanduser()
         if lexicon is None and not path.is_file():
             raise UnavailableError(
                 f"there is no lexicon at {path}. Name your own as natural:FILE or, for cs, de, en and fr, "

@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from typing import Any
 
-from robustbench import registry
+from robustbench.config import registry
+from robustbench.config.specs import Spec, build, parse_groups
 from robustbench.errors import InputError, UnavailableError, unknown
-from robustbench.languages import Language
 from robustbench.noisers.base import Noiser
 from robustbench.noisers.draws import Draws
-from robustbench.specs import Spec, build, parse_groups
-from robustbench.text import clusters, token_spans
+from robustbench.text.languages import Language
+from robustbench.text.tokens import clusters, token_spans
 
 _ALIASES = {"cam": "cambridge", "homoglyph": "unicode"}
 

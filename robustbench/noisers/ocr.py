@@ -1,9 +1,9 @@
 """The misreadings of optical character recognition."""
 
 from robustbench.errors import UnavailableError
-from robustbench.languages import Language
 from robustbench.noisers.draws import Draws
-from robustbench.text import clusters
+from robustbench.text.languages import Language
+from robustbench.text.tokens import clusters
 
 # Groups of shapes that are taken for one another. They are model-written, not counted from any engine's errors.
 _DIGITS = "0/O 1/l/I 5/S 8/B 2/Z 6/G"

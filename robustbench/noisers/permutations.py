@@ -1,9 +1,9 @@
 """Noisers that reorder the characters of a token."""
 
 from robustbench.errors import UnavailableError
-from robustbench.languages import Language
 from robustbench.noisers.draws import Draws
-from robustbench.text import clusters
+from robustbench.text.languages import Language
+from robustbench.text.tokens import clusters
 
 
 class _Permutation:

@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from robustbench.languages import Language
 from robustbench.noisers.base import AnyLanguage, Noiser
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.permutations import Swap
-from robustbench.text import alphabet, clusters
+from robustbench.text.languages import Language
+from robustbench.text.tokens import alphabet, clusters
 
 
 class Delete(AnyLanguage):

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from robustbench import files
+from robustbench.formats import files
+from robustbench.formats.run_directory import RunDirectory
 from robustbench.reports import method
 from robustbench.reports.content import metric_tables, opening, page_data, report_content
 from robustbench.reports.diagnosis import diagnosis_tables
@@ -10,7 +11,6 @@ from robustbench.reports.exports import latex_text, markdown_text, write_tables
 from robustbench.reports.figures import figure_name, write_figures
 from robustbench.reports.pages import render_html, write_pages
 from robustbench.reports.scores import Scores
-from robustbench.runformat import RunDirectory
 
 
 def _write_exports(directory: RunDirectory, scores: Scores) -> None:

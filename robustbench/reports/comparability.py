@@ -1,7 +1,7 @@
 """Whether two runs measured the same thing."""
 
+from robustbench.formats.run_directory import Configuration, MetricRecord
 from robustbench.reports.wording import listed
-from robustbench.runformat import Configuration, MetricRecord
 
 
 def differences(one: Configuration, other: Configuration) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from fontTools.unicodedata import script_horizontal_direction
 
-from robustbench.languages import Language, parse_pair
+from robustbench.formats.run_directory import REAL, MetricRecord, RunDirectory, level_text
 from robustbench.reports import method, tables
 from robustbench.reports.diagnosis import diagnosis_tables, length_table
 from robustbench.reports.examples import present
@@ -16,7 +16,7 @@ from robustbench.reports.heatmap import heat_map
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import Table
 from robustbench.reports.wording import counted, metric_name
-from robustbench.runformat import REAL, MetricRecord, RunDirectory, level_text
+from robustbench.text.languages import Language, parse_pair
 
 _NOTES = {
     "examples": (

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Collection
 
+from robustbench.formats.run_directory import CLEAN, FLAGS, MetricRecord, RunDirectory
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import Table, texts
 from robustbench.reports.wording import condition_name, metric_name, number, per_cent
-from robustbench.runformat import CLEAN, FLAGS, MetricRecord, RunDirectory
 
 
 def _share(value: float) -> str:

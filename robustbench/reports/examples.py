@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from robustbench.errors import InputError
+from robustbench.formats.run_directory import ExampleOutput, ExampleRecord
 from robustbench.reports.windows import draw_windows
 from robustbench.reports.wording import condition_name
-from robustbench.runformat import Example, ExampleOutput
-from robustbench.segments import View
+from robustbench.text.segments import View
 
 
 def marked(source: str, edits: Sequence[tuple[int, int, str]], *, noisy: bool) -> list[tuple[str, bool]]:
@@ -34,7 +34,7 @@ def _output(output: ExampleOutput, views: Path, images: dict[str, bytes]) -> dic
     return shown
 
 
-def present(example: Example, views: Path, images: dict[str, bytes]) -> dict[str, Any]:
+def present(example: ExampleRecord, views: Path, images: dict[str, bytes]) -> dict[str, Any]:
     """The example for a template. Its pictures are added to `images`."""
     return {
         "heading": f"{condition_name(example.noise, example.p)}, line {example.line}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from robustbench import files
+from robustbench.formats import files
 from robustbench.reports.tables import Cell, Table
 
 _LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {

@@ -18,11 +18,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 
-from robustbench import files
+from robustbench.formats import files
+from robustbench.formats.run_directory import MetricRecord, NoiseRecord, with_bounds
 from robustbench.reports.heatmap import HeatMap, heat_map
 from robustbench.reports.scores import Scores
 from robustbench.reports.wording import counted, metric_name
-from robustbench.runformat import MetricRecord, NoiseRecord, with_bounds
 
 # Each format with the metadata that it is not to have, so that the same scores give the same file.
 FORMATS: dict[str, list[str]] = {"svg": ["Date", "Creator"], "pdf": ["CreationDate"], "png": ["Software"]}

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from robustbench.metrics.significance import ALPHA
+from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, MetricRecord
 from robustbench.reports.scores import Scores
 from robustbench.reports.wording import counted, half_point, interval, listed, metric_name, number, p_text, per_cent
-from robustbench.runformat import CLEAN, OVERALL, REAL, MetricRecord
+from robustbench.stats.significance import ALPHA
 
 _DESCRIBED = 4  # with more systems, each one's worst noiser is left to the heat map
 _FEW = 20  # segments

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from matplotlib import colormaps, colors
 
+from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, MetricRecord
 from robustbench.reports.scores import Scores
 from robustbench.reports.wording import metric_name, number, per_cent
-from robustbench.runformat import CLEAN, OVERALL, REAL, MetricRecord
 
 
 @dataclass(frozen=True)

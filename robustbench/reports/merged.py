@@ -7,12 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from robustbench import files
 from robustbench.errors import InputError
-from robustbench.metrics.bootstrap import Bootstrap
-from robustbench.metrics.comparisons import Standing, compare_systems, count_tests
-from robustbench.metrics.curves import Curves
-from robustbench.metrics.significance import resamples_for
+from robustbench.formats import files
+from robustbench.formats.run_directory import CLEAN, OVERALL, Run, RunDirectory
 from robustbench.reports import method
 from robustbench.reports.comparability import differences, shared_metrics
 from robustbench.reports.content import opening
@@ -22,7 +19,10 @@ from robustbench.reports.pages import write_pages
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import Table, area_table, bounded, comparison_tables, texts
 from robustbench.reports.wording import listed, metric_name, number, per_cent
-from robustbench.runformat import CLEAN, OVERALL, Run, RunDirectory
+from robustbench.stats.bootstrap import Bootstrap
+from robustbench.stats.comparisons import SystemSummary, compare_systems, count_tests
+from robustbench.stats.curves import Curves
+from robustbench.stats.significance import resamples_for
 
 _MARK = "merged.json"
 
@@ -77,7 +77,7 @@ def _joined(group: Sequence[_Member]) -> Scores:
     bootstrap, tests = Bootstrap(segments, resamples), []
     for metric in metrics:
         standings = {
-            name: Standing.of(Curves.read(member.directory, label, metric, bootstrap))
+            name: SystemSummary.of(Curves.read(member.directory, label, metric, bootstrap))
             for name, (member, label) in systems.items()
         }
         tests += compare_systems(standings, metric, segments)

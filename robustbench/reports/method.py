@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from robustbench.formats.run_directory import Run, level_text
 from robustbench.reports.wording import counted, listed, metric_name
-from robustbench.runformat import Run, level_text
 
 
 def _pairs(values: Mapping[str, Any]) -> str:

@@ -11,8 +11,8 @@ from typing import Any
 import jinja2
 import typst
 
-from robustbench import files
-from robustbench.fonts import NOTO, font_bytes
+from robustbench.formats import files
+from robustbench.text.fonts import NOTO, font_bytes
 
 _TEMPLATES = Path(__file__).parent / "templates"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from robustbench.errors import InputError
-from robustbench.runformat import CLEAN, Comparison, Configuration, Run, RunDirectory
+from robustbench.formats.run_directory import CLEAN, Comparison, Configuration, Run, RunDirectory
 
 
 def _level(p: float) -> float | None:

@@ -5,11 +5,11 @@ from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 
-from robustbench import files
+from robustbench.formats import files
+from robustbench.formats.run_directory import CLEAN, level_text
+from robustbench.formats.suite_index import PER_CENT, Measurement, SuiteDirectory, UnitRecord
 from robustbench.reports.pages import write_pages
 from robustbench.reports.tables import Cell, Table
-from robustbench.runformat import CLEAN, level_text
-from robustbench.suiteformat import PER_CENT, Measurement, SuiteDirectory, UnitRecord
 
 _NAMES = {
     "noised_share": "tokens changed",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from robustbench.metrics.significance import ALPHA
+from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, Comparison, MetricRecord, level_text
 from robustbench.reports.scores import Scores
 from robustbench.reports.wording import (
     condition_name,
@@ -17,7 +17,7 @@ from robustbench.reports.wording import (
     per_cent,
     wide_gap,
 )
-from robustbench.runformat import CLEAN, OVERALL, REAL, Comparison, MetricRecord, level_text
+from robustbench.stats.significance import ALPHA
 
 _SYSTEMS_A_TABLE = 4  # more do not fit a page
 

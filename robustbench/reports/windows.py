@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw
 
-from robustbench.segments import View
+from robustbench.text.segments import View
 
 ZOOM = 3
 _WIDEST = 900  # pixels of a line that are shown

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from robustbench import files
+from robustbench.formats import files
 
 log = logging.getLogger(__name__)
 

@@ -10,12 +10,12 @@ from typing import Any
 from sacrebleu.metrics import CHRF
 
 from robustbench.corpora.checks import is_decomposed
-from robustbench.metrics.curves import Statistics
+from robustbench.formats.run_directory import FLAGS, Condition
 from robustbench.noisers.noise import noised_share
-from robustbench.runformat import FLAGS, Condition
-from robustbench.segments import Translation
+from robustbench.stats.curves import Statistics
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.scoring import Outputs
+from robustbench.text.segments import Translation
 
 Flags = Mapping[Condition, Sequence[Mapping[str, bool]]]
 _REPEATS, _LONGEST_LOOP = 4, 8

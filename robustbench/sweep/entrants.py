@@ -4,16 +4,16 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from robustbench import places
+from robustbench.config import folders
+from robustbench.config.specs import Spec, check_labels, parse_specs
 from robustbench.errors import InputError, unknown
-from robustbench.languages import Pair
-from robustbench.runformat import SystemRecord, slug
-from robustbench.specs import Spec, check_labels, parse_specs
+from robustbench.formats.run_directory import SystemRecord, slug
 from robustbench.sweep.request import Request
-from robustbench.systems.base import Setting
-from robustbench.systems.engine import Engine
+from robustbench.systems.base import SystemContext
 from robustbench.systems.function import FunctionSystem, Translator
-from robustbench.systems.lookup import identity, locate, open_system
+from robustbench.systems.loaded import LoadedSystem
+from robustbench.systems.lookup import default_label, locate, open_system
+from robustbench.text.languages import Pair
 
 DEFAULT_SYSTEMS = "bpe,char,visual"
 # Named test sets that are part of the shipped models' training text.
@@ -36,14 +36,14 @@ class Entrant:
         """Whether it is known to have been trained on the set."""
         if not isinstance(self.system, Spec) or not re.match(_SHIPPED_TRAINING, dataset):
             return False
-        return Path(locate(self.system, pair)[1].argument or "").is_relative_to(places.SHIPPED_MODELS)
+        return Path(locate(self.system, pair)[1].argument or "").is_relative_to(folders.SHIPPED_MODELS)
 
-    def open(self, setting: Setting) -> Engine:
+    def open(self, setting: SystemContext) -> LoadedSystem:
         if isinstance(self.system, Spec):
             return open_system(self.system, setting)
-        return Engine.plain(FunctionSystem(self.system))
+        return LoadedSystem.plain(FunctionSystem(self.system))
 
-    def open_for_workers(self, setting: Setting, device: str) -> Engine | None:
+    def open_for_workers(self, setting: SystemContext, device: str) -> LoadedSystem | None:
         """The system as workers on that kind of device will have it, or None if it must run in this process.
 
         Here it stays on the CPU, since a cluster's login node has no GPU. Each worker checks the fingerprint.
@@ -57,11 +57,11 @@ class Entrant:
         moved = {"device": device} if "device" in engine.fingerprint else {}
         return replace(engine, fingerprint={**engine.fingerprint, **moved})
 
-    def record(self, engine: Engine) -> SystemRecord:
+    def record(self, engine: LoadedSystem) -> SystemRecord:
         return SystemRecord(
             label=self.label,
             slug=slug(self.label),
-            spec=identity(self.system) if isinstance(self.system, Spec) else None,
+            spec=default_label(self.system) if isinstance(self.system, Spec) else None,
             description=engine.description,
             fingerprint=None if engine.fingerprint is None else dict(engine.fingerprint),
             settings=dict(engine.settings),
@@ -77,7 +77,7 @@ def choose_systems(request: Request, pair: Pair) -> list[Entrant]:
             for spec in parse_specs(system):
                 locate(spec, pair)
                 entrants.append(
-                    Entrant(next(each for each in (label, spec.label, identity(spec)) if each is not None), spec)
+                    Entrant(next(each for each in (label, spec.label, default_label(spec)) if each is not None), spec)
                 )
         elif callable(system):
             entrants.append(

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from robustbench import files
-from robustbench.metrics.curves import Statistics, scorer
+from robustbench.formats import files
+from robustbench.formats.run_directory import Condition, ExampleOutput, ExampleRecord, MetricRecord, slug
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.noise import Noised
-from robustbench.runformat import Condition, Example, ExampleOutput, MetricRecord, slug
-from robustbench.segments import Translation, View
+from robustbench.stats.curves import Statistics, scorer
 from robustbench.sweep.plan import Plan
+from robustbench.text.segments import Translation, View
 
 Translations = Mapping[str, Mapping[str, Translation]]  # by system and line
 
@@ -31,7 +31,7 @@ def _drawn(plan: Plan, indices: Iterable[int], name: str) -> list[int]:
     return sorted(shuffled, key=lambda index: len(plan.corpus.sources[index]) not in _READABLE)
 
 
-def _example(plan: Plan, translations: Translations, condition: Condition, index: int, note: str = "") -> Example:
+def _example(plan: Plan, translations: Translations, condition: Condition, index: int, note: str = "") -> ExampleRecord:
     clean, noisy, outputs = plan.corpus.sources[index], plan.sources[condition][index], []
     for label, translated in translations.items():
         view, picture = plan.systems[label].view(noisy.text) or View(), None
@@ -49,7 +49,7 @@ def _example(plan: Plan, translations: Translations, condition: Condition, index
                 stride=view.stride,
             )
         )
-    return Example(
+    return ExampleRecord(
         noise=condition.noise,
         p=condition.p,
         seed=condition.seed,

@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from robustbench import files
+from robustbench.config.progress import Progress, no_progress
 from robustbench.errors import WaitingError
-from robustbench.progress import Progress, silent
-from robustbench.runformat import Condition, Run, RunDirectory
+from robustbench.formats import files
+from robustbench.formats.run_directory import Condition, Run, RunDirectory
 from robustbench.sweep.examples import Translations
 from robustbench.sweep.plan import Plan, check_free
 from robustbench.sweep.results import write_run
@@ -46,7 +46,7 @@ def _keep_if_changed(plan: Plan, translations: Translations) -> None:
         path = plan.directory.path.resolve()
         names = (path.with_name(f"{path.name}.{number}") for number in itertools.count(1))
         aside = next(name for name in names if not name.exists())
-        with files.whole_folder(aside) as folder:
+        with files.atomic_folder(aside) as folder:
             shutil.copytree(path, folder, ignore=shutil.ignore_patterns(plan.scratch.name), dirs_exist_ok=True)
         log.warning("The outputs of %s have changed. The earlier run is kept in %s.", ", ".join(systems), aside)
 
@@ -105,14 +105,14 @@ def _sweep(plan: Plan, lines: Sequence[str], earlier: Run | None, progress: Prog
     return failures
 
 
-def execute(plan: Plan, report: Callable[[RunDirectory], T], progress: Progress = silent) -> T:
+def execute(plan: Plan, report: Callable[[RunDirectory], T], progress: Progress = no_progress) -> T:
     """Running a plan again resumes it. `run.json` says `complete` only when all its files are there.
 
     If a system fails, the others are scored and reported before its error is raised.
     """
     directory, lines, failures = plan.directory, plan.distinct_lines(), {}
     _prepare(plan, lines)
-    with files.sole_writer(directory.path, "Wait for it, or choose another --out."):
+    with files.lock_folder(directory.path, "Wait for it, or choose another --out."):
         check_free(directory, plan.run)  # another run may have come since the plan was made
         earlier = directory.read_run() if directory.manifest.exists() else None
         if earlier and _stands(plan, earlier):

@@ -16,9 +16,9 @@ from typing import Annotated, Protocol
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from robustbench import limits, places
+from robustbench.config import folders, limits
+from robustbench.config.specs import Spec, build, parse_specs
 from robustbench.errors import InputError, RobustbenchError, require, unknown
-from robustbench.specs import Spec, build, parse_specs
 from robustbench.sweep import worker
 from robustbench.sweep.request import Request
 
@@ -53,7 +53,7 @@ class Local:
     """Processes on this machine, which share its cores."""
 
     def __init__(self, workers: Workers, *, retries: NonNegativeInt = 2) -> None:
-        from robustbench.hardware import devices_for  # with torch, which a sweep of commands does without
+        from robustbench.config.devices import devices_for  # with torch, which a sweep of commands does without
 
         self._devices = devices_for(workers.device)  # the workers take turns at them
         self.retries, self.count = retries, workers.count or len(self._devices)
@@ -135,7 +135,7 @@ class Slurm:
         return bool(answer.stdout.strip()) or (answer.returncode != 0 and not forgotten)
 
     def run(self, tasks: Sequence[Task], tick: Tick) -> list[str]:
-        folder = places.cache_folder().resolve() / "slurm" / uuid.uuid4().hex[:12]
+        folder = folders.cache_folder().resolve() / "slurm" / uuid.uuid4().hex[:12]
         executor = self._submitit.SlurmExecutor(folder)
         executor.update_parameters(**{key: value for key, value in self._parameters.items() if value is not None})
         try:

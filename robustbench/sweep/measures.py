@@ -4,11 +4,11 @@ import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
-from robustbench import registry
+from robustbench.config import registry
+from robustbench.config.specs import Spec, build, check_labels, parse_specs
 from robustbench.errors import InputError
+from robustbench.formats.run_directory import MetricRecord, slug
 from robustbench.metrics.base import Metric, TestSet
-from robustbench.runformat import MetricRecord, slug
-from robustbench.specs import Spec, build, check_labels, parse_specs
 
 log = logging.getLogger(__name__)
 

@@ -8,19 +8,19 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
-from robustbench import files, limits, places, runformat
-from robustbench.corpora.checks import doubts
+from robustbench.config import folders, limits
+from robustbench.config.specs import Spec
+from robustbench.corpora.checks import corpus_warnings
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError
-from robustbench.languages import Pair, in_words, parse_pair
-from robustbench.metrics import bootstrap
+from robustbench.formats import files, run_directory
+from robustbench.formats.run_directory import REAL, Condition, Configuration, Run, RunDirectory, slug
 from robustbench.metrics.base import TestSet
-from robustbench.metrics.comparisons import count_tests
-from robustbench.metrics.significance import resamples_for
 from robustbench.noisers.levels import parse_levels
 from robustbench.noisers.noise import Noise, Noised, noised_share
-from robustbench.runformat import REAL, Condition, Configuration, Run, RunDirectory, slug
-from robustbench.specs import Spec
+from robustbench.stats import bootstrap
+from robustbench.stats.comparisons import count_tests
+from robustbench.stats.significance import resamples_for
 from robustbench.sweep.cache import Cache, digest
 from robustbench.sweep.entrants import Entrant, choose_systems
 from robustbench.sweep.executors import Executor, Slurm, choose_executor
@@ -28,8 +28,9 @@ from robustbench.sweep.measures import Measure, choose_metrics, open_measure
 from robustbench.sweep.request import Request
 from robustbench.sweep.selection import choose_noises, read_corpus, select_segments
 from robustbench.sweep.translating import batching_order
-from robustbench.systems.base import Setting
-from robustbench.systems.engine import Engine
+from robustbench.systems.base import SystemContext
+from robustbench.systems.loaded import LoadedSystem
+from robustbench.text.languages import Pair, in_words, parse_pair
 from robustbench.version import __version__
 
 log = logging.getLogger(__name__)
@@ -43,9 +44,9 @@ class Plan:
     directory: RunDirectory
     corpus: Corpus
     sources: Mapping[Condition, Sequence[Noised]]  # the clean condition comes first
-    systems: Mapping[str, Engine]
+    systems: Mapping[str, LoadedSystem]
     measures: Mapping[str, Measure]
-    setting: Setting
+    setting: SystemContext
     executor: Executor | None
     shared_out: Mapping[str, Spec]  # the systems that its workers run
 
@@ -62,7 +63,7 @@ class Plan:
         fingerprint, lang = self.systems[label].fingerprint, self.run.configuration.lang
         if fingerprint is None:
             return Cache.under(self.scratch, "translations", label)
-        return Cache.under(places.cache_folder(), "translations", [fingerprint, lang])
+        return Cache.under(folders.cache_folder(), "translations", [fingerprint, lang])
 
     def distinct_lines(self) -> list[str]:
         return batching_order(segment.text for segments in self.sources.values() for segment in segments)
@@ -70,7 +71,7 @@ class Plan:
 
 def _corrupt(
     corpus: Corpus, noise: Noise, levels: Sequence[float], seeds: Sequence[int]
-) -> tuple[dict[Condition, Sequence[Noised]], runformat.NoiseRecord]:
+) -> tuple[dict[Condition, Sequence[Noised]], run_directory.NoiseRecord]:
     sources: dict[Condition, Sequence[Noised]] = {}
     at_full: list[Noised] = []
     for seed in seeds:
@@ -78,19 +79,19 @@ def _corrupt(
         sources |= {Condition(noise.label, p, seed): lines for p, lines in zip(levels, by_level, strict=True)}
         at_full += full
     share = noised_share(at_full)
-    return sources, runformat.NoiseRecord(
+    return sources, run_directory.NoiseRecord(
         label=noise.label,
         slug=slug(noise.label),
         spec=noise.spec,
         parts=noise.signature(),
         full_share=round(share, 6),
-        inert=share < runformat.LEAST_SHARE,
+        inert=share < run_directory.LEAST_SHARE,
     )
 
 
 def _open_systems(
-    entrants: Sequence[Entrant], setting: Setting, executor: Executor | None
-) -> tuple[dict[str, Engine], dict[str, Spec]]:
+    entrants: Sequence[Entrant], setting: SystemContext, executor: Executor | None
+) -> tuple[dict[str, LoadedSystem], dict[str, Spec]]:
     systems, shared_out = {}, {}
     for each in entrants:
         engine = executor and each.open_for_workers(setting, executor.device)
@@ -104,13 +105,13 @@ def _open_systems(
     return systems, shared_out
 
 
-def _signature(configuration: Configuration) -> runformat.Signature:
+def _signature(configuration: Configuration) -> run_directory.Signature:
     # Descriptions hold paths and prose, which can change while the scores cannot.
     deciding = configuration.model_dump(
         exclude={"dataset": {"description", "terms"}, "systems": {"__all__": {"description"}}}
     )
     libraries = {name: metadata.version(name) for name in ("sacrebleu", "numpy", "regex", "pyicu-wheels")}
-    return runformat.Signature(
+    return run_directory.Signature(
         id=digest(deciding)[:12],
         versions={"robustbench": __version__, "python": platform.python_version(), **libraries},
         resamples=bootstrap.RESAMPLES,
@@ -147,7 +148,7 @@ def make_plan(request: Request) -> Plan:
     entrants = choose_systems(request, pair)
     limits.check_sweep(corpus.sources, 1 + len(noises) * len(levels) * len(seeds))
     executor = choose_executor(request, any(each.is_model(pair) for each in entrants))
-    setting = Setting(pair, request.device, request.precision)
+    setting = SystemContext(pair, request.device, request.precision)
 
     # Only now come the slow steps: loading models, and corrupting the set.
     systems, shared_out = _open_systems(entrants, setting, executor)
@@ -168,7 +169,7 @@ def make_plan(request: Request) -> Plan:
 
     configuration = Configuration(
         lang=str(pair),
-        dataset=runformat.DatasetRecord(
+        dataset=run_directory.DatasetRecord(
             name=corpus.name,
             description=corpus.description,
             terms=corpus.terms,
@@ -184,7 +185,7 @@ def make_plan(request: Request) -> Plan:
         seeds=seeds,
         metrics=[measure.record() for measure in measures.values()],
     )
-    warnings = doubts(corpus, pair) + [
+    warnings = corpus_warnings(corpus, pair) + [
         f"{noise.label} changes only {noise.full_share:.1%} of the tokens at p = 1, "
         "so its scores say nothing about robustness."
         for noise in noise_records

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from robustbench.corpora.columns import Columns
+from robustbench.corpora.readers.columns import Columns
 from robustbench.systems.function import Translator
 
 __all__ = ["Columns", "Request"]

@@ -6,18 +6,18 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from robustbench import files
-from robustbench.metrics.bootstrap import Bootstrap
-from robustbench.metrics.comparisons import Standing, compare_systems
-from robustbench.metrics.curves import Curves, Statistics
-from robustbench.progress import Progress
-from robustbench.runformat import Condition
-from robustbench.segments import Translation
+from robustbench.config.progress import Progress
+from robustbench.formats import files
+from robustbench.formats.run_directory import Condition
+from robustbench.stats.bootstrap import Bootstrap
+from robustbench.stats.comparisons import SystemSummary, compare_systems
+from robustbench.stats.curves import Curves, Statistics
 from robustbench.sweep import diagnosis, rows
 from robustbench.sweep.examples import Translations, fragile_segments, write_examples
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.scoring import Outputs, segment_statistics
 from robustbench.sweep.translating import usage
+from robustbench.text.segments import Translation
 
 log = logging.getLogger(__name__)
 
@@ -111,7 +111,7 @@ def _write_tables(plan: Plan, scored: Mapping[str, _Scored]) -> None:
             tables["scores"] += [key | facts | row for facts, row in zip(own.diagnosis, found, strict=True)]
             tables["summary"] += [key | row for row in rows.summary_rows(curves)]
     for record in configuration.metrics:
-        standings = {label: Standing.of(each.curves[record.label]) for label, each in scored.items()}
+        standings = {label: SystemSummary.of(each.curves[record.label]) for label, each in scored.items()}
         tables["tests"] += map(asdict, compare_systems(standings, record, configuration.dataset.segments))
     for name, table in tables.items():
         rows.write_rows(plan.directory, name, table)

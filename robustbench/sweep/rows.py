@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from robustbench import files
-from robustbench.metrics.bootstrap import Estimate
-from robustbench.metrics.curves import Curves, Statistics, scorer
-from robustbench.runformat import (
+from robustbench.formats import files
+from robustbench.formats.run_directory import (
     CLEAN,
     OVERALL,
     REAL,
@@ -21,6 +19,8 @@ from robustbench.runformat import (
     columns_of,
     with_bounds,
 )
+from robustbench.stats.bootstrap import Estimate
+from robustbench.stats.curves import Curves, Statistics, scorer
 
 Row = dict[str, Any]
 _LENGTHS = ((0, 5), (6, 10), (11, 20), (21, 40), (41, math.inf))  # in tokens of the clean source

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from robustbench import places
-from robustbench.metrics.curves import Statistics
-from robustbench.progress import Progress
-from robustbench.runformat import Condition
-from robustbench.segments import Translation
+from robustbench.config import folders
+from robustbench.config.progress import Progress
+from robustbench.formats.run_directory import Condition
+from robustbench.stats.curves import Statistics
 from robustbench.sweep.cache import Cache, digest, fill
 from robustbench.sweep.measures import Measure
+from robustbench.text.segments import Translation
 
 _CHUNK = 512
 
@@ -27,7 +27,7 @@ def segment_statistics(measure: Measure, system: str, outputs: Outputs, progress
         for lines in outputs.values()
     }
     found = fill(
-        Cache.under(places.cache_folder(), "scores", [measure.choice.spec.name, metric.signature])
+        Cache.under(folders.cache_folder(), "scores", [measure.choice.spec.name, metric.signature])
         if metric.costly
         else None,
         list(hypotheses),

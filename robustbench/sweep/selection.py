@@ -3,17 +3,17 @@
 import logging
 from collections.abc import Sequence
 
-from robustbench import registry
+from robustbench.config import registry
+from robustbench.config.specs import Spec, check_labels, parse_groups
 from robustbench.corpora import catalogue
 from robustbench.corpora.corpus import Corpus
-from robustbench.corpora.own import read_own
+from robustbench.corpora.own import read_user_corpus
 from robustbench.errors import InputError, UnavailableError
-from robustbench.languages import Language, Pair
+from robustbench.formats.run_directory import CLEAN, OVERALL, REAL
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.noise import Noise
-from robustbench.runformat import CLEAN, OVERALL, REAL
-from robustbench.specs import Spec, check_labels, parse_groups
 from robustbench.sweep.request import Request
+from robustbench.text.languages import Language, Pair
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ def read_corpus(request: Request, pair: Pair) -> Corpus:
         raise InputError("Give either --dataset or --src, not both.")
     if request.lang is None:
         raise InputError("--src needs --lang, such as --lang de for German into English or --lang en-de.")
-    return read_own(request.source, request.references, request.noisy, request.columns, pair, request.encoding)
+    return read_user_corpus(request.source, request.references, request.noisy, request.columns, pair, request.encoding)
 
 
 def select_segments(corpus: Corpus, request: Request) -> tuple[Corpus, str]:

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from robustbench.config.progress import Progress, no_progress
+from robustbench.config.specs import Spec
 from robustbench.errors import RobustbenchError
-from robustbench.progress import Progress, silent
-from robustbench.specs import Spec
 from robustbench.sweep.cache import Cache, digest
 from robustbench.sweep.executors import Executor, run_tasks
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.translating import translate_lines
-from robustbench.systems.base import Setting
+from robustbench.systems.base import SystemContext
 from robustbench.systems.lookup import open_system
 
 
@@ -20,7 +20,7 @@ class Shard:
     label: str
     number: int
     spec: Spec
-    setting: Setting
+    setting: SystemContext
     fingerprint: Mapping[str, Any]
     cache: Cache
     lines: Sequence[str]
@@ -41,7 +41,7 @@ class Shard:
             raise RobustbenchError(
                 f"On this worker {self.label} is not the system that was planned: it differs in {', '.join(other)}."
             )
-        translate_lines(self.label, engine, self.lines, self.cache, silent)
+        translate_lines(self.label, engine, self.lines, self.cache, no_progress)
 
 
 def deal(lines: Sequence[str], chunk: int | None, hands: int) -> list[list[str]]:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from robustbench.config.progress import Progress
 from robustbench.errors import RobustbenchError
-from robustbench.progress import Progress
-from robustbench.segments import Translation
 from robustbench.sweep.cache import Cache, fill
-from robustbench.systems.engine import Engine
+from robustbench.systems.loaded import LoadedSystem
+from robustbench.text.segments import Translation
 
 
 def batching_order(lines: Iterable[str]) -> list[str]:
@@ -17,7 +17,7 @@ def batching_order(lines: Iterable[str]) -> list[str]:
 
 
 def translate_lines(
-    label: str, engine: Engine, lines: Sequence[str], cache: Cache | None, progress: Progress
+    label: str, engine: LoadedSystem, lines: Sequence[str], cache: Cache | None, progress: Progress
 ) -> dict[str, Translation]:
     """The translation of each of the distinct lines, as one line."""
     counts = {"done": 0, "cached": 0}

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from robustbench.languages import Pair
-from robustbench.segments import Translation
+from robustbench.text.languages import Pair
+from robustbench.text.segments import Translation
 
 
 @dataclass(frozen=True)
-class Setting:
+class SystemContext:
     """What a run asks of all its systems."""
 
     pair: Pair

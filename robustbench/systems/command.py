@@ -15,10 +15,10 @@ from typing import IO, Annotated
 
 from pydantic import Field
 
-from robustbench import limits
+from robustbench.config import limits
 from robustbench.errors import InputError, RobustbenchError
-from robustbench.lines import one_line
-from robustbench.systems.base import Setting
+from robustbench.systems.base import SystemContext
+from robustbench.text.lines import one_line
 
 _LEAST_PATIENCE = 600  # seconds
 _LONGEST = 4 * limits.REPLY + 3  # bytes that no line within the limit has
@@ -73,7 +73,7 @@ class CommandSystem:
 
     def __init__(
         self,
-        setting: Setting,
+        setting: SystemContext,
         command: str,
         *,
         timeout: Annotated[float, Field(gt=0, le=1e6)] | None = None,

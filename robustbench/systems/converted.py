@@ -6,9 +6,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from robustbench import files, places
+from robustbench.config import folders
 from robustbench.errors import InputError, require
-from robustbench.systems.base import Setting
+from robustbench.formats import files
+from robustbench.systems.base import SystemContext
 from robustbench.systems.ctranslate import CTranslate2System
 from robustbench.systems.families import loading, model_identity, model_name
 
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 class ConvertedSystem(CTranslate2System):
     def __init__(
         self,
-        setting: Setting,
+        setting: SystemContext,
         model: str,
         *,
         engine: str,
@@ -36,10 +37,10 @@ class ConvertedSystem(CTranslate2System):
                 raise InputError(f"engine=ct2 takes encoder-decoder models, and {model} is a decoder only.")
             storage = "int8" if compute_type.startswith("int8") else "float32"
             key = f"{model_identity(name, revision)} {storage} {library.__version__} {transformers.__version__}"
-            folder = places.cache_folder() / "v1" / "converted" / hashlib.sha256(key.encode()).hexdigest()[:32]
+            folder = folders.cache_folder() / "v1" / "converted" / hashlib.sha256(key.encode()).hexdigest()[:32]
             if not folder.exists():
                 log.info("Converting %s to CTranslate2, once, into %s.", model, folder)
-                with files.whole_folder(folder) as partial:
+                with files.atomic_folder(folder) as partial:
                     converter = library.converters.TransformersConverter(name, revision=revision)
                     converter.convert(str(partial), quantization=storage, force=True)
                     transformers.AutoTokenizer.from_pretrained(name, revision=revision).save_pretrained(partial)

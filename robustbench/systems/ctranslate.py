@@ -12,12 +12,12 @@ from typing import Annotated, Any
 import sentencepiece
 from pydantic import Field
 
+from robustbench.config.devices import resolve_hardware
 from robustbench.errors import InputError, require, unknown
-from robustbench.hardware import resolve_hardware
-from robustbench.segments import Translation, View
-from robustbench.systems.base import Setting
+from robustbench.systems.base import SystemContext
 from robustbench.systems.families import Direction, find_direction, folder_hash, loading, longest_first, output_limit
 from robustbench.systems.prompts import Prompt
+from robustbench.text.segments import Translation, View
 
 _ADAPTER_VERSION = 1
 _LONGEST = 512  # tokens in or out: the positions that Marian models have
@@ -55,7 +55,7 @@ class CTranslate2System:
 
     def __init__(
         self,
-        setting: Setting,
+        setting: SystemContext,
         folder: str,
         *,
         tokenizer: str | None = None,

@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 from pydantic import Field, Json
 
 from robustbench.errors import InputError, RobustbenchError, require
-from robustbench.segments import Translation
 from robustbench.systems import prompts
-from robustbench.systems.base import Setting
+from robustbench.systems.base import SystemContext
+from robustbench.text.segments import Translation
 
 _KEY = "OPENAI_API_KEY"
 _FORM = "url= is the server's base address, such as http://localhost:8000/v1"
@@ -41,7 +41,7 @@ class EndpointSystem:
 
     def __init__(
         self,
-        setting: Setting,
+        setting: SystemContext,
         model: str,
         *,
         url: str | None = None,

@@ -11,8 +11,8 @@ from typing import Any
 import langcodes
 
 from robustbench.errors import InputError, RobustbenchError, require, unknown
-from robustbench.languages import Language, Pair, english_name
 from robustbench.systems.prompts import Prompt
+from robustbench.text.languages import Language, Pair, english_name
 
 # The tokens that name a language: M2M100's __de__, NLLB's deu_Latn, mBART's de_DE and en_XX.
 _BOTH_SIDES = (r"__([a-z]{2,3})__", r"([a-z]{3}_[A-Z][a-z]{3})", r"([a-z]{2})_[A-Z]{2}")

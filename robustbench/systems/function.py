@@ -8,7 +8,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from robustbench.errors import InputError, RobustbenchError
-from robustbench.systems.base import Setting
+from robustbench.systems.base import SystemContext
 
 Translator = Callable[[list[str]], Iterable[str]]
 
@@ -31,7 +31,7 @@ class FunctionSystem:
 class ImportedSystem(FunctionSystem):
     """A function from list[str] to list[str] in this folder or on Python's path, as py:MODULE:FUNCTION."""
 
-    def __init__(self, setting: Setting, name: str) -> None:
+    def __init__(self, setting: SystemContext, name: str) -> None:
         # As `python -m` would have it; but last, so that a file here hides no installed module.
         sys.path += [str(Path.cwd())] * (str(Path.cwd()) not in sys.path)
         try:

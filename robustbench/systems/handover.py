@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from robustbench import files
 from robustbench.errors import InputError, WaitingError
-from robustbench.lines import one_line, read_lines
-from robustbench.systems.base import Setting
+from robustbench.formats import files
+from robustbench.systems.base import SystemContext
+from robustbench.text.lines import one_line, read_lines
 
 
 def _sha256(lines: Iterable[str]) -> str:
@@ -23,7 +23,7 @@ class FilesSystem:
 
     chunk = None
 
-    def __init__(self, setting: Setting, folder: str, *, encoding: str = "utf-8") -> None:
+    def __init__(self, setting: SystemContext, folder: str, *, encoding: str = "utf-8") -> None:
         self._pair, self._folder = setting.pair, Path(folder).expanduser()
         self._source, self._translation = self._folder / "source.txt", self._folder / "translation.txt"
         if self._folder.is_file():

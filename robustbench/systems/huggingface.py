@@ -11,11 +11,10 @@ from typing import Annotated, Any, Literal
 import torch
 from pydantic import Field
 
+from robustbench.config.devices import resolve_hardware, retry_on_out_of_memory
 from robustbench.errors import InputError
-from robustbench.hardware import in_halves, resolve_hardware
-from robustbench.segments import Translation, View
 from robustbench.systems import greedy, prompts
-from robustbench.systems.base import Setting
+from robustbench.systems.base import SystemContext
 from robustbench.systems.families import (
     Direction,
     find_direction,
@@ -25,6 +24,7 @@ from robustbench.systems.families import (
     model_name,
     output_limit,
 )
+from robustbench.text.segments import Translation, View
 
 _ADAPTER_VERSION = 1
 _BATCH_LINES, _BATCH_TOKENS = 32, 4096  # the latter where finished lines leave the batch
@@ -38,7 +38,7 @@ class TransformersSystem:
 
     def __init__(
         self,
-        setting: Setting,
+        setting: SystemContext,
         model: str,
         *,
         beam: Annotated[int, Field(ge=1, le=64)] | None = None,
@@ -166,7 +166,7 @@ class TransformersSystem:
         results = [Translation("", input_length=0)] * len(texts)
         shapes = {index: (limit, len(ids)) for index, (ids, limit, _) in fitted.items()}
         for batch in longest_first(shapes, self._batch_size, bool(self._search)):
-            outputs = in_halves(self._generate, [fitted[index][:2] for index in batch])
+            outputs = retry_on_out_of_memory(self._generate, [fitted[index][:2] for index in batch])
             for index, (text, ended) in zip(batch, outputs, strict=True):
                 length = len(self._pieces(texts[index]))
                 results[index] = Translation(text, cut_off=fitted[index][2] or not ended, input_length=length)

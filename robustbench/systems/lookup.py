@@ -4,13 +4,13 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from robustbench import places, registry
+from robustbench.config import folders, registry
+from robustbench.config.specs import Spec, build
 from robustbench.errors import InputError, UnavailableError, unknown
-from robustbench.languages import Pair
-from robustbench.specs import Spec, build
-from robustbench.systems.base import Setting
-from robustbench.systems.defences import defend
-from robustbench.systems.engine import Engine
+from robustbench.systems.base import SystemContext
+from robustbench.systems.defences.lookup import defend
+from robustbench.systems.loaded import LoadedSystem
+from robustbench.text.languages import Pair
 
 # Options that every system has. `baseline` is the sweep's to read.
 SHARED_OPTIONS = ["pre", "dictionary", "baseline", "version"]
@@ -29,36 +29,36 @@ _PACING = {"baseline", "timeout", "retries", "concurrency", "key_env"}
 
 def locate(spec: Spec, pair: Pair) -> tuple[str, Spec]:
     """The adapter's name and its spec. It is quick, so that a wrong name fails before anything loads."""
-    adapters, models = registry.names("system"), places.models(pair.codes)
+    adapters, models = registry.names("system"), folders.models(pair.codes)
     if spec.argument is None and spec.name in models:
         return "model", replace(spec, argument=str(models[spec.name]))
     if spec.name in adapters:
         return spec.name, spec
     if spec.argument is None and spec.name in registry.names("embedder"):
         raise UnavailableError(
-            f"There is no {spec.name} model for {pair}, shipped or in {places.models_folder()}. Train one with: "
+            f"There is no {spec.name} model for {pair}, shipped or in {folders.models_folder()}. Train one with: "
             f"robustbench train {spec.name} --lang {pair}. Models for {pair}: {', '.join(models) or 'none'}."
         )
     raise unknown(f"{pair} system", spec.name, [*models, *(FORMS.get(name, name) for name in adapters)])
 
 
-def identity(spec: Spec) -> str:
+def default_label(spec: Spec) -> str:
     """The spec without what cannot change an output, so that a run resumes with, say, a longer timeout."""
     return str(replace(spec, options={key: value for key, value in spec.options.items() if key not in _PACING}))
 
 
-def open_system(spec: Spec, setting: Setting) -> Engine:
+def open_system(spec: Spec, setting: SystemContext) -> LoadedSystem:
     name, spec = locate(spec, setting.pair)
     if name == "hf" and spec.options.get("engine") == "ct2":
         adapter = import_module("robustbench.systems.converted").ConvertedSystem
     else:
         adapter = registry.load("system", name)
-    engine = Engine.plain(build(adapter, spec, setting, handled=SHARED_OPTIONS))
+    engine = LoadedSystem.plain(build(adapter, spec, setting, handled=SHARED_OPTIONS))
     defence, dictionary = spec.options.get("pre"), spec.options.get("dictionary")
     if dictionary is not None and defence != "spellcheck":
         raise InputError(f"{spec.name}: dictionary= goes with pre=spellcheck.")
     if (version := spec.options.get("version")) is not None:
-        known = engine.fingerprint or {"spec": identity(spec), **engine.settings}
+        known = engine.fingerprint or {"spec": default_label(spec), **engine.settings}
         engine = replace(engine, fingerprint={**known, "version": version})
     if defence is None:
         return engine

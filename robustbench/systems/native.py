@@ -7,13 +7,13 @@ from typing import Annotated
 import torch
 from pydantic import Field
 
-from robustbench import places
+from robustbench.config import folders
+from robustbench.config.devices import resolve_hardware
 from robustbench.errors import InputError
-from robustbench.hardware import resolve_hardware
-from robustbench.languages import parse_pair
 from robustbench.nmt.folder import load_model, model_hash
-from robustbench.segments import Translation, View
-from robustbench.systems.base import Setting
+from robustbench.systems.base import SystemContext
+from robustbench.text.languages import parse_pair
+from robustbench.text.segments import Translation, View
 
 # Raised whenever the same folder and settings come to give other translations.
 _ADAPTER_VERSION = 1
@@ -23,7 +23,7 @@ class NativeSystem:
     """A robustbench model, by its name or as model:FOLDER."""
 
     def __init__(
-        self, setting: Setting, folder: str, *, beam: Annotated[int, Field(ge=1, le=64)] | None = None
+        self, setting: SystemContext, folder: str, *, beam: Annotated[int, Field(ge=1, le=64)] | None = None
     ) -> None:
         path = Path(folder).expanduser()
         if not path.is_dir():
@@ -37,7 +37,7 @@ class NativeSystem:
             )
         self._beam = beam or config.decoding.beam
         self.chunk = 16_384 if self._hardware.device.type == "cuda" else 1024
-        origin = "shipped model" if path.is_relative_to(places.SHIPPED_MODELS) else f"model in {path}"
+        origin = "shipped model" if path.is_relative_to(folders.SHIPPED_MODELS) else f"model in {path}"
         self.description = f"the {origin} ({config.source.embedder} embedder, beam {self._beam})"
         self.fingerprint = {
             "adapter": f"native {_ADAPTER_VERSION}",

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from robustbench.errors import InputError
-from robustbench.languages import Pair, english_name
-from robustbench.lines import read_lines
+from robustbench.text.languages import Pair, english_name
+from robustbench.text.lines import read_lines
 
 # It says nothing of noise, since a deployed system is not told either.
 DEFAULT = "Translate this {source} text into {target}. Reply with the translation alone.\n\n{text}"

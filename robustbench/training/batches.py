@@ -25,7 +25,7 @@ class TrainingPair:
 
 
 @dataclass(frozen=True)
-class Diet:
+class TrainingData:
     """The pairs, and the noise that their sources get."""
 
     pairs: Sequence[TrainingPair]
@@ -76,7 +76,7 @@ def _group(examples: list[Example], tokens: int) -> list[list[Example]]:
     return batches
 
 
-def _examples(diet: Diet, pool: Sequence[int], model: Model, seed: str) -> Iterator[Example]:
+def _examples(diet: TrainingData, pool: Sequence[int], model: Model, seed: str) -> Iterator[Example]:
     generator = random.Random(seed)
     sample = getattr(model.embedder, "sample", None)
     for pair in (diet.pairs[index] for index in pool):
@@ -89,7 +89,9 @@ def _examples(diet: Diet, pool: Sequence[int], model: Model, seed: str) -> Itera
         )
 
 
-def stream(diet: Diet, model: Model, tokens: int, seed: int, start: Place) -> Iterator[tuple[list[Example], Place]]:
+def stream(
+    diet: TrainingData, model: Model, tokens: int, seed: int, start: Place
+) -> Iterator[tuple[list[Example], Place]]:
     """Batches without end, each with the place of the one after it."""
     most = model.config.decoding.max_source_length
     place = start

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from robustbench import files
+from robustbench.formats import files
 from robustbench.nmt.folder import read_config
 
 RECORD, CARD = "training.json", "README.md"

@@ -11,8 +11,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from robustbench import files
 from robustbench.errors import InputError
+from robustbench.formats import files
 from robustbench.nmt.model import Model
 from robustbench.training.batches import Place
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from robustbench import places
+from robustbench.config import folders
 from robustbench.corpora import catalogue
-from robustbench.corpora.corpus import Corpus, joined, read_aligned, read_folder, stem_and_language
+from robustbench.corpora.corpus import Corpus, concatenate, read_aligned, read_folder, stem_and_language
 from robustbench.errors import InputError, UnavailableError, unknown
-from robustbench.languages import Pair
+from robustbench.text.languages import Pair
 from robustbench.training.filters import check_filters, usable
 from robustbench.training.recipe import Data
 
@@ -58,12 +58,14 @@ def _read(readers: Sequence[_Reader], limit: int) -> list[Corpus]:
 def default_training_set(pair: Pair) -> str:
     if catalogue.installed("mttt:train", pair):
         return "mttt:train"
-    folders = [places.data_folder() / "train" / "-".join(codes) for codes in (pair.code_pair, pair.code_pair[::-1])]
-    for folder in folders:
+    directories = [
+        folders.data_folder() / "train" / "-".join(codes) for codes in (pair.code_pair, pair.code_pair[::-1])
+    ]
+    for folder in directories:
         if folder.is_dir():
             return str(folder)
     raise UnavailableError(
-        f"There is no training data for {pair}: neither MTTT's nor {folders[0]}. Name your own with "
+        f"There is no training data for {pair}: neither MTTT's nor {directories[0]}. Name your own with "
         f"--data SOURCE --data TARGET, or use MTTT. {catalogue.find('mttt')[0].how_to_get(pair, 'train')}"
     )
 
@@ -78,7 +80,7 @@ def locate_data(settings: Data, pair: Pair, encoding: str = "utf-8") -> tuple[li
 
 
 def _draw_validation(corpora: Sequence[Corpus], most: int) -> Corpus:
-    everything = joined("held-out", corpora)
+    everything = concatenate("held-out", corpora)
     count = len(everything.sources)
     return everything.select(np.random.default_rng(0).permutation(count)[: max(1, min(most, count // 20))].tolist())
 

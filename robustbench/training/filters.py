@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import UnavailableError
-from robustbench.languages import Pair
+from robustbench.text.languages import Pair
 from robustbench.training.recipe import Data
 
 

@@ -10,20 +10,21 @@ from typing import Any
 
 import torch
 
-from robustbench import files, registry
+from robustbench.config import registry
+from robustbench.config.devices import Hardware
+from robustbench.config.progress import Progress, no_progress
+from robustbench.config.settings import overlay
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError, RobustbenchError
-from robustbench.hardware import Hardware
-from robustbench.languages import Pair
+from robustbench.formats import files
 from robustbench.metrics.surface import bleu_scorer
 from robustbench.nmt.config import ModelConfig, Source
 from robustbench.nmt.folder import load_model, model_hash, save_model
 from robustbench.nmt.model import TARGET_VOCABULARY, Model
 from robustbench.nmt.vocabulary import learn_vocabulary
 from robustbench.noisers.noise import Noise
-from robustbench.progress import Progress, silent
-from robustbench.settings import overlay
-from robustbench.training.batches import Diet, TrainingPair
+from robustbench.text.languages import Pair
+from robustbench.training.batches import TrainingData, TrainingPair
 from robustbench.training.card import RECORD, effort, write_card
 from robustbench.training.checkpoint import Learner, restore_checkpoint, save_checkpoint
 from robustbench.training.loop import Loop
@@ -51,7 +52,7 @@ class Job:
     def identity(self) -> str:
         """A hash of all that decides the model, but for the budget, which a resumed run may change."""
         free = {"training": {"minutes": 0, "steps": 0, "patience": 0}, "data": {"train": [], "validation": []}}
-        recipe = overlay(self.recipe.essence(), free)
+        recipe = overlay(self.recipe.non_default_settings(), free)
         data = [corpus.digest() for corpus in [*self.corpora, *self.validation]]
         teacher = self.teacher and model_hash(self.teacher)
         return hashlib.sha256(
@@ -129,7 +130,7 @@ def _record(job: Job, learner: Learner, hardware: Hardware, ending: str) -> dict
     }
 
 
-def train(job: Job, hardware: Hardware, progress: Progress = silent) -> None:
+def train(job: Job, hardware: Hardware, progress: Progress = no_progress) -> None:
     """Trains the job's model, from its checkpoint if there is one."""
     recipe = job.recipe
     pairs = [
@@ -167,12 +168,12 @@ def train(job: Job, hardware: Hardware, progress: Progress = silent) -> None:
         learner,
         teacher,
         hardware,
-        Diet(pairs, job.noise, recipe.noise.p),
+        TrainingData(pairs, job.noise, recipe.noise.p),
         score,
         lambda: save_checkpoint(job.checkpoint, learner, identity),
     )
     record = _record(job, learner, hardware, loop.run(job.folder.name, progress))
-    with files.whole_folder(job.folder) as folder:
+    with files.atomic_folder(job.folder) as folder:
         save_model(model, folder)
         files.write_json(folder / RECORD, record)
         write_card(folder, job.folder.name)

@@ -8,11 +8,11 @@ from time import monotonic
 
 import torch
 
+from robustbench.config.devices import Hardware, out_of_memory_error, prefetch
+from robustbench.config.progress import Progress
 from robustbench.errors import RobustbenchError
-from robustbench.hardware import Hardware, ahead, out_of_memory
 from robustbench.nmt.model import Model
-from robustbench.progress import Progress
-from robustbench.training.batches import Diet, Example, stream
+from robustbench.training.batches import Example, TrainingData, stream
 from robustbench.training.checkpoint import Learner
 from robustbench.training.losses import Reading, imitation_loss, translation_loss
 from robustbench.training.optimizers import learning_rate
@@ -30,7 +30,7 @@ class Loop:
     learner: Learner
     teacher: Model | None
     hardware: Hardware
-    diet: Diet
+    diet: TrainingData
     score: Callable[[Model], dict[str, float]]  # BLEU on each validation set
     save: Callable[[], None]
     splits: int = 1  # into how many pieces a pass must be cut to fit the GPU
@@ -39,7 +39,7 @@ class Loop:
         """Trains until a limit is met, leaves the best weights in the model, and names the limit."""
         settings, state, model = self.recipe.training, self.learner.state, self.learner.model
         batches = stream(self.diet, model, settings.pass_tokens, settings.seed, state.place)
-        batches = ahead(batches, model.device, _BATCHES_AHEAD)
+        batches = prefetch(batches, model.device, _BATCHES_AHEAD)
         passes = max(1, round(settings.batch_tokens / settings.pass_tokens))
         clock = saved = monotonic()
         while not (ending := self._ending()):
@@ -110,7 +110,7 @@ class Loop:
                 return self._backward(pieces, tokens)
             except torch.OutOfMemoryError:
                 if all(len(piece) == 1 for piece in pieces):
-                    raise out_of_memory() from None
+                    raise out_of_memory_error() from None
             self.learner.model.zero_grad()
             self.splits *= 2
             log.warning("The GPU ran out of memory, so each pass is now cut into %d.", self.splits)

@@ -5,11 +5,12 @@ import logging
 from collections.abc import Callable
 from pathlib import Path
 
-from robustbench import files, places, registry
+from robustbench.config import folders, registry
 from robustbench.errors import InputError
-from robustbench.languages import Pair
+from robustbench.formats import files
 from robustbench.nmt.folder import CONFIG
 from robustbench.noisers.noise import Noise
+from robustbench.text.languages import Pair
 from robustbench.training.card import RECORD
 from robustbench.training.data import load_data
 from robustbench.training.job import Job
@@ -23,7 +24,7 @@ Place = Callable[[Recipe], Path]  # where a missing teacher goes, if not under i
 def _teacher_recipe(student: Recipe, pair: Pair, place: Place | None) -> tuple[Path, Recipe | None]:
     """The teacher's folder and, if it has yet to be trained, a recipe with the student's data and size."""
     name = student.teacher.model
-    folder = places.models(pair.codes).get(name) or Path(name).expanduser()
+    folder = folders.models(pair.codes).get(name) or Path(name).expanduser()
     if (folder / CONFIG).is_file():
         return folder, None
     if name not in registry.names("embedder"):
@@ -38,24 +39,26 @@ def _teacher_recipe(student: Recipe, pair: Pair, place: Place | None) -> tuple[P
         }
     )
     recipe = load_recipe(name, shared)
-    folder = place(recipe) if place else places.models_folder() / pair.codes / name
+    folder = place(recipe) if place else folders.models_folder() / pair.codes / name
     return folder, None if (folder / CONFIG).is_file() else recipe
 
 
-def lessons(recipe: Recipe, pair: Pair, folder: Path, place: Place | None) -> list[tuple[Recipe, Path | None, Path]]:
+def training_order(
+    recipe: Recipe, pair: Pair, folder: Path, place: Place | None
+) -> list[tuple[Recipe, Path | None, Path]]:
     """What must be trained, in order, as (recipe, teacher, folder): missing teachers, then the recipe itself."""
     if not recipe.teacher.model:
         return [(recipe, None, folder)]
     teacher, missing = _teacher_recipe(recipe, pair, place)
     if teacher.resolve() == folder.resolve():
         raise InputError(f"{folder} is the teacher of this recipe. Choose another --out.")
-    return [*(lessons(missing, pair, teacher, place) if missing else []), (recipe, teacher, folder)]
+    return [*(training_order(missing, pair, teacher, place) if missing else []), (recipe, teacher, folder)]
 
 
 def plan_jobs(
     recipe: Recipe, pair: Pair, folder: Path, encoding: str = "utf-8", place: Place | None = None
 ) -> list[Job]:
-    steps = lessons(recipe, pair, folder.resolve(), place)
+    steps = training_order(recipe, pair, folder.resolve(), place)
     noises = [Noise.parse(each.noise.spec, pair.source) if each.noise.spec else None for each, _, _ in steps]
     corpora, validation = load_data(recipe.data, pair, encoding)
     for _, _, teacher in steps[:-1]:

@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from robustbench import places, registry
+from robustbench.config import folders, registry
+from robustbench.config.settings import Settings, overlay, read_toml
 from robustbench.errors import InputError, unknown
 from robustbench.nmt.config import Architecture, Decoding
-from robustbench.settings import Settings, overlay, read_toml
 
-_RECIPES = places.PACKAGE / "recipes"
+_RECIPES = folders.PACKAGE / "recipes"
 _PRESETS = _RECIPES / "presets"
 
 
@@ -92,7 +92,7 @@ class Recipe(Settings):
     def embedder(self) -> str:
         return str(self.source["embedder"])
 
-    def essence(self) -> dict[str, Any]:
+    def non_default_settings(self) -> dict[str, Any]:
         """The settings that are not at their defaults, for hashes that a new setting must not change."""
         source = {"embedder": self.embedder, **self.embedder_options().model_dump(exclude_defaults=True)}
         return self.model_dump(exclude_defaults=True) | {"source": source}

@@ -4,7 +4,7 @@ import pytest
 
 from robustbench.corpora import catalogue
 from robustbench.corpora.corpus import read_folder
-from robustbench.languages import parse_pair
+from robustbench.text.languages import parse_pair
 
 LANGUAGES = ["ar", "cs", "de", "fr", "ja", "ko", "ru", "zh"]
 

@@ -9,7 +9,7 @@ import pytest
 import sacrebleu
 
 from robustbench.corpora import catalogue, published
-from robustbench.languages import parse_pair
+from robustbench.text.languages import parse_pair
 
 MTTT = {
     f"multitarget-ted/en-de/raw/ted_{split}_en-de.raw.{code}": f"{split} {code}\n"

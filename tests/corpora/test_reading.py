@@ -2,11 +2,11 @@ import gzip
 
 import pytest
 
-from robustbench.corpora.checks import doubts
+from robustbench.corpora.checks import corpus_warnings
 from robustbench.corpora.corpus import Corpus, read_aligned, read_columns
 from robustbench.errors import InputError
-from robustbench.languages import parse_pair
-from robustbench.lines import read_lines
+from robustbench.text.languages import parse_pair
+from robustbench.text.lines import read_lines
 
 TEXT = "Grüß dich\nBis bald\n"
 
@@ -70,8 +70,8 @@ def test_a_quote_in_a_table_is_text_and_a_missing_tab_an_error(write):
 
 def test_blank_lines_and_a_wrong_script_are_doubted():
     corpus = Corpus("x", ("Привет", "", "Пока"), (("Hello", "Yes", " "),))
-    blank_source, script, blank_reference = doubts(corpus, parse_pair("de"))
+    blank_source, script, blank_reference = corpus_warnings(corpus, parse_pair("de"))
     assert "source is blank on line 2" in blank_source
     assert "Cyrillic" in script
     assert "reference is blank on line 3" in blank_reference
-    assert doubts(Corpus("x", ("私は東京へ行く",), (("I go",),)), parse_pair("ja")) == []
+    assert corpus_warnings(Corpus("x", ("私は東京へ行く",), (("I go",),)), parse_pair("ja")) == []

@@ -7,7 +7,7 @@ import pytest
 
 import robustbench
 from robustbench.corpora import catalogue
-from robustbench.languages import parse_pair
+from robustbench.text.languages import parse_pair
 
 needs_comet = pytest.mark.skipif(find_spec("comet") is None, reason="needs the extra 'comet'")
 SAMPLE = catalogue.load("sample", parse_pair("de"))

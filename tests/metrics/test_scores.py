@@ -5,10 +5,10 @@ import pytest
 import sacrebleu
 
 from robustbench.corpora import catalogue
-from robustbench.languages import parse_pair
 from robustbench.metrics.base import TestSet
-from robustbench.metrics.bootstrap import Bootstrap, mean
 from robustbench.metrics.surface import Bleu, Chrf, ChrfPlusPlus, Ter
+from robustbench.stats.bootstrap import Bootstrap, mean
+from robustbench.text.languages import parse_pair
 
 LINES = list(catalogue.load("sample", parse_pair("de")).references[0])
 

@@ -3,10 +3,10 @@ import random
 import pytest
 import torch
 
-from robustbench import registry
+from robustbench.config import registry
 from robustbench.corpora import catalogue
-from robustbench.languages import parse_pair
 from robustbench.nmt.model import pad
+from robustbench.text.languages import parse_pair
 
 LINES = catalogue.load("sample", parse_pair("de")).sources
 CPU = torch.device("cpu")

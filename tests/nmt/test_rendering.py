@@ -5,11 +5,11 @@ import pytest
 
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError
-from robustbench.fonts import NOTO
-from robustbench.languages import parse_pair
 from robustbench.nmt.embedders.visual import VisualEmbedder, VisualOptions
 from robustbench.nmt.rendering import Renderer
 from robustbench.nmt.typeface import typeface
+from robustbench.text.fonts import NOTO
+from robustbench.text.languages import parse_pair
 
 RENDERER = Renderer(13)
 

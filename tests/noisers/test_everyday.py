@@ -8,8 +8,8 @@ import regex
 
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError
-from robustbench.languages import Language, parse_pair
 from robustbench.noisers.noise import Noise, Noised, noised_share
+from robustbench.text.languages import Language, parse_pair
 
 NAMES = "keyboard case accents spacing punctuation repeat ocr invisible nfd fullwidth emoji".split()  # noqa: SIM905
 LINES = [*catalogue.load("sample", parse_pair("de")).sources[:30], " L'hôtel\u00a0!  u\u0308ber\t👨‍👩‍👧 🇩🇪 ", "", " "]

@@ -10,8 +10,8 @@ import regex
 
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError
-from robustbench.languages import Language, parse_pair
 from robustbench.noisers.noise import Noise, noised_share
+from robustbench.text.languages import Language, parse_pair
 
 SPECS = [
     "swap",

@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
-from robustbench import registry
-from robustbench.languages import Language
+from robustbench.config import registry
 from robustbench.noisers.draws import Draws
+from robustbench.text.languages import Language
 
 GERMAN = set(string.ascii_lowercase + "äöüß")
 

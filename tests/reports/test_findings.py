@@ -3,10 +3,10 @@ import re
 import pandas as pd
 import pytest
 
+from robustbench.formats.run_directory import RunDirectory
 from robustbench.reports.findings import findings
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import comparison_tables
-from robustbench.runformat import RunDirectory
 
 
 def said(result):

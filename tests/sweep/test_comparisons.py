@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import robustbench
-from robustbench.metrics.bootstrap import Estimate
+from robustbench.stats.bootstrap import Estimate
 from robustbench.sweep.rows import recovered
 
 

@@ -7,7 +7,7 @@ import sacrebleu
 
 import robustbench
 from robustbench.corpora import catalogue
-from robustbench.languages import parse_pair
+from robustbench.text.languages import parse_pair
 
 SOURCES = catalogue.load("sample", parse_pair("de")).sources[:30]
 

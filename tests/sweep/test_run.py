@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import robustbench
-from robustbench import registry
+from robustbench.config import registry
 from robustbench.corpora import catalogue
-from robustbench.languages import parse_pair
 from robustbench.metrics.base import Scale
+from robustbench.text.languages import parse_pair
 
 SAMPLE = catalogue.load("sample", parse_pair("de"))
 KNOWN = {word for line in SAMPLE.sources for word in line.split()}

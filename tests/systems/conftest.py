@@ -9,7 +9,7 @@ import sentencepiece
 import torch
 
 from robustbench.corpora import catalogue
-from robustbench.languages import parse_pair
+from robustbench.text.languages import parse_pair
 
 SHAPE = {
     "d_model": 32, "encoder_layers": 1, "decoder_layers": 1, "encoder_attention_heads": 2, "decoder_attention_heads": 2,
@@ -133,8 +133,8 @@ def zoo(tmp_path_factory):
 
 @pytest.fixture
 def system():
-    from robustbench.specs import parse_specs
-    from robustbench.systems.base import Setting
+    from robustbench.config.specs import parse_specs
+    from robustbench.systems.base import SystemContext
     from robustbench.systems.lookup import open_system
 
-    return lambda spec, lang="de": open_system(parse_specs(spec)[0], Setting(parse_pair(lang), "cpu"))
+    return lambda spec, lang="de": open_system(parse_specs(spec)[0], SystemContext(parse_pair(lang), "cpu"))

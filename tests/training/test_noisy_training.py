@@ -5,12 +5,12 @@ from collections import Counter
 import pytest
 import torch
 
-from robustbench.languages import Language
+from robustbench.analysis.measurements import edit_kind
 from robustbench.nmt.folder import load_model
 from robustbench.nmt.model import Model
 from robustbench.noisers.noise import Edit, Noise, Noised
-from robustbench.sweep.analyses import edit_kind
-from robustbench.training.batches import Diet, Example, Place, TrainingPair, stream
+from robustbench.text.languages import Language
+from robustbench.training.batches import Example, Place, TrainingData, TrainingPair, stream
 from robustbench.training.losses import _clean_offsets
 from robustbench.training.recipe import load_recipe
 
@@ -19,7 +19,9 @@ GERMAN = Language("de")
 
 def epochs(toy, spec, p, count, start=0):
     pairs = [TrainingPair(source, target) for source, target in zip(toy.sources, toy.targets, strict=True)]
-    batches = stream(Diet(pairs, Noise.parse(spec, GERMAN), p), load_model(toy.model("bpe")), 10_000, 0, Place(start))
+    batches = stream(
+        TrainingData(pairs, Noise.parse(spec, GERMAN), p), load_model(toy.model("bpe")), 10_000, 0, Place(start)
+    )
     return [sorted(batch, key=lambda example: example.text) for batch, _ in itertools.islice(batches, count)]
 
 

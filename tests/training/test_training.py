@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from robustbench.nmt.folder import load_model
-from robustbench.training.batches import Diet, Place, TrainingPair, stream
+from robustbench.training.batches import Place, TrainingData, TrainingPair, stream
 from robustbench.training.loop import Loop
 from robustbench.training.optimizers import orthogonalise
 from robustbench.training.recipe import Recipe
@@ -128,7 +128,7 @@ def test_the_card_holds_a_recipe_that_can_be_trained_again(toy):
 def test_an_epoch_shows_each_pair_as_often_as_its_weight(toy):
     pairs = [TrainingPair(source, "one", number % 3) for number, source in enumerate(toy.sources)]
     seen = Counter()
-    for batch, following in stream(Diet(pairs), load_model(toy.model("bpe")), 20, 0, Place()):
+    for batch, following in stream(TrainingData(pairs), load_model(toy.model("bpe")), 20, 0, Place()):
         seen.update(example.text for example in batch)
         if following.epoch:
             break

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from robustbench.segments import View
-from robustbench.settings import Settings
+from robustbench.config.settings import Settings
+from robustbench.text.segments import View
 
 
 @dataclass(frozen=True)

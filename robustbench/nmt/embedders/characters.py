@@ -9,12 +9,12 @@ from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
+from robustbench.config.settings import Settings
 from robustbench.nmt.embedders.base import Encoded
 from robustbench.nmt.embedders.tables import learn_table, open_table
 from robustbench.nmt.transformer import ScaledEmbedding
 from robustbench.nmt.vocabulary import END, UNKNOWN
-from robustbench.segments import View
-from robustbench.settings import Settings
+from robustbench.text.segments import View
 
 
 class CharacterOptions(Settings):

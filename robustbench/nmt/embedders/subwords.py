@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from pydantic import Field
 from torch import Tensor, nn
 
+from robustbench.config.settings import Settings
 from robustbench.nmt.embedders.base import Encoded
 from robustbench.nmt.transformer import ScaledEmbedding
 from robustbench.nmt.vocabulary import END, UNKNOWN, learn_vocabulary, open_vocabulary
-from robustbench.segments import View
-from robustbench.settings import Settings
+from robustbench.text.segments import View
 
 
 class SubwordOptions(Settings):

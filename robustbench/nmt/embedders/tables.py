@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
+from robustbench.config.settings import Settings
 from robustbench.nmt.embedders.base import Encoded
 from robustbench.nmt.transformer import ScaledEmbedding
 from robustbench.nmt.vocabulary import END, UNKNOWN
-from robustbench.segments import View
-from robustbench.settings import Settings
-from robustbench.text import word_spans
+from robustbench.text.segments import View
+from robustbench.text.tokens import word_spans
 
 Span = tuple[int, int]
 

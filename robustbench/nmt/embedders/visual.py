@@ -12,12 +12,12 @@ from PIL import Image
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from torch import Tensor, nn
 
-from robustbench.fonts import NOTO
+from robustbench.config.settings import Settings
 from robustbench.nmt.embedders.base import Encoded
 from robustbench.nmt.rendering import Renderer
 from robustbench.nmt.typeface import engine_version
-from robustbench.segments import View
-from robustbench.settings import Settings
+from robustbench.text.fonts import NOTO
+from robustbench.text.segments import View
 
 _ANCHORS = 4  # columns sampled from the middle of a window
 

@@ -1,0 +1,1 @@
+"""Measures text without translating it: lengths, pixels and edits."""

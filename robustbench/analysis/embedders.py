@@ -1,0 +1,37 @@
+"""Source embedders to look at or to measure, from a trained model or from a spec alone."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from robustbench.config import folders, registry
+from robustbench.config.specs import Spec
+from robustbench.errors import unknown
+from robustbench.nmt.embedders.base import Embedder
+from robustbench.nmt.folder import load_model
+from robustbench.text.languages import Pair
+from robustbench.training.data import load_data
+from robustbench.training.recipe import Data
+
+__all__ = ["Embedder", "model_embedder", "needs_training_text", "spec_embedder"]
+
+
+def model_embedder(spec: Spec, pair: Pair) -> Embedder:
+    """The embedder of a model that is named as a system is: by its name, or as model:FOLDER."""
+    models = folders.models(pair.codes)
+    if spec.name == "model" and spec.argument:
+        return load_model(Path(spec.argument).expanduser()).embedder
+    if spec.name not in models or spec.argument or spec.options:
+        raise unknown(f"{pair} model", str(spec), [*models, "model:FOLDER"])
+    return load_model(models[spec.name]).embedder
+
+
+def needs_training_text(spec: Spec) -> bool:
+    return not getattr(registry.load("embedder", spec.name), "fixed_units", False)
+
+
+def spec_embedder(spec: Spec, pair: Pair, data: Sequence[str]) -> Embedder:
+    """An untrained embedder, such as `visual,stride=5`. It cuts text as a trained one would."""
+    kind = registry.load("embedder", spec.name)
+    options = kind.Options.parse(dict(spec.options), str(spec))
+    corpora = load_data(Data(train=list(data)), pair)[0] if needs_training_text(spec) else []
+    return kind(options, kind.learn(options, [source for corpus in corpora for source in corpus.sources]), 2)

@@ -1,0 +1,1 @@
+"""Specs, settings, the registry, folders, limits and devices."""

@@ -1,0 +1,77 @@
+"""The file formats of the IWSLT and WMT evaluation campaigns."""
+
+import html
+import re
+import tarfile
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from robustbench.corpora.corpus import Corpus, aligned
+from robustbench.errors import InputError
+from robustbench.text.lines import decode, split_lines
+
+# These files are often not well-formed XML, so they are read by pattern, as sacrebleu reads them.
+_SEGMENT = re.compile(r"<seg\b[^>]*>(.*?)</seg>", re.DOTALL | re.IGNORECASE)
+_ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);")
+_METADATA = re.compile(r"\s*</?(?:doc|url|keywords|speaker|talkid|title|description|reviewer|translator|transcript)\b")
+_DAMAGE = (OSError, EOFError, tarfile.TarError, zlib.error)
+
+
+@dataclass(frozen=True)
+class Document:
+    """A file, on disk or inside an archive."""
+
+    path: Path
+    member: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.path.name if self.member is None else PurePosixPath(self.member).name
+
+    def __str__(self) -> str:
+        return str(self.path) if self.member is None else f"{self.member} in {self.path}"
+
+    def read(self) -> bytes:
+        if self.member is None:
+            return self.path.read_bytes()
+        with tarfile.open(self.path) as archive:
+            content = archive.extractfile(self.member)
+            return content.read() if content else b""
+
+
+@cache
+def _members(path: Path, modified: int) -> list[str]:
+    try:
+        with tarfile.open(path) as archive:
+            return [member.name for member in archive if member.isfile()]
+    except _DAMAGE as error:
+        raise InputError(f"The archive {path} is damaged. Delete it and get it again. ({error})") from None
+
+
+def documents(root: Path, folder: str, archive: str) -> list[Document]:
+    """The files in a folder under `root`, then those in an archive there."""
+    packed = root / archive
+    members = _members(packed, packed.stat().st_mtime_ns) if packed.is_file() else []
+    return [*map(Document, sorted((root / folder).glob("*"))), *(Document(packed, member) for member in members)]
+
+
+def read_sgml(name: str, source: Document, reference: Document) -> Corpus:
+    def segments(document: Document) -> list[str]:
+        found = _SEGMENT.findall(decode(document.read(), str(document), "utf-8"))
+        return [
+            _ENTITY.sub(lambda entity: html.unescape(entity[0]), re.sub(r"\s*\n\s*", " ", text).strip())
+            for text in found
+        ]
+
+    return aligned(name, [(str(document), segments(document)) for document in (source, reference)])
+
+
+def read_train_tags(name: str, source: Document, target: Document) -> Corpus:
+    def sentences(document: Document) -> list[str]:
+        return [
+            line.strip() for line in split_lines(document.read(), str(document), "utf-8") if not _METADATA.match(line)
+        ]
+
+    return aligned(name, [(str(document), sentences(document)) for document in (source, target)])

@@ -1,0 +1,1 @@
+"""Compares two run directories, and decides whether a release has regressed."""

@@ -1,0 +1,1 @@
+"""Resampling, confidence intervals and significance tests. It knows no metric by name."""

@@ -1,0 +1,74 @@
+"""The two paired tests between systems: which scores higher under a noise, and which loses less to it."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robustbench.formats.run_directory import CLEAN, Comparison, Configuration, MetricRecord
+from robustbench.stats.bootstrap import Estimate
+from robustbench.stats.curves import Curves
+from robustbench.stats.significance import holm, p_value
+
+
+@dataclass(frozen=True)
+class SystemSummary:
+    """What the tests need of a system: for each noise its area, and that area's change and retention."""
+
+    area: Mapping[str, Estimate]
+    delta: Mapping[str, Estimate]
+    retention: Mapping[str, Estimate]
+
+    @classmethod
+    def of(cls, curves: Curves) -> "SystemSummary":
+        areas = {noise: curves.area(noise) for noise in (CLEAN, *curves.configuration.summarised)}
+        return cls(
+            areas,
+            {noise: area - curves.clean for noise, area in areas.items()},
+            {noise: curves.retention(area) for noise, area in areas.items()},
+        )
+
+
+def count_tests(configuration: Configuration, systems: int) -> int:
+    return systems * (systems - 1) // 2 * (1 + 2 * len(configuration.summarised))
+
+
+def _differences(
+    first: SystemSummary, second: SystemSummary, metric: MetricRecord
+) -> Iterator[tuple[str, str, Estimate]]:
+    """Loss is judged by the share kept where there is one, since in points a weak system has less to lose."""
+    for noise in first.area:
+        if noise != CLEAN or not metric.consistency:
+            yield noise, "area", first.area[noise] - second.area[noise]
+        # With consistency every system starts from the same score, and the two tests are one.
+        if noise != CLEAN and not metric.consistency:
+            shares = first.retention[noise] - second.retention[noise]
+            if np.isfinite([shares.value, *shares.resampled]).all():
+                yield noise, "retention", shares
+            else:
+                yield noise, "delta", first.delta[noise] - second.delta[noise]
+
+
+def compare_systems(standings: Mapping[str, SystemSummary], metric: MetricRecord, segments: int) -> list[Comparison]:
+    """Every pair of systems under every noise, corrected as one family."""
+    found = []
+    for system, versus in itertools.combinations(standings, 2):
+        for noise, figure, difference in _differences(standings[system], standings[versus], metric):
+            low, high = difference.interval()
+            found.append(
+                Comparison(
+                    metric=metric.label,
+                    noise=noise,
+                    test="scores" if figure == "area" else "loses",
+                    figure=figure,
+                    system=system,
+                    versus=versus,
+                    difference=difference.value,
+                    low=low,
+                    high=high,
+                    p_value=p_value(difference, segments),
+                    p_holm=1,
+                )
+            )
+    return [replace(each, p_holm=p) for each, p in zip(found, holm([each.p_value for each in found]), strict=True)]

@@ -1,0 +1,44 @@
+"""Paired tests, and Holm's correction for making several."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from robustbench.stats.bootstrap import RESAMPLES, Estimate
+
+ALPHA = 0.05
+_ROUNDING = 1e-9
+
+
+def resamples_for(tests: int, alpha: float = ALPHA) -> int:
+    """Enough that the least possible p is a quarter of the level that the first of Holm's steps asks for."""
+    return RESAMPLES * max(2, math.ceil(4 * tests / alpha / RESAMPLES))
+
+
+def _student(t: float, freedom: int) -> float:
+    """Both tails of Student's distribution, by Wallace's (1959) transformation to a normal deviate."""
+    deviate = math.sqrt(freedom * math.log1p(t * t / freedom)) * (8 * freedom + 1) / (8 * freedom + 3)
+    return math.erfc(deviate / math.sqrt(2))
+
+
+def p_value(difference: Estimate, segments: int) -> float:
+    """Two-sided: how often a resampled difference lies as far from the observed one as that lies from 0.
+
+    On few segments the bootstrap is too sure of itself, so p is never below that of a t test on its standard error.
+    """
+    size, spread = abs(difference.value), float(difference.resampled.std())
+    if size < _ROUNDING or segments < 2:
+        return 1.0
+    far = int((np.abs(difference.resampled - difference.value) >= size - _ROUNDING).sum())
+    error = max(spread * math.sqrt(segments / (segments - 1)), _ROUNDING)
+    # Even differences that all agree do so by chance once in 2 ** (segments - 1) times.
+    return max((far + 1) / (len(difference.resampled) + 1), _student(size / error, segments - 1), 0.5 ** (segments - 1))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted so that, below any level, the chance of one false rejection or more is at most that level."""
+    adjusted, highest = [1.0] * len(p_values), 0.0
+    for rank, place in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        adjusted[place] = highest = min(1.0, max(highest, (len(p_values) - rank) * p_values[place]))
+    return adjusted

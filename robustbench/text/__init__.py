@@ -1,0 +1,1 @@
+"""Languages, tokens, grapheme clusters, lines and fonts."""

@@ -1,0 +1,79 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import robustbench
+from robustbench.stats.bootstrap import Bootstrap
+from robustbench.stats.significance import holm, p_value, resamples_for
+
+
+def difference(values, resamples=4000):
+    rows = np.column_stack([values, np.ones(len(values))])
+    return Bootstrap(len(values), resamples).estimates(lambda totals: totals[..., 0] / totals[..., 1], [rows])[0]
+
+
+def test_holm_matches_a_calculation_by_hand():
+    assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+    assert holm([0.6, 0.9]) == [1, 1]
+
+
+def test_p_is_that_of_a_paired_t_test_on_normal_differences():
+    # Student's sleep data: t = 4.06 on 9 degrees of freedom.
+    sleep = [1.2, 2.4, 1.3, 1.3, 0.0, 1.0, 1.8, 0.8, 4.6, 1.4]
+    assert p_value(difference(sleep), 10) == pytest.approx(0.002833, rel=0.2)
+    noise = np.random.RandomState(0).normal(size=400)
+    shifted = (noise - noise.mean()) / noise.std() + 1.96 / 20
+    assert p_value(difference(shifted), 400) == pytest.approx(0.05, abs=0.01)
+
+
+def test_no_difference_gives_one_and_three_segments_prove_nothing():
+    assert p_value(difference([0.0] * 50), 50) == 1
+    assert p_value(difference([5.0] * 3), 3) == 0.25
+
+
+@pytest.mark.parametrize("tests", [1, 51, 400])
+def test_a_corrected_test_can_still_reject(tests):
+    least = p_value(difference([1.0, 2.0] * 20, resamples_for(tests)), 40)
+    assert holm([least] * tests)[0] < 0.05
+
+
+def test_equal_systems_are_seldom_called_different_and_intervals_cover():
+    random, bootstrap = np.random.RandomState(1), Bootstrap(100, 2000)
+    samples = [
+        np.column_stack([random.exponential(size=100) - random.exponential(size=100), np.ones(100)])
+        for _ in range(1000)
+    ]
+    estimates = bootstrap.estimates(lambda totals: totals[..., 0] / totals[..., 1], samples)
+    assert 0.03 < np.mean([p_value(each, 100) <= 0.05 for each in estimates]) < 0.06
+    assert 0.93 < np.mean([low <= 0 <= high for low, high in (each.interval() for each in estimates)]) < 0.97
+
+
+def test_area_retention_and_half_point_follow_from_the_curves(write, no_report):
+    from robustbench.corpora import catalogue
+    from robustbench.text.languages import parse_pair
+
+    lines = catalogue.load("sample", parse_pair("de")).sources[:40]
+    source, reference = write("a.de", lines), write("a.en", [f"{line.upper()} too" for line in lines])
+    levels = [0.1, 0.5, 1.0]
+    result = robustbench.run(
+        lambda texts: map(str.upper, texts),
+        "insert,case",
+        src=source,
+        ref=reference,
+        lang="de",
+        p=levels,
+        metric="bleu",
+        seeds=3,
+    )
+    table, summary = result.table, pd.read_csv(result.path / "summary.csv").set_index("noise")
+    clean, curve = table.score[0], list(table[table.noise == "insert"].score)
+    row = summary.loc["insert"]
+    assert row.area == pytest.approx(np.mean(curve), abs=1e-5)
+    assert row.retention == pytest.approx(np.mean(curve) / clean, abs=1e-5)
+    assert row.half_p == pytest.approx(np.interp(clean / 2, [*curve[::-1], clean], [*levels[::-1], 0]), abs=1e-5)
+    assert all(row[f"{name}_low"] < row[name] < row[f"{name}_high"] for name in ("area", "retention", "half_p"))
+    assert (summary.retention["case"], summary.half_p["case"]) == (1, math.inf)
+    assert summary.area["overall"] == pytest.approx((row.area + clean) / 2, abs=1e-5)
+    assert table.seed_min[1] < table.score[1] < table.seed_max[1]
