@@ -30,12 +30,17 @@ def _write_exports(directory: RunDirectory, scores: Scores) -> None:
     files.write_text(directory.path / "method.tex", f"{latex_text(paragraph)}\n")
 
 
-def build_report(directory: RunDirectory) -> Path:
-    """Returns the path of the HTML report."""
+def build_report(directory: RunDirectory, *, examples: bool = True) -> Path:
+    """Returns the path of the HTML report. Without `examples`, the report quotes no source, reference or output."""
     scores = Scores.read(directory)
     write_figures(scores, directory.figures)
     _write_exports(directory, scores)
-    return write_pages(directory.path, "run", *report_content(directory, scores), data=page_data(directory, scores))
+    content, images = report_content(directory, scores)
+    data = page_data(directory, scores)
+    if not examples:
+        content |= {"examples": [], "fragile": []}
+        data |= {"segments": []}
+    return write_pages(directory.path, "run", content, images, data=data)
 
 
 def notebook_html(directory: RunDirectory) -> str:

@@ -21,7 +21,7 @@ from robustbench.stats.significance import ALPHA
 
 _SYSTEMS_A_TABLE = 4  # more do not fit a page
 
-# A figure, and what qualifies it.
+# A value, and what qualifies it, such as its confidence interval.
 Cell = tuple[str, str]
 
 
@@ -30,6 +30,10 @@ class Table:
     caption: str
     header: list[str]
     rows: list[list[Cell]]
+    name: str = ""  # says what the table holds, and names its exported files
+    best: Sequence[tuple[int, int]] = ()  # (row, column) of the cells that are shown in bold
+    significant: Sequence[tuple[int, int]] = ()  # (row, column) of the cells that get a dagger
+    note: str = ""  # explains the marks and the terms
 
 
 def texts(*values: str) -> list[Cell]:
