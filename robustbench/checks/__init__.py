@@ -1,0 +1,1 @@
+"""Checks that pass or fail each translation, with no need for a reference."""

@@ -1,0 +1,55 @@
+"""What a check is: a rule that passes or fails each output of a system."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from robustbench.metrics.base import TestSet
+from robustbench.text.segments import Translation
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """One translation, with the text that it was made from."""
+
+    segment: int  # its index in the test set
+    source: str  # the clean source
+    noisy_source: str  # what the system was given; in the clean condition, the clean source
+    translation: Translation
+
+    @property
+    def text(self) -> str:
+        return self.translation.text
+
+
+class Check(Protocol):
+    """Keyword-only parameters of `__init__` are its options.
+
+    It may also have `applies(source)`, which is false for a segment that has nothing for it to check.
+    """
+
+    title: str  # what a failure means, such as "Numbers lost or changed"
+    signature: str  # covers all that can change a verdict
+    costly: bool  # whether its verdicts are worth caching
+
+    def __init__(self, test_set: TestSet) -> None:
+        """Raises `UnavailableError` if it does not suit the languages."""
+
+    def failed(self, outputs: Sequence[Output]) -> Sequence[bool]:
+        """For each output, whether it fails."""
+
+
+class LightCheck:
+    """A base for the checks that judge one output at a time and need no model."""
+
+    signature = "version:1"
+    costly = False
+
+    def __init__(self, test_set: TestSet) -> None:
+        self.pair = test_set.pair
+
+    def fails(self, output: Output) -> bool:
+        raise NotImplementedError
+
+    def failed(self, outputs: Sequence[Output]) -> list[bool]:
+        return [self.fails(output) for output in outputs]

@@ -1,0 +1,71 @@
+"""From the values of `--check` to the checks of a run, and their verdicts."""
+
+import logging
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robustbench.checks.base import Check, Output
+from robustbench.config import registry
+from robustbench.config.specs import Spec, build, check_labels, parse_specs
+from robustbench.errors import InputError, RobustbenchError, UnavailableError
+from robustbench.formats.run_directory import FLAGS
+from robustbench.metrics.base import TestSet
+
+log = logging.getLogger(__name__)
+
+Verdicts = Mapping[str, NDArray[np.bool_]]  # by the check's label: for each output, whether it failed
+
+DEFAULT_CHECKS = ("placeholder", "markup", "url", "emoji")
+CHECK_HELP = (
+    "Add a check of the outputs, such as term:glossary.csv or invented. The light checks run by default, and "
+    "--check none turns them off. See them all with: robustbench list."
+)
+
+
+def label_of(spec: Spec) -> str:
+    return spec.name if spec.label is None else spec.label
+
+
+def choose_checks(values: Sequence[str]) -> list[Spec]:
+    """The checks that always run, the default ones and the named ones. No model is loaded yet."""
+    specs = [spec for value in values for spec in parse_specs(value)]
+    named = [spec for spec in specs if spec != Spec("none")]
+    check_labels("check", map(label_of, named))
+    for spec in named:
+        registry.load("check", spec.name)
+        label = label_of(spec)
+        if label.split() != [label]:
+            raise InputError(f"The label of a check is one word, and '{label}' has a space.")
+        if label != spec.name and label in registry.names("check"):
+            raise InputError(f"The label '{label}' is the name of another check. Choose a different label.")
+    defaults = FLAGS if Spec("none") in specs else (*FLAGS, *DEFAULT_CHECKS)
+    return list(({name: Spec(name) for name in defaults} | {label_of(spec): spec for spec in named}).values())
+
+
+def open_checks(specs: Sequence[Spec], test_set: TestSet) -> dict[str, Check]:
+    """By label. A default check that does not suit the languages is left out."""
+    checks = {}
+    for spec in specs:
+        try:
+            checks[label_of(spec)] = build(registry.load("check", spec.name), spec, test_set)
+        except UnavailableError as error:
+            if spec not in map(Spec, DEFAULT_CHECKS):
+                raise UnavailableError(f"The check {spec.name} cannot be used: {error}.") from None
+            log.warning("The check %s is left out: %s.", spec.name, error)
+    return checks
+
+
+def run_checks(checks: Mapping[str, Check], outputs: Sequence[Output]) -> Verdicts:
+    verdicts = {label: np.array(check.failed(outputs), dtype=bool) for label, check in checks.items()}
+    for label, failed in verdicts.items():
+        if failed.shape != (len(outputs),):
+            raise RobustbenchError(f"The check {label} gave {failed.size:,} verdicts for {len(outputs):,} outputs.")
+    return verdicts
+
+
+def applicable(check: Check, sources: Sequence[str]) -> int:
+    """How many of the segments have something for the check to look at."""
+    applies = getattr(check, "applies", None)
+    return len(sources) if applies is None else sum(map(applies, sources))

@@ -1,0 +1,164 @@
+"""Finds the parts of a segment that a translation must carry over, such as numbers and placeholders."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import regex
+
+from robustbench.errors import InputError
+
+Span = tuple[int, int]
+
+# Chinese, Japanese, Korean and Thai put no space between a word and an address that follows or precedes it.
+_ATTACHED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\u3000-\u303f\u30fc\uff00-\uff65"
+_WORD = rf"[\w--[{_ATTACHED}]]"
+_IN_URL = rf"[^\s<>\"“”„«»‘’…()\[\]`،؟{_ATTACHED}]"
+_URL_TAIL = rf"(?:{_IN_URL}|\({_IN_URL}*\))+(?<![.,;:!?'*])"
+_TAG_NAME = r"[A-Za-z][A-Za-z0-9_:.-]*+"
+_ATTRIBUTE = rf"""\s++{_TAG_NAME}(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s<>"']++))?"""
+# In `{n, plural, one {file} other {files}}` the inner braces hold text to translate.
+_ICU_HEAD = r",\s*(?:plural|select|selectordinal)\s*,"
+_ICU_CASE = r"(?:zero|one|two|few|many|other|male|female|=\d+)"
+
+_PATTERNS = {
+    # A date, a time or a range is one span: 1,250.50 and 1 250 and 10:30 and 2024-05-01.
+    "numbers": [r"(?:\d{1,3}(?:[ \u00a0\u202f\u2009]\d{3})+(?!\d)|\d+)(?:[.,'’٫٬．:/-]\d+)*"],
+    "placeholders": [
+        r"\{\{[^{}]+\}\}\}?",  # {{name}}
+        r"\{%[^{}]+%\}",  # {% tag %}
+        rf"\{{\s*\w+{_ICU_HEAD}",
+        # {name}, {0:.2f}, ${name}, %{name}, {$name}, {n, number}
+        rf"[$%#]?\{{(?<!{_ICU_HEAD}(?:.*\}})?\s*{_ICU_CASE}\s*\{{)"
+        r"(?: ?\$?\w[\w.\[\]-]* ?)?(?:[!:][^{}\s]*|, ?(?:number|date|time)[^{}]*)?\}",
+        r"%[A-Z][A-Z0-9_]+%",  # %NAME%
+        r"%\(\w+\)[-+0#]?\d*(?:\.\d+)?[a-z]",  # %(name)s
+        r"%(?<!\d%)(?:\d+\$)?[-+0#]?\d*(?:\.\d+)?l{0,2}[sdifux@](?![A-Za-z])",  # %s, %1$s, %.2f
+        r"%(?<!\d%)[1-9](?![\dA-Za-z]|[.,]\d)",  # %1
+        rf"\$(?<!{_WORD}\$)[A-Za-z_][A-Za-z0-9_]+\$?",  # $name
+        r"__[A-Z][A-Z0-9_]*__",  # __NAME__
+    ],
+    "markup": [
+        # A tag with attributes has an equals sign, which `a <b and c> d` has not.
+        rf"</?{_TAG_NAME}(?:(?=[^<>=]*+=)(?:{_ATTRIBUTE})++)?\s*/?>",
+        r"</?\d{1,2}/?>",  # <0>
+        r"&(?:[A-Za-z][A-Za-z0-9]{1,9}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});",
+        r"\[/?(?:b|i|u|url|img|quote|code|color|size)(?:=[^\[\]]+)?\]",
+        rf"`(?<!{_WORD}`)[^`\s][^`]*`(?!{_WORD})",
+        # The two ends of **bold** text, but not the stars in a masked swear word.
+        rf"\*\*(?<![{_WORD}*]\*\*)(?=[^\s*][^*]*\*\*)",
+        rf"\*\*(?<=(?<![{_WORD}*])\*\*[^\s*][^*]*\*\*)",
+    ],
+    "urls": [
+        rf"(?<!{_WORD})(?i:(?:https?|ftp)://|www\.){_URL_TAIL}",
+        rf"(?<![{_WORD}.+-])[{_WORD}.+-]++@[{_WORD}-]+(?:\.[{_WORD}-]+)*\.[A-Za-z]{{2,}}",
+        rf"(?<![{_WORD}.-])(?:[A-Za-z0-9-]++\.)+(?:com|org|net|edu|gov|io)(?!{_WORD})(?:/{_URL_TAIL})?",
+        rf"(?<![{_WORD}@%])@{_WORD}{{2,}}",
+        rf"(?<![{_WORD}/])[ru]/[A-Za-z0-9_]{{3,}}",  # Reddit's users and forums
+        rf"(?<![{_WORD}&#])#(?:(?=\d*\p{{L}}){_WORD}{{2,}}|\p{{L}}\w+)",
+    ],
+    # Signs such as © and ™ are emoji only when U+FE0F follows them.
+    "emoji": [r"(?=\p{Emoji_Presentation}|[\p{Emoji}&&[\u2600-\U0001faff]]|\p{Emoji}\ufe0f|[0-9#*]\u20e3)\X"],
+}
+KINDS = tuple(_PATTERNS)
+# Most segments have none of these characters, and are passed over quickly.
+_HINTS = {
+    "numbers": r"\d",
+    "placeholders": r"[{%$_]",
+    "markup": r"[<&\[`*]",
+    "urls": r"[@#/]|\.[^\s.]",
+    "emoji": r"[\u20e3-\u2bff\ufe0f\U0001f000-\U0001faff]",
+}
+_SINGULARS = {"number": "numbers", "placeholder": "placeholders", "url": "urls", "emojis": "emoji"}
+
+PROTECT_HELP = (
+    f"Keep noise off these parts of the text: any of {', '.join(KINDS)} with commas between them, all, "
+    "or a regular expression. You can give the flag several times."
+)
+
+
+@cache
+def _compiled(kind: str) -> tuple[regex.Pattern[str], regex.Pattern[str]]:
+    return regex.compile(_HINTS[kind]), regex.compile("|".join(_PATTERNS[kind]), regex.VERSION1)
+
+
+def find_spans(text: str, kind: str) -> list[Span]:
+    """The start and end of each span of one kind. Digits inside a span of another kind are not a number."""
+    hint, pattern = _compiled(kind)
+    if not hint.search(text):
+        return []
+    if kind == "numbers":
+        text = blank_out(text, [other for other in KINDS if other != kind])
+    return [match.span() for match in pattern.finditer(text)]
+
+
+def blank_out(text: str, kinds: Sequence[str] = KINDS) -> str:
+    """The text with spaces in place of the spans of these kinds, so that every other character keeps its place."""
+    for start, end in [span for kind in kinds for span in find_spans(text, kind)]:
+        text = text[:start] + " " * (end - start) + text[end:]
+    return text
+
+
+@dataclass(frozen=True)
+class Protection:
+    """The spans that noise must leave alone, as `--protect` names them."""
+
+    kinds: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, values: str | Sequence[str]) -> "Protection":
+        """Each value is a list of kinds with commas between them, or else one regular expression."""
+        kinds: set[str] = set()
+        patterns: set[str] = set()
+        for value in [values] if isinstance(values, str) else values:
+            if named := _named_kinds(value):
+                kinds |= named
+            else:
+                patterns.add(_checked_pattern(value))
+        return cls(tuple(kind for kind in KINDS if kind in kinds), tuple(sorted(patterns)))
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        return self.kinds + self.patterns
+
+    def __bool__(self) -> bool:
+        return bool(self.values)
+
+    def spans(self, segment: str) -> list[Span]:
+        """In order, with those that touch or overlap joined."""
+        found = [span for kind in self.kinds for span in find_spans(segment, kind)]
+        found += [match.span() for pattern in self.patterns for match in regex.finditer(pattern, segment) if match[0]]
+        joined: list[Span] = []
+        for start, end in sorted(found):
+            if joined and start <= joined[-1][1]:
+                joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+            else:
+                joined.append((start, end))
+        return joined
+
+
+def _named_kinds(value: str) -> set[str]:
+    """Empty if the value is a regular expression. A misspelt kind is refused, since it would protect nothing."""
+    names = [_SINGULARS.get(name, name) for name in regex.split(r"[,\s]+", value.lower()) if name]
+    known = [*KINDS, "all"]
+    if names and set(names) <= set(known):
+        return set(KINDS) if "all" in names else set(names)
+    lookalikes = [name for name in names if name.isalpha() and difflib.get_close_matches(name, KINDS, cutoff=0.75)]
+    if lookalikes or not names:
+        raise InputError(
+            f"--protect '{value}' is not a list of kinds. Choose from: {', '.join(known)}. "
+            "Give a regular expression in a --protect of its own, and put it in parentheses if it looks like a kind."
+        )
+    return set()
+
+
+def _checked_pattern(value: str) -> str:
+    try:
+        regex.compile(value)
+    except regex.error as error:
+        raise InputError(
+            f"--protect '{value}' is neither a list of kinds ({', '.join(KINDS)}) nor a regular expression: {error}."
+        ) from None
+    return value
