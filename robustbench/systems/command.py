@@ -17,7 +17,7 @@ from pydantic import Field
 
 from robustbench.config import limits
 from robustbench.errors import InputError, RobustbenchError
-from robustbench.systems.base import SystemContext
+from robustbench.systems.base import Capabilities, SystemContext
 from robustbench.text.lines import one_line
 
 _LEAST_PATIENCE = 600  # seconds
@@ -68,6 +68,7 @@ def _lines(process: "subprocess.Popen[bytes]", patience: float) -> Iterator[byte
 class CommandSystem:
     """A program that turns each line of its input into a line of output, as cmd:COMMAND."""
 
+    capabilities = Capabilities()
     fingerprint = None
     chunk = None  # so that it is started once
 

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from robustbench.config.devices import resolve_hardware
 from robustbench.errors import InputError, require, unknown
-from robustbench.systems.base import SystemContext
+from robustbench.systems.base import Capabilities, SystemContext
 from robustbench.systems.families import Direction, find_direction, folder_hash, loading, longest_first, output_limit
 from robustbench.systems.prompts import Prompt
 from robustbench.text.segments import Translation, View
@@ -51,6 +51,7 @@ class _Tokenizer:
 class CTranslate2System:
     """An encoder-decoder model converted to CTranslate2, as ct2:FOLDER."""
 
+    capabilities = Capabilities(shows_input=True, uses_device=True)
     _tasks: Mapping[str, Any] = MappingProxyType({})  # those that a T5 model's config lists, where that is at hand
 
     def __init__(

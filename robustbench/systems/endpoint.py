@@ -13,7 +13,7 @@ from pydantic import Field, Json
 
 from robustbench.errors import InputError, RobustbenchError, require
 from robustbench.systems import prompts
-from robustbench.systems.base import SystemContext
+from robustbench.systems.base import Capabilities, SystemContext
 from robustbench.text.segments import Translation
 
 _KEY = "OPENAI_API_KEY"
@@ -37,6 +37,7 @@ def _checked(url: str) -> str:
 class EndpointSystem:
     """A chat model on an OpenAI-compatible server, as openai:MODEL,url=ADDRESS."""
 
+    capabilities = Capabilities(remote=True)
     fingerprint = None
 
     def __init__(
@@ -83,6 +84,12 @@ class EndpointSystem:
 
     def requests(self, texts: Sequence[str]) -> int:
         return sum(bool(text.strip()) for text in texts)
+
+    def estimate_tokens(self, texts: Sequence[str]) -> tuple[int, int]:
+        """The server's tokeniser is unknown, so this counts four bytes as a token. Reasoning tokens are left out."""
+        lines = [text for text in texts if text.strip()]
+        prompt_bytes = sum(len(self._prompt.fill(line).encode()) for line in lines)
+        return prompt_bytes // 4, sum(len(line.encode()) for line in lines) // 4
 
     def _failure(self, cause: str) -> RobustbenchError:
         cause = cause.replace(self._key, "[key]") if self._key else cause

@@ -8,13 +8,14 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from robustbench.errors import InputError, RobustbenchError
-from robustbench.systems.base import SystemContext
+from robustbench.systems.base import Capabilities, SystemContext
 
 Translator = Callable[[list[str]], Iterable[str]]
 
 
 class FunctionSystem:
     description = "a Python callable"
+    capabilities = Capabilities()
     fingerprint = None
 
     def __init__(self, function: Translator) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from robustbench.errors import InputError, WaitingError
 from robustbench.formats import files
-from robustbench.systems.base import SystemContext
+from robustbench.systems.base import Capabilities, SystemContext
 from robustbench.text.lines import one_line, read_lines
 
 
@@ -21,6 +21,7 @@ def _handed(text: str) -> str:
 class FilesSystem:
     """A system that runs elsewhere, as files:FOLDER: you translate source.txt there into translation.txt."""
 
+    capabilities = Capabilities(needs_all_lines=True)
     chunk = None
 
     def __init__(self, setting: SystemContext, folder: str, *, encoding: str = "utf-8") -> None:

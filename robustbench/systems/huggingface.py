@@ -14,7 +14,7 @@ from pydantic import Field
 from robustbench.config.devices import resolve_hardware, retry_on_out_of_memory
 from robustbench.errors import InputError
 from robustbench.systems import greedy, prompts
-from robustbench.systems.base import SystemContext
+from robustbench.systems.base import Capabilities, SystemContext
 from robustbench.systems.families import (
     Direction,
     find_direction,
@@ -34,6 +34,7 @@ Count = Annotated[int, Field(ge=1)]
 class TransformersSystem:
     """A transformers model from the hub or a folder, as hf:MODEL."""
 
+    capabilities = Capabilities(shows_input=True, uses_device=True)
     chunk = 512
 
     def __init__(

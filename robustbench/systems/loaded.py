@@ -1,12 +1,12 @@
-"""A system as a sweep uses it: an adapter, its defence, and defaults for what the adapter leaves out."""
+"""A system as the other packages use it. Only this module knows which members of an adapter are optional."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from robustbench.config import limits
 from robustbench.errors import RobustbenchError
-from robustbench.systems.base import System
+from robustbench.systems.base import Capabilities, System, UnfinishedError
 from robustbench.text.lines import one_line
 from robustbench.text.segments import Translation, View
 
@@ -18,11 +18,41 @@ class LoadedSystem:
     adapter: System
     description: str
     fingerprint: Mapping[str, Any] | None
-    clean: Callable[[str], str] = str
+    clean: Callable[[str], str] = str  # the defence, which every line passes before the adapter gets it
 
     @classmethod
     def plain(cls, adapter: System) -> "LoadedSystem":
+        """The adapter without a defence."""
         return cls(adapter, adapter.description, adapter.fingerprint)
+
+    @property
+    def _declared(self) -> Capabilities | None:
+        declared = getattr(self.adapter, "capabilities", None)
+        return declared if isinstance(declared, Capabilities) else None
+
+    @property
+    def capabilities(self) -> Capabilities:
+        """What the adapter declares. For a plug-in that declares nothing, they follow from its methods."""
+        return self._declared or Capabilities(
+            shows_input=hasattr(self.adapter, "view"),
+            uses_device="device" in (self.adapter.fingerprint or {}),
+            remote=hasattr(self.adapter, "requests"),
+            needs_all_lines=hasattr(self.adapter, "prepare"),
+        )
+
+    @property
+    def _is_local(self) -> bool:
+        return not self.capabilities.remote and not self.capabilities.needs_all_lines
+
+    @property
+    def runs_in_workers(self) -> bool:
+        """Whether other processes can translate for it. They pass on their results through the cache."""
+        return self._is_local and self.fingerprint is not None
+
+    @property
+    def may_probe(self) -> bool:
+        """Whether a dry run may time it. A plug-in with no declaration and no fingerprint may be a paid service."""
+        return self._is_local and (self._declared is not None or self.adapter.fingerprint is not None)
 
     @property
     def chunk(self) -> int | None:
@@ -32,21 +62,52 @@ class LoadedSystem:
     def settings(self) -> Mapping[str, Any]:
         return getattr(self.adapter, "settings", {})
 
+    @property
+    def language_codes(self) -> Mapping[str, str]:
+        return getattr(self.adapter, "language_codes", {})
+
+    @property
+    def training_data(self) -> tuple[str, ...]:
+        return tuple(getattr(self.adapter, "training_data", ()))
+
+    def on_device(self, device_type: str) -> "LoadedSystem":
+        """This system with the fingerprint that it will have in a worker on that type of device."""
+        if self.fingerprint is None or not self.capabilities.uses_device:
+            return self
+        return replace(self, fingerprint={**self.fingerprint, "device": device_type})
+
+    def may_cache(self, result: Translation) -> bool:
+        """A line that failed, or that a server refused, is not stored. The next run asks for it again."""
+        return not result.failed and not (result.refused and self.capabilities.remote)
+
+    def _checked(self, output: Translation | str) -> Translation:
+        result = output if isinstance(output, Translation) else Translation(output)
+        if len(result.text) > limits.REPLY:
+            raise RobustbenchError(f"An output of {self.description} is over the limit of {limits.REPLY:,} characters.")
+        # JSON can carry half of a surrogate pair, which UTF-8 cannot store. It becomes U+FFFD.
+        text = result.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return replace(result, text=one_line(text))
+
     def translate(self, texts: Sequence[str]) -> Iterator[Translation]:
-        for output in self.adapter.translate([self.clean(text) for text in texts]):
-            result = output if isinstance(output, Translation) else Translation(output)
-            if len(result.text) > limits.REPLY:
-                raise RobustbenchError(
-                    f"An output of {self.description} is over the limit of {limits.REPLY:,} characters."
-                )
-            yield replace(result, text=one_line(result.text))
+        """The results are final only if no error follows them. An `UnfinishedError` holds those that can be kept."""
+        try:
+            yield from map(self._checked, self.adapter.translate([self.clean(text) for text in texts]))
+        except UnfinishedError as error:
+            error.finished = {position: self._checked(result) for position, result in error.finished.items()}
+            raise
 
     def view(self, text: str) -> View | None:
-        return self.adapter.view(self.clean(text)) if hasattr(self.adapter, "view") else None
+        return cast(Any, self.adapter).view(self.clean(text)) if self.capabilities.shows_input else None
 
     def prepare(self, texts: Sequence[str]) -> None:
-        if hasattr(self.adapter, "prepare"):
-            self.adapter.prepare([self.clean(text) for text in texts])
+        if self.capabilities.needs_all_lines:
+            cast(Any, self.adapter).prepare([self.clean(text) for text in texts])
 
     def requests(self, texts: Sequence[str]) -> int | None:
-        return self.adapter.requests(texts) if hasattr(self.adapter, "requests") else None
+        """How many requests to a server the lines take. It sends none."""
+        return cast(Any, self.adapter).requests(texts) if self.capabilities.remote else None
+
+    def estimate_tokens(self, texts: Sequence[str]) -> tuple[int, int] | None:
+        """About how many prompt tokens and completion tokens a server will count. It sends no request."""
+        estimate = getattr(self.adapter, "estimate_tokens", None)
+        return estimate(texts) if estimate else None

@@ -9,6 +9,7 @@ from robustbench.config.specs import Spec, build
 from robustbench.errors import InputError, UnavailableError, unknown
 from robustbench.systems.base import SystemContext
 from robustbench.systems.defences.lookup import defend
+from robustbench.systems.function import FunctionSystem, Translator
 from robustbench.systems.loaded import LoadedSystem
 from robustbench.text.languages import Pair
 
@@ -40,6 +41,15 @@ def locate(spec: Spec, pair: Pair) -> tuple[str, Spec]:
             f"robustbench train {spec.name} --lang {pair}. Models for {pair}: {', '.join(models) or 'none'}."
         )
     raise unknown(f"{pair} system", spec.name, [*models, *(FORMS.get(name, name) for name in adapters)])
+
+
+def uses_device(spec: Spec, pair: Pair) -> bool:
+    """Whether the spec names a built-in kind of model that runs on `--device`. This loads nothing."""
+    return locate(spec, pair)[0] in ("model", "hf", "ct2")
+
+
+def open_function(function: Translator) -> LoadedSystem:
+    return LoadedSystem.plain(FunctionSystem(function))
 
 
 def default_label(spec: Spec) -> str:
