@@ -23,10 +23,7 @@ class Output:
 
 
 class Check(Protocol):
-    """Keyword-only parameters of `__init__` are its options.
-
-    It may also have `applies(source)`, which is false for a segment that has nothing for it to check.
-    """
+    """Keyword-only parameters of `__init__` are its options."""
 
     title: str  # what a failure means, such as "Numbers lost or changed"
     signature: str  # covers all that can change a verdict
@@ -35,8 +32,8 @@ class Check(Protocol):
     def __init__(self, test_set: TestSet) -> None:
         """Raises `UnavailableError` if it does not suit the languages."""
 
-    def failed(self, outputs: Sequence[Output]) -> Sequence[bool]:
-        """For each output, whether it fails."""
+    def failed(self, outputs: Sequence[Output]) -> Sequence[bool | None]:
+        """For each output, whether it fails. None if there is nothing to check, such as no number in the source."""
 
 
 class LightCheck:
@@ -48,8 +45,8 @@ class LightCheck:
     def __init__(self, test_set: TestSet) -> None:
         self.pair = test_set.pair
 
-    def fails(self, output: Output) -> bool:
+    def fails(self, output: Output) -> bool | None:
         raise NotImplementedError
 
-    def failed(self, outputs: Sequence[Output]) -> list[bool]:
+    def failed(self, outputs: Sequence[Output]) -> list[bool | None]:
         return [self.fails(output) for output in outputs]

@@ -15,8 +15,6 @@ from robustbench.metrics.base import TestSet
 
 log = logging.getLogger(__name__)
 
-Verdicts = Mapping[str, NDArray[np.bool_]]  # by the check's label: for each output, whether it failed
-
 DEFAULT_CHECKS = ("placeholder", "markup", "url", "emoji")
 CHECK_HELP = (
     "Add a check of the outputs, such as term:glossary.csv or invented. The light checks run by default, and "
@@ -38,7 +36,7 @@ def choose_checks(values: Sequence[str]) -> list[Spec]:
         label = label_of(spec)
         if label.split() != [label]:
             raise InputError(f"The label of a check is one word, and '{label}' has a space.")
-        if label != spec.name and label in registry.names("check"):
+        if label != spec.name and label in ["any", *registry.names("check")]:
             raise InputError(f"The label '{label}' is the name of another check. Choose a different label.")
     defaults = FLAGS if Spec("none") in specs else (*FLAGS, *DEFAULT_CHECKS)
     return list(({name: Spec(name) for name in defaults} | {label_of(spec): spec for spec in named}).values())
@@ -57,15 +55,12 @@ def open_checks(specs: Sequence[Spec], test_set: TestSet) -> dict[str, Check]:
     return checks
 
 
-def run_checks(checks: Mapping[str, Check], outputs: Sequence[Output]) -> Verdicts:
-    verdicts = {label: np.array(check.failed(outputs), dtype=bool) for label, check in checks.items()}
-    for label, failed in verdicts.items():
-        if failed.shape != (len(outputs),):
-            raise RobustbenchError(f"The check {label} gave {failed.size:,} verdicts for {len(outputs):,} outputs.")
-    return verdicts
-
-
-def applicable(check: Check, sources: Sequence[str]) -> int:
-    """How many of the segments have something for the check to look at."""
-    applies = getattr(check, "applies", None)
-    return len(sources) if applies is None else sum(map(applies, sources))
+def run_checks(checks: Mapping[str, Check], outputs: Sequence[Output]) -> dict[str, NDArray[np.bool_]]:
+    """By label, an array [outputs, 2]: whether each output failed, and whether it had anything to check."""
+    results = {}
+    for label, check in checks.items():
+        verdicts = np.array(check.failed(outputs), dtype=float)  # None becomes NaN
+        if verdicts.shape != (len(outputs),):
+            raise RobustbenchError(f"The check {label} gave {verdicts.size:,} verdicts for {len(outputs):,} outputs.")
+        results[label] = np.stack([verdicts > 0, ~np.isnan(verdicts)], axis=1)
+    return results

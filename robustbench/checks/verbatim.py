@@ -31,12 +31,12 @@ class SpanCheck(LightCheck):
 
     kind: str
 
-    def applies(self, source: str) -> bool:
-        return bool(_texts(source, self.kind))
+    def fails(self, output: Output) -> bool | None:
+        wanted = self.wanted(output)
+        return self.is_missing(wanted, output) if wanted else None
 
-    def fails(self, output: Output) -> bool:
-        wanted = intact_spans(output, self.kind)
-        return bool(wanted) and self.is_missing(wanted, output)
+    def wanted(self, output: Output) -> list[str]:
+        return intact_spans(output, self.kind)
 
     def is_missing(self, wanted: list[str], output: Output) -> bool:
         return not Counter(map(self.normalise, wanted)) <= Counter(map(self.normalise, _texts(output.text, self.kind)))
@@ -52,15 +52,10 @@ class Placeholder(SpanCheck):
     title = "Placeholders lost or changed"
     kind = "placeholders"
 
-    def applies(self, source: str) -> bool:
-        return any(not self._is_percentage(span) for span in _texts(source, self.kind))
-
-    def is_missing(self, wanted: list[str], output: Output) -> bool:
-        return super().is_missing([span for span in wanted if not self._is_percentage(span)], output)
-
-    def _is_percentage(self, span: str) -> bool:
-        """Turkish writes five per cent as %5."""
-        return self.pair.source.code == "tr" and span[1:].isdigit()
+    def wanted(self, output: Output) -> list[str]:
+        spans = super().wanted(output)
+        # Turkish writes five per cent as %5.
+        return [span for span in spans if not span[1:].isdigit()] if self.pair.source.code == "tr" else spans
 
 
 class Markup(SpanCheck):
