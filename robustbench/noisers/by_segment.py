@@ -1,0 +1,48 @@
+"""Applies segment noisers: collects the edits that they propose, and decides between those that overlap."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+
+from robustbench.errors import RobustbenchError
+from robustbench.noisers.base import Proposal
+from robustbench.noisers.draws import Draws
+from robustbench.noisers.edits import Edit, overlap
+from robustbench.noisers.lookup import Part
+
+
+def _proposals(part: Part, segment: str, seed: int) -> Iterator[Proposal]:
+    for proposal in part.noiser.propose(segment, Draws.for_segment(seed, part.spec.name, segment)):
+        if not (
+            isinstance(proposal, Proposal)
+            and 0 <= proposal.start <= proposal.end <= len(segment)
+            and isinstance(proposal.text, str)
+            and proposal.threshold >= 0
+        ):
+            raise RobustbenchError(
+                f"The noiser {part.spec} proposed {proposal!r:.100} for a segment of {len(segment)} characters. "
+                "It must give a Proposal with a span inside the segment, a string, and a threshold of 0 or more."
+            )
+        if proposal.threshold < 1 and proposal.text != segment[proposal.start : proposal.end]:
+            yield proposal
+
+
+def _span(edit: Edit) -> tuple[int, int]:
+    return edit.start, edit.end
+
+
+def proposed_edits(parts: Sequence[Part], segment: str, seed: int) -> list[tuple[float, Edit]]:
+    """The edits that are made at p = 1, each with its threshold.
+
+    Of two that overlap, the one with the lower threshold wins. An edit is therefore never undone at a higher level.
+    """
+    proposals = [proposal for part in parts for proposal in _proposals(part, segment, seed)]
+    accepted = []
+    left_to_right: list[Edit] = []
+    for proposal in sorted(proposals, key=lambda each: each.threshold):
+        edit = Edit(proposal.start, proposal.end, proposal.text)
+        place = bisect_left(left_to_right, _span(edit), key=_span)
+        # An insertion at the edge of a replaced span can stand between it and the edit, so two neighbours are checked.
+        if not any(overlap(edit, other) for other in left_to_right[max(0, place - 2) : place + 2]):
+            left_to_right.insert(place, edit)
+            accepted.append((proposal.threshold, edit))
+    return accepted
