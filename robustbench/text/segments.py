@@ -1,4 +1,4 @@
-"""What a system gives back for one segment."""
+"""What a system returns for one segment."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,13 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Translation:
     text: str
-    cut_off: bool = False  # the input or the output met a length limit
+    cut_off: bool = False  # the input or the output reached a length limit
     refused: bool = False
     input_length: int | None = None  # in the system's own units: pieces, characters or windows
     unknown: int | None = None  # characters that the system cannot represent
-    prompt_tokens: int | None = None  # as a service counts them for its bill
+    prompt_tokens: int | None = None  # as counted by a paid service
     completion_tokens: int | None = None
+    failed: bool = False  # the system gave no answer, so the next run asks again
 
 
 @dataclass(frozen=True)
