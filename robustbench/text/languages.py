@@ -1,31 +1,103 @@
-"""Languages and pairs, from the tags that users type."""
+"""Languages and language pairs, read from the tags that users type.
+
+A tag is resolved here into a language, a script and a region, with the data of CLDR (Unicode's Common Locale Data
+Repository). Nothing depends on the locale of the machine.
+"""
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 import langcodes
 
 from robustbench.errors import InputError
 
+# FLORES-200 has one member of each of these macrolanguages, and CLDR's aliases name a different member.
+_MACROLANGUAGES = {"pbt": "ps", "quy": "qu", "fuv": "ff"}
+_WITHOUT_SPACES = {"Hans", "Hant", "Hani", "Jpan", "Thai", "Laoo", "Khmr", "Mymr", "Tibt"}
+# Script codes that stand for a variant or a mixture of the scripts in Unicode's Script property.
+_UNICODE_SCRIPTS = {
+    "Hans": {"Hani"},
+    "Hant": {"Hani"},
+    "Jpan": {"Hani", "Hira", "Kana"},
+    "Hrkt": {"Hira", "Kana"},
+    "Kore": {"Hang", "Hani"},
+    "Aran": {"Arab"},
+}
+# Languages whose capital letters differ from Unicode's default ones.
+OWN_CASE_RULES = frozenset({"az", "el", "lt", "tr"})
+# These are the codes of both a region and a language. After a language that is spoken there, people mean the region.
+_LIKELY_REGIONS = frozenset(
+    {"ae", "ba", "be", "bo", "br", "ca", "ch", "co", "cr", "cu", "cv", "dz", "kg", "kw", "lb", "li", "lu", "na", "ng"}
+    | {"om", "sa", "sg", "sm", "st", "tn", "tw", "ve", "za"}
+)
+
+
+@cache
+def _resolve(tag: str) -> tuple[str, str, str | None]:
+    """The base language, the script and the region of a tag."""
+    written = langcodes.Language.get(tag)
+    base = written.prefer_macrolanguage().language or "und"
+    base = _MACROLANGUAGES.get(base, base)
+    script = written.script or langcodes.Language.make(base, territory=written.territory).maximize().script
+    return base, script or "Latn", written.territory
+
 
 @dataclass(frozen=True)
 class Language:
-    tag: str  # BCP 47, such as `de` or `pt-BR`
+    tag: str  # in BCP 47, such as `de` or `pt-BR`
 
     @property
     def code(self) -> str:
-        """The tag without its script and region, as data sets name their files."""
+        """The tag without its script and region. Data sets and model folders are named by it."""
         return self.tag.split("-")[0]
 
     @property
+    def base(self) -> str:
+        """The code under which CLDR knows the language: `ar` for `arb`, `zh` for `cmn`. Tables are looked up by it."""
+        return _resolve(self.tag)[0]
+
+    @property
     def script(self) -> str:
-        """The ISO 15924 code of the script that it is most likely written in."""
-        return langcodes.Language.get(self.tag).maximize().script or "Latn"
+        """The ISO 15924 code of the script in the tag, or else of the language's most likely script."""
+        return _resolve(self.tag)[1]
+
+    @property
+    def region(self) -> str | None:
+        """The region in the tag, if it has one."""
+        return _resolve(self.tag)[2]
+
+    @property
+    def unicode_scripts(self) -> frozenset[str]:
+        """The values that Unicode's Script property has for the language's letters."""
+        return frozenset(_UNICODE_SCRIPTS.get(self.script, {self.script}))
 
     @property
     def spaced(self) -> bool:
         """Whether spaces separate its words."""
-        return self.script not in {"Hans", "Hant", "Hani", "Jpan", "Thai", "Laoo", "Khmr", "Mymr", "Tibt"}
+        return self.script not in _WITHOUT_SPACES
+
+    @property
+    def right_to_left(self) -> bool:
+        from fontTools.unicodedata import script_horizontal_direction
+
+        return any(script_horizontal_direction(script, "LTR") == "RTL" for script in self.unicode_scripts)
+
+    def lower(self, text: str) -> str:
+        """The text in lower case, by the language's rules. In Turkish, `I` becomes `ı`."""
+        if self.base not in OWN_CASE_RULES:
+            return text.lower()
+        import icu
+
+        return str(icu.UnicodeString(text).toLower(icu.Locale(self.base)))
+
+    def upper(self, text: str) -> str:
+        """The text in capitals, by the language's rules. In Turkish, `i` becomes `İ`. Greek drops its accents."""
+        if self.base not in OWN_CASE_RULES:
+            return text.upper()
+        import icu
+
+        return str(icu.UnicodeString(text).toUpper(icu.Locale(self.base)))
 
     def __str__(self) -> str:
         return self.tag
@@ -42,59 +114,125 @@ class Pair:
 
     @property
     def codes(self) -> str:
-        """`pt-en` for `pt-BR:en`: the name under which data and models are found."""
+        """The name under which data and models are stored, such as `pt-en` for `pt-BR:en`."""
         return "-".join(self.code_pair)
 
+    @property
+    def base_codes(self) -> str:
+        """The other name under which to look for data and models, such as `ar-en` for `arb_Arab`."""
+        return f"{self.source.base}-{self.target.base}"
+
     def __str__(self) -> str:
-        return f"{self.source}{':' if '-' in self.source.tag + self.target.tag else '-'}{self.target}"
+        """The pair as `--lang` takes it. It has a colon wherever a hyphen could be misread."""
+        source, target = self.source.tag, self.target.tag
+        plain = "-" not in source + target and _meanings(source, "-", target) == {"pair"}
+        return f"{source}-{target}" if plain else f"{source}:{target}"
 
 
 def english_name(language: Language) -> str:
     import icu
 
-    return str(icu.Locale.forLanguageTag(language.tag).getDisplayName(icu.Locale.getEnglish()))
+    def name(tag: str) -> str:
+        return str(icu.Locale.forLanguageTag(tag).getDisplayName(icu.Locale.getEnglish()))
+
+    # ICU repeats a code for which it has no name, such as `arb`.
+    unnamed = name(language.code) == language.code
+    return name(language.base + language.tag.removeprefix(language.code) if unnamed else language.tag)
 
 
 def in_words(pair: Pair) -> str:
     return f"{english_name(pair.source)} into {english_name(pair.target)}"
 
 
+@cache
+def cldr_locales() -> frozenset[str]:
+    """The tags for which CLDR has data, such as `fr`, `fr-CA` and `zh-Hant-TW`."""
+    import icu
+
+    return frozenset(name.replace("_", "-") for name in icu.Locale.getAvailableLocales())
+
+
+def is_language(text: str) -> bool:
+    """Whether the text is a valid tag of one language."""
+    if not re.fullmatch(r"(?ai)(?!und)[a-z]{2,3}([-_][a-z0-9]+)*", text) or not langcodes.tag_is_valid(text):
+        return False
+    return not langcodes.Language.get(text).extlangs  # in `en-deu-Latn`, `deu` is a second language
+
+
 def parse_language(text: str) -> Language:
-    if not re.match(r"(?i)(?!und)[a-z]{2,3}($|[-_])", text) or not langcodes.tag_is_valid(text):
+    text = text.strip()
+    if not is_language(text):
         raise InputError(
             f"'{text}' is not a language. Give a code (de), a pair (en-de), a tag (pt-BR) or a pair of tags (en:pt-BR)."
         )
     return Language(langcodes.standardize_tag(text))
 
 
-def _read_pair(text: str) -> Pair:
-    text = re.sub(r"\.utf-?8$", "", text.strip(), flags=re.IGNORECASE)  # as in the locale de_DE.UTF-8
-    first, _, second = text.replace("_", "-").partition("-")
+@cache
+def _meanings(first: str, separator: str, second: str) -> frozenset[str]:
+    """What two codes can mean: a "pair" (`en-de`), a language and its "region" (`pt-br`), or either (`es-ar`)."""
+    pair, region = frozenset({"pair"}), frozenset({"region"})
+    if not is_language(first) or not is_language(f"{first}-{second}"):
+        return pair
+    if (second.isupper() and not first.isupper()) or not is_language(second):
+        return region
+    code, other, country = langcodes.standardize_tag(first), second.lower(), second.upper()
+    if code == other:
+        return region
+    if code == "en":  # with a region, it would mean English into English
+        return pair if other != "in" else region  # `in` is a withdrawn code of Indonesian
+    language = Language(f"{code}-{country}")
+    at_home = langcodes.Language.get(code).maximize().territory == country
+    locales = {f"{language.base}-{country}", f"{language.base}-{language.script}-{country}"}
+    if not at_home and not locales & cldr_locales():
+        return pair
+    if langcodes.Language.make(territory=country).maximize().language == other:
+        # Such as `ca-es` and `sah-ru`: people translate between two languages of one country.
+        return pair if separator == "-" else pair | region
+    withdrawn = langcodes.standardize_tag(other) != other
+    return region if at_home or withdrawn or other in _LIKELY_REGIONS else pair | region
+
+
+def _split(text: str) -> tuple[str, str]:
+    """The source and target tags in a value of `--lang`. The target is English if only one language is given."""
     if ":" in text:
-        source, target = text.split(":", 1)
-    elif second.isalpha() and len(second) <= 3 and _is_second_language(first, second):
-        source, target = first, second
-    else:
-        source, target = text, "en"
+        source, _, target = text.partition(":")
+        return source, target
+    if codes := re.fullmatch(r"(?ai)([a-z]+)([-_])([a-z]{2,3})", text):
+        first, separator, second = codes.groups()
+        meanings = _meanings(first, separator, second)
+        if len(meanings) > 1:
+            source, target = first.lower(), second.lower()
+            raise InputError(
+                f"'{text}' has two meanings. Write {source}-{target.upper()} for "
+                f"{english_name(parse_language(f'{source}-{target}'))}, or {source}:{target} for "
+                f"{in_words(Pair(parse_language(source), parse_language(target)))}."
+            )
+        return (first, second) if "pair" in meanings else (text, "en")
+    if "_" in text and text.count("-") == 1 and not is_language(text):  # such as `eng_Latn-deu_Latn` or `en-pt_BR`
+        source, target = text.split("-")
+        return source, target
+    return text, "en"
+
+
+def _read_pair(text: str) -> Pair:
+    source, target = _split(re.sub(r"(?i)\.utf-?8$", "", text.strip()))  # as in the locale de_DE.UTF-8
     return Pair(parse_language(source), parse_language(target))
 
 
 def parse_source_language(text: str) -> Language:
-    """For work that needs no target, so that `en` alone is fine."""
+    """Reads `--lang` for a command that needs no target language, so `en` alone is accepted."""
     return _read_pair(text).source
 
 
 def parse_pair(text: str) -> Pair:
-    """`de` is de-en, `en-de` a pair, `pt-BR` one language, and `en:pt-BR` a pair of tags."""
+    """Reads `--lang`. `de` means de-en, `en-de` is a pair, `pt-BR` is one language, and `en:pt-BR` is a pair."""
     pair = _read_pair(text)
-    if pair.source == pair.target or (pair.source.code == pair.target.code and ":" not in text):
+    if pair.source == pair.target or (pair.source.base == pair.target.base == "en" and ":" not in text):
         raise InputError(f"--lang {text} means {in_words(pair)}. Name a pair of two languages, such as en-de.")
     return pair
 
 
-def _is_second_language(first: str, second: str) -> bool:
-    if second.isupper() and not first.isupper():
-        return not langcodes.tag_is_valid(f"{first}-{second}")
-    # In `pt-br` and `ZH-CN` the case says nothing: a region wins only if the language is at home there.
-    at_home = langcodes.tag_is_valid(first) and langcodes.Language.get(first).maximize().territory == second.upper()
-    return langcodes.tag_is_valid(second) and not at_home
+def stored_pair(text: str) -> Pair:
+    """Reads a pair that this program wrote. There, `fr-ca` always means two languages."""
+    return _read_pair(text if ":" in text else text.replace("-", ":", 1))
