@@ -1,6 +1,7 @@
 """The named sets, and how a name is resolved."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from robustbench.config import folders
@@ -9,7 +10,7 @@ from robustbench.corpora.dataset import AlignedFiles, Codes, Dataset, Registered
 from robustbench.corpora.published import Iwslt, Mtnt, Mttt, Rocs, Wmt20
 from robustbench.corpora.sacrebleu_sets import SacrebleuSet, sacrebleu_names
 from robustbench.errors import InputError, unknown
-from robustbench.text.languages import Pair
+from robustbench.text.languages import Pair, parse_pair
 
 
 class _Sample(AlignedFiles):
@@ -83,20 +84,36 @@ def datasets() -> dict[str, Dataset]:
     return found
 
 
+def _as_spelled(name: str, names: Collection[str]) -> str | None:
+    """The one of the names that equals `name`, or else equals it apart from upper and lower case."""
+    return name if name in names else next((each for each in names if each.lower() == name.lower()), None)
+
+
 def find(spec: str) -> tuple[Dataset, str]:
     """The set and the split that `NAME[:SPLIT]` names."""
     name, _, split = spec.strip().partition(":")
     known = datasets()
-    dataset = known.get(name) or known.get(name.lower())
+    dataset = known.get(_as_spelled(name, known) or "")
     if dataset is None:
-        if name.lower() not in sacrebleu_names():
+        spelled = _as_spelled(name, sacrebleu_names())
+        if spelled is None:
             raise InputError(
-                f"{unknown('dataset', name, known)} Or a set of sacrebleu's: {', '.join(sacrebleu_names())}."
+                f"{unknown('dataset', name, known)} You can also name one of sacrebleu's sets: "
+                f"{', '.join(sacrebleu_names())}."
             )
-        dataset = SacrebleuSet.named(name.lower())
-    if split and split not in dataset.splits:
+        dataset = SacrebleuSet.named(spelled)
+    if (chosen := _as_spelled(split or dataset.splits[0], dataset.splits)) is None:
         raise unknown(f"{dataset.name} split", split, dataset.splits)
-    return dataset, split or dataset.splits[0]
+    return dataset, chosen
+
+
+def resolve_pair(spec: str, lang: str) -> Pair:
+    """The pair that `--lang` means for a set.
+
+    `sah-ru` alone means Yakut as it is written in Russia. For a set that has Yakut into Russian, it means that pair.
+    """
+    codes = tuple(lang.strip().lower().replace("_", "-").split("-"))
+    return parse_pair(":".join(codes) if codes in find(spec)[0].pairs() else lang)
 
 
 def installed(spec: str, pair: Pair) -> bool:

@@ -40,7 +40,7 @@ def corpus_warnings(corpus: Corpus, pair: Pair) -> list[str]:
         found += [_blank_lines(side, lines), _wrong_script(side, lines, pair.target)]
     if corpus.noisy:
         found.append(_blank_lines("noisy twin", corpus.noisy))
-    return [doubt for doubt in found if doubt]
+    return [*corpus.warnings, *filter(None, found)]
 
 
 def is_decomposed(lines: Sequence[str]) -> bool:

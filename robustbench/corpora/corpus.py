@@ -20,6 +20,7 @@ class Corpus:
     description: str = ""
     terms: str = ""
     noisy: tuple[str, ...] | None = None  # the sources as people really wrote them, if the set has such a twin
+    warnings: tuple[str, ...] = ()  # what the reader of the files found
 
     def select(self, indices: Sequence[int]) -> "Corpus":
         sources, *references = (tuple(lines[index] for index in indices) for lines in (self.sources, *self.references))

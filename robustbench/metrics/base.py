@@ -1,16 +1,21 @@
-"""What a metric is: statistics for each segment, and a score from their sum."""
+"""The interface of a metric: it gives statistics for each segment, and computes a corpus score from their sum."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
+import numpy as np
+
+from robustbench.errors import RobustbenchError
 from robustbench.stats.arrays import Floats
 from robustbench.text.languages import Pair
+
+Hypotheses = Sequence[tuple[int, str]]  # each with the index of its segment
 
 
 @dataclass(frozen=True)
 class TestSet:
-    """What hypotheses are scored against. The sources are the clean ones."""
+    """The texts that hypotheses are scored against. The sources are the clean ones."""
 
     __test__ = False  # not a test for pytest to collect
 
@@ -22,28 +27,78 @@ class TestSet:
 
 
 @dataclass(frozen=True)
-class Scale:
+class ScoreScale:
+    """How to read and print a metric's scores."""
+
     higher_is_better: bool = True
-    bounds: tuple[float, float] | None = (0, 100)
-    true_zero: bool = True  # whether a ratio of two scores means something
+    bounds: tuple[float, float] | None = (0, 100)  # a clean score under 1% of the upper bound has no retention
+    true_zero: bool = True  # whether a ratio of two scores has a meaning
     decimals: int = 1
 
 
+Scale = ScoreScale  # the earlier name, which other packages may use
+
+
 class Metric(Protocol):
-    """Keyword-only parameters of `__init__` are its options."""
+    """The keyword-only parameters of `__init__` are the metric's options.
+
+    Two attributes are optional. `warnings` is a list of sentences for the terminal and the report. If
+    `needs_noisy_source` is true, `statistics` gets a second argument: the text that the system was given for each
+    hypothesis.
+    """
 
     title: str
     signature: str
-    scale: Scale
+    scale: ScoreScale
     needs_references: bool
-    costly: bool  # worth caching; its signature must then cover all that can change a statistic
+    costly: bool  # if true, statistics are cached, so the signature must cover everything that can change them
     columns: Sequence[str]  # the names of the statistics
 
     def __init__(self, test_set: TestSet) -> None: ...
 
-    def statistics(self, hypotheses: Sequence[tuple[int, str]]) -> Sequence[Sequence[float]]:
-        """One row for each (segment's index, hypothesis)."""
+    def statistics(self, hypotheses: Hypotheses) -> Sequence[Sequence[float]] | Floats:
+        """One row of statistics for each hypothesis."""
 
     @staticmethod
     def score(totals: Floats) -> Floats:
-        """Corpus scores [...] from sums of rows [..., columns]. Static, so that stored rows need no model."""
+        """Corpus scores [...] from sums of rows [..., columns]. It is static, so that stored rows need no model."""
+
+
+def warnings_of(metric: Metric) -> list[str]:
+    return list(getattr(metric, "warnings", []))
+
+
+def reads_noisy_source(metric: Metric) -> bool:
+    return bool(getattr(metric, "needs_noisy_source", False))
+
+
+def compute_statistics(metric: Metric, hypotheses: Hypotheses, noisy_sources: Sequence[str] | None = None) -> Floats:
+    """The metric's statistics [hypotheses, columns]. They are checked, because the metric may be another package's."""
+    if not hypotheses:
+        return np.zeros((0, len(metric.columns)))
+    more: list[Any] = [noisy_sources] if reads_noisy_source(metric) else []
+    rows = metric.statistics(hypotheses, *more)
+    try:
+        statistics = np.asarray(rows, float)
+    except (TypeError, ValueError):
+        statistics = np.zeros(0)
+    if statistics.shape != (len(hypotheses), len(metric.columns)):
+        raise RobustbenchError(
+            f"The metric {metric.title} must return one row of {len(metric.columns)} numbers for each hypothesis."
+        )
+    for row in np.flatnonzero(~np.isfinite(statistics).all(1))[:1]:
+        raise RobustbenchError(
+            f"The metric {metric.title} gave a value that is not a finite number for segment {hypotheses[row][0] + 1}."
+        )
+    return statistics
+
+
+def present_references(test_set: TestSet, index: int) -> list[str]:
+    """A segment's references. A blank one is left out, unless the segment has no other."""
+    lines = [references[index] for references in test_set.references]
+    return [line for line in lines if line.strip()] or lines[:1]
+
+
+def mean_score(totals: Floats) -> Floats:
+    """The corpus score of a metric whose first two statistics are the segment's score and the number 1."""
+    return totals[..., 0] / totals[..., 1]

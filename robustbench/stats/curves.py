@@ -12,6 +12,7 @@ from robustbench.stats.arrays import Floats
 from robustbench.stats.bootstrap import Bootstrap, Estimate, mean
 
 Statistics = Mapping[Condition, Floats]  # [segments, the metric's columns] each
+_NEAR_ZERO = 0.01  # as a share of the highest possible score
 
 
 def scorer(metric: MetricRecord) -> Callable[[Floats], Floats]:
@@ -61,8 +62,15 @@ class Curves:
         return mean([self.at(noise, p) for p in self.configuration.levels])
 
     def retention(self, score: Estimate) -> Estimate:
-        """NaN where there is none."""
-        return score.over(self.clean) if self.metric.ratios else Estimate(math.nan, score.resampled * math.nan)
+        """The score as a share of the clean score. It is NaN if the metric has no ratios or the clean score is near 0.
+
+        A system that scores near 0 matches a few words by chance, and noise hardly changes that. It would look robust.
+        """
+        metric = self.metric
+        least = _NEAR_ZERO * metric.bounds[1] if metric.bounds else 0.5 * 10**-metric.decimals
+        if not metric.ratios or self.clean.value < least:
+            return Estimate(math.nan, score.resampled * math.nan)
+        return score.over(self.clean)
 
     def half_point(self, noise: str) -> Estimate:
         """The first p at which half the clean score is gone, on straight lines between levels. Infinite if never."""

@@ -1,54 +1,103 @@
-"""Reads text as lines. Only a line feed ends a line, so that files stay aligned."""
+"""Reads text as lines. Only a line feed ends a line, so that parallel files stay aligned."""
 
+import codecs
 import gzip
+import io
 import re
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from robustbench.errors import InputError
 
-# What some reader takes for the end of a line. The sacrebleu command also splits at a tab.
+# Everything that some program takes for the end of a line. The sacrebleu command also splits at a tab.
 _BREAKS = re.compile(r"\r\n|[\n\r\t\v\f\x1c-\x1e\x85\u2028\u2029]")
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def one_line(text: str) -> str:
     return _BREAKS.sub(" ", text)
 
 
+def _unknown_encoding(encoding: str, option: str | None) -> InputError:
+    return InputError(f"Unknown {option} '{encoding}'. Use a name such as utf-8, cp1252 or utf-16.")
+
+
+def _advice(option: str | None, start: bytes) -> str:
+    if not option:
+        return "Save it as UTF-8."
+    if start.startswith(_UTF16_MARKS):
+        flag = f"{option}utf-16" if option.endswith("=") else f"{option} utf-16"
+        return f"It starts with the byte order mark of UTF-16. Add {flag}, or save it as UTF-8."
+    return f"Save it as UTF-8, or name its encoding with {option}, such as cp1252 or utf-16."
+
+
 def decode(content: bytes, name: str, encoding: str, option: str | None = "--encoding") -> str:
-    """`option` is how the user can name another encoding, if there is a way."""
-    advice = "Save it as UTF-8" + (
-        f", or name its encoding with {option}, such as cp1252 or utf-16." if option else "."
-    )
+    """`option` is the flag or option with which the user can name another encoding, if there is one."""
     try:
         text = content.decode(encoding)
     except LookupError:
-        raise InputError(f"Unknown {option} '{encoding}'. Use a name such as utf-8, cp1252 or utf-16.") from None
+        raise _unknown_encoding(encoding, option) from None
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(f"{name}, line {line}: the text is not {encoding}. {advice}") from None
+        raise InputError(f"{name}, line {line}: the text is not {encoding}. {_advice(option, content)}") from None
     if 4 * text.count("\0") > len(text):
-        raise InputError(f"{name} is full of NUL bytes, as UTF-16 is when read as {encoding}. {advice}")
+        raise InputError(
+            f"{name} is full of NUL bytes, as UTF-16 is when it is read as {encoding}. {_advice(option, content)}"
+        )
     return text
+
+
+def _check_line_ends(only_line: str, name: str) -> None:
+    if "\r" in only_line.rstrip("\r"):
+        raise InputError(f"{name} has carriage returns but no line feed. Save it with Unix or Windows line ends.")
 
 
 def split_lines(content: bytes, name: str, encoding: str, option: str | None = "--encoding") -> list[str]:
     """The lines without their LF or CRLF. U+2028, a form feed or a lone CR is part of its line."""
     lines = decode(content, name, encoding, option).removeprefix("\ufeff").split("\n")
-    if len(lines) == 1 and "\r" in lines[0].rstrip("\r"):
-        raise InputError(f"{name} has carriage returns but no line feed. Save it with Unix or Windows line ends.")
+    if len(lines) == 1:
+        _check_line_ends(lines[0], name)
     if not lines[-1]:
         lines.pop()
     return [line.removesuffix("\r") for line in lines]
 
 
-def read_bytes(path: Path) -> bytes:
-    """The content of a plain file, or of a gzipped one if its name ends in `.gz`."""
+@contextmanager
+def _opened(path: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
     try:
-        return gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+            yield stream
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 
+def read_bytes(path: Path) -> bytes:
+    """The content of a plain file, or of a gzipped file if its name ends in `.gz`."""
+    with _opened(path) as stream:
+        return stream.read()
+
+
 def read_lines(path: Path, encoding: str = "utf-8", option: str | None = "--encoding") -> list[str]:
     return split_lines(read_bytes(path), str(path), encoding, option)
+
+
+def iterate_lines(path: Path, encoding: str = "utf-8", option: str | None = "--encoding") -> Iterator[str]:
+    """The same lines as `read_lines` gives, without holding the file in memory."""
+    with _opened(path) as stream:
+        start = stream.peek(2)
+        try:
+            for number, line in enumerate(io.TextIOWrapper(stream, encoding, newline="\n")):
+                if number == 0:
+                    line = line.removeprefix("\ufeff")
+                    if 4 * line.count("\0") > len(line):
+                        raise UnicodeError
+                    if not line.endswith("\n"):
+                        _check_line_ends(line, str(path))
+                if line:
+                    yield line.removesuffix("\n").removesuffix("\r")
+        except LookupError:
+            raise _unknown_encoding(encoding, option) from None
+        except UnicodeError:
+            raise InputError(f"The text of {path} is not {encoding}. {_advice(option, start)}") from None

@@ -1,0 +1,146 @@
+"""Lexicons of misspellings, which the noiser `natural` reads and `data learn` writes. See docs/data.md."""
+
+import csv
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from pathlib import Path
+from unicodedata import normalize
+
+from robustbench.errors import InputError
+from robustbench.formats import files
+from robustbench.text.lines import read_lines
+
+Lexicon = dict[str, dict[str, int]]  # each word's misspellings, and how often each was seen
+
+_HEADINGS = {
+    "word": "word|token|correct|correction|clean",
+    "misspelling": "misspelling|misspelled|typo|error|wrong|noisy|variant",
+    "count": "count|frequency|freq|n",
+}
+_SEPARATORS = ",;|:"
+_NUMBER = re.compile(r"[-+]?[0-9][0-9.,]*%?")
+_FORMAT = "Each row must hold a word and then its misspellings, or a word, one misspelling and a count."
+
+
+@dataclass(frozen=True)
+class _Row:
+    path: Path
+    line: int
+    cells: Sequence[str]
+
+    def error(self, fault: str) -> InputError:
+        return InputError(f"{self.path}, line {self.line}: {fault}")
+
+
+def _most(rows: Sequence[_Row], holds: Callable[[Sequence[str]], object]) -> bool:
+    return 2 * sum(bool(holds(row.cells)) for row in rows) > len(rows)
+
+
+def _separates(sign: str, tokens: Sequence[str]) -> bool:
+    """A sign that every token has, as in `house, huose,`, is punctuation that belongs to the tokens."""
+    return any(sign in token for token in tokens) and (len(tokens) == 1 or not all(sign in token for token in tokens))
+
+
+def _split(path: Path, lines: Sequence[str]) -> list[_Row]:
+    """The rows that are not empty. A row with a tab is split at tabs, and any other in the way that most rows are."""
+    spaced = [_Row(path, number, line.split()) for number, line in enumerate(lines, start=1) if line.strip()]
+    untabbed = [row for row in spaced if "\t" not in lines[row.line - 1].strip()]
+    separator = next((sign for sign in _SEPARATORS if _most(untabbed, lambda cells, s=sign: _separates(s, cells))), "")
+    rows = []
+    for row in spaced:
+        line, cells = lines[row.line - 1].strip(), row.cells
+        if "\t" in line:
+            cells = line.split("\t")
+        elif separator:
+            try:
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
+            except csv.Error as error:
+                raise row.error(f"{error}. {_FORMAT}") from None
+        elif re.search(r"\w[,;]$", cells[0]) and _separates(cells[0][-1], cells):
+            raise row.error(f"'{cells[0][-1]}' separates the words of this row, but spaces separate the others.")
+        if cells := [" ".join(cell.split()) for cell in cells if cell.strip()]:
+            rows.append(_Row(path, row.line, cells))
+    return rows
+
+
+def _header(row: _Row) -> list[str] | None:
+    """What each column holds, if the row is a header."""
+    roles = [
+        next((role for role, names in _HEADINGS.items() if re.fullmatch(f"({names})s?", cell, re.IGNORECASE)), "")
+        for cell in row.cells
+    ]
+    return roles if roles.count("word") == 1 and "misspelling" in roles and all(roles) else None
+
+
+def _counted_columns(rows: Sequence[_Row]) -> list[str] | None:
+    """What each column holds, if a file without a header has a column of numbers."""
+    for place in (-1, 0, 1):
+        if _most(rows, lambda cells, place=place: len(cells) > 1 and _NUMBER.fullmatch(cells[place])):
+            roles = ["word", "misspelling"]
+            roles.insert(place % 3, "count")
+            return roles
+    return None
+
+
+def _counted_entry(row: _Row, roles: Sequence[str]) -> tuple[str, str, int]:
+    if len(row.cells) != len(roles):
+        raise row.error(
+            f"the file has a column of counts, so each row needs {len(roles)} cells ({', '.join(roles)}), and this row "
+            f"has {len(row.cells)}. If the numbers are misspellings, start the file with the header: word misspelling"
+        )
+    cells = dict(zip(roles, row.cells, strict=True))
+    if not re.fullmatch("[0-9]{1,12}", cells["count"]):
+        raise row.error(f"the count '{cells['count']}' is not a whole number.")
+    return cells["word"], cells["misspelling"], int(cells["count"])
+
+
+def _listed(row: _Row) -> list[str]:
+    """The misspellings in a row of a file with no header. Spaces separate them, as tabs do."""
+    word, *cells = row.cells
+
+    def likeness(text: str) -> float:
+        return SequenceMatcher(None, word.lower(), text.lower()).ratio()
+
+    for cell in cells:
+        if " " in cell and likeness(cell) > max(map(likeness, cell.split())):
+            raise row.error(
+                f"'{cell}' could be one misspelling or several. If it is one, start the file with a header row that "
+                "names the columns word and misspelling."
+            )
+    return " ".join(cells).split()
+
+
+def read_lexicon(path: Path, encoding: str = "utf-8") -> Lexicon:
+    """In a file without counts, every misspelling has the count 1, however often it is listed."""
+    rows = _split(path, [normalize("NFC", line) for line in read_lines(path, encoding, "encoding=")])
+    header = _header(rows[0]) if rows else None
+    rows = rows[1:] if header else rows
+    roles = header or _counted_columns(rows) or []
+    if _most(rows, lambda cells: len(cells) > 2 and re.fullmatch("[-=<>→]+", cells[1])):
+        raise rows[0].error(f"an arrow or a dash stands between the words. {_FORMAT}")
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        if "count" in roles:
+            word, misspelling, count = _counted_entry(row, roles)
+            found[word][misspelling] += count
+        else:
+            cells = list(row.cells) if header else [row.cells[0], *_listed(row)]
+            word = cells.pop(min(roles.index("word"), len(cells) - 1) if header else 0)
+            found[word] |= Counter(set(cells))
+        if " " in word:
+            raise row.error(f"'{word}' is a phrase, but `natural` replaces one word at a time. Remove the row.")
+    lexicon = {
+        word: {form: count for form, count in sorted(forms.items()) if count and form != word}
+        for word, forms in found.items()
+    }
+    if not any(lexicon.values()):
+        raise InputError(f"{path} has no misspellings. {_FORMAT}")
+    return {word: forms for word, forms in lexicon.items() if forms}
+
+
+def write_lexicon(path: Path, lexicon: Mapping[str, Mapping[str, int]]) -> None:
+    rows = (f"{word}\t{form}\t{count}" for word, forms in lexicon.items() for form, count in forms.items())
+    files.write_lines(path, ["\t".join(_HEADINGS), *rows])
