@@ -1,220 +1,55 @@
-"""The run directory: what `run.json` holds, and where each file lies. See docs/formats.md."""
+"""The run directory: where each file lies, and how it is read. See docs/formats.md.
+
+Other packages import the records of `run.json` and the columns of the tables from here too.
+"""
 
 import hashlib
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from robustbench.config.settings import Settings
 from robustbench.errors import InputError
+from robustbench.formats import run_tables
+from robustbench.formats.run_manifest import (
+    ANY_CHECK,
+    CLEAN,
+    FORMAT_VERSION,
+    LEAST_SHARE,
+    OVERALL,
+    REAL,
+    Condition,
+    Configuration,
+    DatasetRecord,
+    MetricRecord,
+    NoiseRecord,
+    Notice,
+    RealKind,
+    Record,
+    Run,
+    Signature,
+    SystemRecord,
+    level_text,
+    slug,
+)
+from robustbench.formats.run_tables import FLAGS, TABLES, Comparison, with_bounds
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
-CLEAN, REAL, OVERALL = "clean", "real", "overall"  # names that no noiser may have
+__all__ = [
+    "ANY_CHECK", "CLEAN", "FLAGS", "FORMAT_VERSION", "LEAST_SHARE", "OVERALL", "REAL", "TABLES", "Comparison",
+    "Condition", "Configuration", "DatasetRecord", "ExampleOutput", "ExampleRecord", "MetricRecord", "NoiseRecord",
+    "Notice", "RealKind", "Record", "Run", "RunDirectory", "Signature", "SystemRecord", "level_text", "slug",
+    "with_bounds",
+]  # fmt: skip
 
 
-def with_bounds(*names: str) -> list[str]:
-    return [f"{name}{bound}" for name in names for bound in ("", "_low", "_high")]
+class ExampleOutput(Record):
+    """What one system made of an example. The scores are those of `Configuration.segment_metric`."""
 
-
-FLAGS = ("empty", "copied", "looping", "cut_off", "too_long", "refused")
-# The columns of each table: those that hold text, and then those that hold numbers.
-TABLES = {
-    "scores": (
-        ["dataset", "lang", "system", "noise", "metric", "versus"],
-        [
-            "p",
-            "score",
-            "low",
-            "high",
-            *with_bounds("delta"),
-            "noised_share",
-            *with_bounds("retention"),
-            "growth",
-            *with_bounds("difference", "recovered"),
-            "seed_min",
-            "seed_max",
-            "seed_sd",
-        ],
-    ),
-    "summary": (["system", "noise", "metric"], ["clean", *with_bounds("area", "delta", "retention", "half_p")]),
-    "tests": (
-        ["metric", "noise", "test", "figure", "system", "versus"],
-        ["difference", "low", "high", "p_value", "p_holm"],
-    ),
-    "diagnosis": (["system", "noise"], ["p", "noised_share", "growth", "unknown", *FLAGS]),
-    "lengths": (["system", "noise", "metric"], ["shortest", "longest", "segments", "clean", "area"]),
-}
-_SCORES_KEY = ["dataset", "lang", "system", "noise", "p", "metric"]
-
-
-def columns_of(table: str) -> list[str]:
-    texts, numbers = TABLES[table]
-    return [*_SCORES_KEY, *numbers[1:], "versus"] if table == "scores" else [*texts, *numbers]
-
-
-# A noiser that changes fewer tokens than this at p = 1 says nothing about robustness.
-LEAST_SHARE = 0.05
-
-
-def slug(label: str) -> str:
-    """A file name for a label. Labels that differ only in case or signs still get different names."""
-    plain = re.sub(r"[^a-z0-9]+", "-", label.lower()).strip("-")[:40]
-    if plain == label and not re.fullmatch(r"con|prn|aux|nul|com\d|lpt\d", plain):
-        return plain
-    return f"{plain}-{hashlib.sha256(label.encode()).hexdigest()[:6]}".lstrip("-")
-
-
-def level_text(p: float) -> str:
-    return repr(float(p))
-
-
-@dataclass(frozen=True)
-class Condition:
-    """One version of the source: clean, its real noisy twin, or a noise at one level with one seed."""
-
-    noise: str = CLEAN
-    p: float | None = 0.0
-    seed: int | None = None
-
-    @property
-    def stem(self) -> str:
-        return self.noise if not self.p else f"{slug(self.noise)}.p{level_text(self.p)}.seed{self.seed}"
-
-
-class DatasetRecord(Settings):
-    name: str
-    description: str
-    terms: str
-    segments: int
-    references: int
-    selection: str  # all, or how the segments were chosen
-    sha256: str
-    noisy_twin: bool
-
-
-class SystemRecord(Settings):
-    label: str
-    slug: str
-    spec: str | None
-    description: str
-    fingerprint: dict[str, Any] | None
-    settings: dict[str, Any]  # what else is known to decide its outputs
-    baseline: str | None  # the label that it names
-
-
-class NoiseRecord(Settings):
-    label: str
-    slug: str
-    spec: str
-    parts: list[dict[str, Any]]
-    full_share: float  # of tokens changed at p = 1
-    inert: bool
-
-
-class MetricRecord(Settings):
-    label: str
-    slug: str
-    title: str
-    signature: str
-    higher_is_better: bool
-    bounds: tuple[float, float] | None
-    true_zero: bool
-    decimals: int
-    kind: str  # its name in the registry
-    columns: list[str]  # of its statistics
-    consistency: bool  # whether the reference is the system's own clean output
-
-    @property
-    def ratios(self) -> bool:
-        """Whether a share of a score means something."""
-        return self.true_zero and self.higher_is_better
-
-    @property
-    def sign(self) -> int:
-        return 1 if self.higher_is_better else -1
-
-
-class Configuration(Settings):
-    lang: str
-    dataset: DatasetRecord
-    systems: list[SystemRecord]
-    noises: list[NoiseRecord]
-    levels: list[float]
-    seeds: list[int]
-    metrics: list[MetricRecord]
-
-    @property
-    def effective(self) -> list[NoiseRecord]:
-        return [noise for noise in self.noises if not noise.inert]
-
-    @property
-    def summarised(self) -> list[str]:
-        """The noises that are summed up and tested. With one noiser, the overall figure is that noiser's."""
-        labels = [noise.label for noise in self.effective]
-        return [*[OVERALL] * (len(labels) > 1), *labels, *[REAL] * self.dataset.noisy_twin]
-
-    @property
-    def grid(self) -> list[tuple[str, float | None]]:
-        """Each noise with its p."""
-        noisy = [(noise.label, p) for noise in self.noises for p in self.levels]
-        return [(CLEAN, 0.0), *noisy, *[(REAL, None)] * self.dataset.noisy_twin]
-
-    def conditions(self, noise: str, p: float | None) -> list[Condition]:
-        """One for each seed that it has."""
-        if noise == REAL:
-            return [Condition(REAL, None)]
-        return [Condition(noise, p, seed) for seed in self.seeds] if p else [Condition()]
-
-    def versus(self, system: SystemRecord) -> str | None:
-        """What a system's `difference` is from: its baseline, or else the first system."""
-        return system.baseline or (None if system == self.systems[0] else self.systems[0].label)
-
-
-class Signature(Settings):
-    id: str  # a hash of all that decides the scores; it names the default folder
-    versions: dict[str, str]
-    resamples: int  # for an interval
-    test_resamples: int
-    resample_seed: int
-
-
-class Run(Settings):
-    format_version: int = FORMAT_VERSION
-    complete: bool
-    configuration: Configuration
-    signature: Signature
-    warnings: list[str]
-    unranked: dict[str, str] = Field(default_factory=dict)  # systems that take no place in a ranking, with the reason
-    usage: dict[str, dict[str, int]] = Field(default_factory=dict)  # for each system that a service counts tokens for
-    failed: dict[str, str] = Field(default_factory=dict)  # systems that were asked for and are missing, with the cause
-    files_sha256: str | None = None  # of a complete run's text and tables
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """A row of tests.csv: a figure of `system` minus that of `versus`."""
-
-    metric: str
-    noise: str
-    test: str  # scores or loses
-    figure: str  # area; retention or delta
-    system: str
-    versus: str
-    difference: float
-    low: float
-    high: float
-    p_value: float
-    p_holm: float
-
-
-class ExampleOutput(Settings):
     system: str
     clean: str
     noisy: str
@@ -222,9 +57,13 @@ class ExampleOutput(Settings):
     picture: str | None  # a file name in views/
     window: int | None
     stride: int | None
+    clean_score: float | None = None
+    score: float | None = None
+    clean_failed: list[str] = Field(default_factory=list)  # the labels of the checks that the clean output failed
+    failed: list[str] = Field(default_factory=list)
 
 
-class ExampleRecord(Settings):
+class ExampleRecord(Record):
     """One noisy segment and what each system made of it."""
 
     noise: str
@@ -250,6 +89,10 @@ class RunDirectory:
         return self.path / f"{name}.csv"
 
     @property
+    def failures(self) -> Path:
+        return self.table("failures")
+
+    @property
     def figures(self) -> Path:
         return self.path / "figures"
 
@@ -262,7 +105,7 @@ class RunDirectory:
         return self.views / "explorer.json"
 
     def examples(self, kind: str) -> Path:
-        """`examples` are drawn at random, and `fragile` ones lost most for the least noise."""
+        """The kind `examples` is drawn at random. The kind `fragile` lost the most for the least noise."""
         return self.views / f"{kind}.json"
 
     def reference(self, number: int) -> Path:
@@ -281,14 +124,15 @@ class RunDirectory:
         return self.path / "segments" / slug(system) / f"{condition.stem}.csv"
 
     def digest(self) -> str:
-        """A hash of all that reports are made from."""
-        folders = (self.path / name for name in ("references", "sources", "outputs", "segments", "views"))
+        """A hash of all the files that reports are made from."""
+        paths = [*map(self.table, TABLES), self.failures]
+        for folder in ("references", "sources", "outputs", "segments", "views"):
+            paths += (self.path / folder).rglob("[!.]*")
         digest = hashlib.sha256()
-        for path in sorted([*map(self.table, TABLES), *(each for folder in folders for each in folder.rglob("[!.]*"))]):
-            if path.is_file():
-                digest.update(
-                    path.relative_to(self.path).as_posix().encode() + hashlib.sha256(path.read_bytes()).digest()
-                )
+        for path in filter(Path.is_file, sorted(paths)):
+            with path.open("rb") as stream:
+                content = hashlib.file_digest(stream, "sha256").digest()
+            digest.update(path.relative_to(self.path).as_posix().encode() + content)
         return digest.hexdigest()
 
     def read_run(self) -> Run:
@@ -301,38 +145,39 @@ class RunDirectory:
         return run
 
     def read_table(self, name: str) -> "pd.DataFrame":
-        texts, numbers = TABLES[name]
-        return _read_csv(self.table(name), dict.fromkeys(texts, str) | dict.fromkeys(numbers, float))[columns_of(name)]
+        if name in run_tables.CHECK_TABLES and not self.read_run().configuration.checks:
+            return run_tables.no_rows(name)
+        return run_tables.read_rows(self.table(name), name)
 
     def read_statistics(self, system: str, condition: Condition, metric: MetricRecord, segments: int) -> Any:
         """An array [segments, the metric's columns]."""
-        path, columns = self.segments(system, condition), [f"{metric.label}.{name}" for name in metric.columns]
-        rows = _read_csv(path, dict.fromkeys(columns, float))[columns]
+        path = self.segments(system, condition)
+        rows = run_tables.read_columns(path, [f"{metric.label}.{name}" for name in metric.columns])
         if len(rows) != segments or rows.isna().any(axis=None):
-            raise InputError(f"{path} is cut short: it must have the figures of {segments:,} segments.")
+            raise _cut_short(path, segments)
         return rows.to_numpy()
 
+    def read_check(self, system: str, condition: Condition, label: str, segments: int) -> Any:
+        """An array [segments, 2] of zeros and ones: whether the output failed, and whether the check applied to it."""
+        import numpy as np
+
+        path, column = self.segments(system, condition), f"check.{label}"
+        verdicts = run_tables.read_columns(path, [column])[column].to_numpy()
+        if len(verdicts) != segments:
+            raise _cut_short(path, segments)
+        return np.column_stack([verdicts == 1, ~np.isnan(verdicts)]).astype(float)
+
     def read_examples(self, kind: str) -> list[ExampleRecord]:
-        return [
-            ExampleRecord.parse(values, str(self.examples(kind)))
-            for values in self.read_view(self.examples(kind)) or []
-        ]
+        path = self.examples(kind)
+        return [ExampleRecord.parse(values, str(path)) for values in self.read_view(path) or []]
 
     def read_view(self, path: Path) -> Any:
-        """None if the directory was passed on without its text."""
+        """The content of a JSON file in views/. It is None if the directory was passed on without its text."""
         try:
             return json.loads(path.read_bytes()) if path.exists() else None
         except ValueError as error:
             raise InputError(f"{path} is damaged: {error}") from None
 
 
-def _read_csv(path: Path, types: dict[str, type]) -> "pd.DataFrame":
-    import pandas as pd
-
-    # A label such as "NA" or "1" stays text.
-    blanks = {name: [""] for name, kind in types.items() if kind is float}
-    try:
-        cells = pd.read_csv(path, usecols=list(types), dtype=str, keep_default_na=False, na_values=blanks)
-        return cells.astype(types)  # which, unlike pandas' own parser, gives back the very floats that were written
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} is missing or not as robustbench wrote it: {error}") from None
+def _cut_short(path: Path, segments: int) -> InputError:
+    return InputError(f"{path} is cut short: it must have a whole row for each of the {segments:,} segments.")

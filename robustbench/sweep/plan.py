@@ -108,7 +108,14 @@ def _open_systems(
 def _signature(configuration: Configuration) -> run_directory.Signature:
     # Descriptions hold paths and prose, which can change while the scores cannot.
     deciding = configuration.model_dump(
-        exclude={"dataset": {"description", "terms"}, "systems": {"__all__": {"description"}}}
+        exclude={
+            "dataset": {"description", "terms"},
+            "systems": {"__all__": {"description", "model", "language_codes", "trained_on"}},
+            "noises": {"__all__": {"explanation"}},
+            "metrics": {"__all__": {"explanation"}},
+            "checks": True,
+            "real_kinds": True,
+        }
     )
     libraries = {name: metadata.version(name) for name in ("sacrebleu", "numpy", "regex", "pyicu-wheels")}
     return run_directory.Signature(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from robustbench.formats import files
+from robustbench.formats import run_tables
 from robustbench.formats.run_directory import (
     CLEAN,
     OVERALL,
@@ -16,7 +16,6 @@ from robustbench.formats.run_directory import (
     Configuration,
     MetricRecord,
     RunDirectory,
-    columns_of,
     with_bounds,
 )
 from robustbench.stats.bootstrap import Estimate
@@ -27,17 +26,7 @@ _LENGTHS = ((0, 5), (6, 10), (11, 20), (21, 40), (41, math.inf))  # in tokens of
 
 
 def write_rows(directory: RunDirectory, table: str, rows: Iterable[Row]) -> None:
-    def cell(name: str, value: Any) -> Any:
-        if not isinstance(value, float) or name == "p":
-            return value
-        if math.isnan(value):
-            return None
-        return float(f"{value:.6g}") if name in ("p_value", "p_holm") else round(value, 6) + 0.0  # no -0.0
-
-    columns = columns_of(table)
-    files.write_table(
-        directory.table(table), columns, ([cell(name, row.get(name)) for name in columns] for row in rows)
-    )
+    run_tables.write_rows(directory.table(table), table, list(rows))
 
 
 def _with_interval(name: str, estimate: Estimate) -> Row:

@@ -1,0 +1,220 @@
+"""What `run.json` holds. See docs/formats.md."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from robustbench.config.settings import Settings
+
+FORMAT_VERSION = 1
+CLEAN, REAL, OVERALL = "clean", "real", "overall"  # names that no noiser may have
+ANY_CHECK = "any"  # the label under which an output counts if it failed at least one check
+
+# A noiser that changes a smaller share of the tokens at p = 1 says nothing about robustness.
+LEAST_SHARE = 0.05
+
+
+def slug(label: str) -> str:
+    """A file name for a label. Labels that differ only in case or punctuation still get different names."""
+    plain = re.sub(r"[^a-z0-9]+", "-", label.lower()).strip("-")[:40]
+    if plain == label and not re.fullmatch(r"con|prn|aux|nul|com\d|lpt\d", plain):
+        return plain
+    return f"{plain}-{hashlib.sha256(label.encode()).hexdigest()[:6]}".lstrip("-")
+
+
+def level_text(p: float) -> str:
+    return repr(float(p))
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One version of the source: the clean text, real noisy text, or a noise at one level with one seed."""
+
+    noise: str = CLEAN
+    p: float | None = 0.0  # None for real noise
+    seed: int | None = None
+
+    @property
+    def stem(self) -> str:
+        """The name of its files."""
+        if not self.p:
+            return ".".join(map(slug, self.noise.split(":")))
+        return f"{slug(self.noise)}.p{level_text(self.p)}.seed{self.seed}"
+
+
+class Record(Settings):
+    """A part of a stored file. A later release may add keys, so a reader passes over those that it does not know."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+class DatasetRecord(Record):
+    name: str
+    description: str
+    terms: str
+    segments: int
+    references: int
+    selection: str  # "all", or how the segments were chosen
+    sha256: str
+    noisy_twin: bool  # whether the set also has each source line as it was really written
+
+
+class SystemRecord(Record):
+    label: str
+    slug: str
+    spec: str | None
+    description: str
+    fingerprint: dict[str, Any] | None
+    settings: dict[str, Any]  # what else is known to decide its outputs
+    baseline: str | None  # the label of the system that it is compared with
+    model: str | None = None
+    language_codes: dict[str, str] = Field(default_factory=dict)  # as the model was given them
+    trained_on: list[str] = Field(default_factory=list)  # the corpora that the model's card names
+
+
+class NoiseRecord(Record):
+    label: str
+    slug: str
+    spec: str
+    parts: list[dict[str, Any]]
+    full_share: float  # the share of tokens that it changes at p = 1
+    inert: bool  # whether that share is too small for its scores to mean anything
+    explanation: str = ""
+
+
+class RealKind(Record):
+    """One kind of edit in real noisy text, such as a change of case."""
+
+    kind: str
+    label: str  # real:KIND
+    edits: int
+    share: float  # of all the real edits
+
+
+class MetricRecord(Record):
+    """A metric, or a check, whose score is its failure rate."""
+
+    label: str
+    slug: str
+    title: str
+    signature: str
+    higher_is_better: bool
+    bounds: tuple[float, float] | None
+    true_zero: bool
+    decimals: int
+    kind: str  # its name in the registry
+    columns: list[str]  # the names of its statistics
+    consistency: bool  # whether the reference is the system's own clean output
+    explanation: str = ""
+
+    @property
+    def ratios(self) -> bool:
+        """Whether the ratio of two scores means something."""
+        return self.true_zero and self.higher_is_better
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
+
+
+class Configuration(Record):
+    lang: str
+    dataset: DatasetRecord
+    systems: list[SystemRecord]
+    noises: list[NoiseRecord]
+    levels: list[float]
+    seeds: list[int]
+    metrics: list[MetricRecord]
+    checks: list[MetricRecord] = Field(default_factory=list)
+    real_kinds: list[RealKind] = Field(default_factory=list)
+
+    @property
+    def effective(self) -> list[NoiseRecord]:
+        """The noises that change enough tokens to count."""
+        return [noise for noise in self.noises if not noise.inert]
+
+    @property
+    def summarised(self) -> list[str]:
+        """The noises that are summarised and tested. With one noiser, the overall result is that noiser's."""
+        labels = [noise.label for noise in self.effective]
+        if len(labels) > 1:
+            labels.insert(0, OVERALL)
+        if self.dataset.noisy_twin:
+            labels.append(REAL)
+        return labels
+
+    @property
+    def grid(self) -> list[tuple[str, float | None]]:
+        """Each noise with each of its levels. The clean text comes first."""
+        grid: list[tuple[str, float | None]] = [(CLEAN, 0.0)]
+        grid += [(noise.label, p) for noise in self.noises for p in self.levels]
+        if self.dataset.noisy_twin:
+            grid.append((REAL, None))
+        return grid
+
+    @property
+    def full_grid(self) -> list[tuple[str, float | None]]:
+        """The grid, and then each kind of real edit on its own."""
+        return [*self.grid, *((kind.label, None) for kind in self.real_kinds)]
+
+    @property
+    def segment_metric(self) -> MetricRecord:
+        """The metric that scores single outputs. BLEU says little about one segment, so any other is preferred."""
+        return min(self.metrics, key=lambda metric: metric.kind == "bleu")
+
+    def conditions(self, noise: str, p: float | None) -> list[Condition]:
+        """The conditions of a noise at a level: one for each seed."""
+        if noise == REAL or any(noise == kind.label for kind in self.real_kinds):
+            return [Condition(noise, None)]
+        return [Condition(noise, p, seed) for seed in self.seeds] if p else [Condition()]
+
+    def versus(self, system: SystemRecord) -> str | None:
+        """The system that a `difference` is measured from: the baseline, or else the first system."""
+        return system.baseline or (None if system == self.systems[0] else self.systems[0].label)
+
+
+class Signature(Record):
+    id: str  # a hash of all that decides the scores, which also names the default folder
+    versions: dict[str, str]
+    resamples: int  # for an interval
+    test_resamples: int
+    resample_seed: int
+
+
+class Notice(Record):
+    """A warning, with the labels of what it concerns."""
+
+    text: str
+    system: str | None = None
+    noise: str | None = None
+    metric: str | None = None
+    affects_results: bool = True  # whether it changes how a result must be read
+
+
+class Run(Record):
+    format_version: int = FORMAT_VERSION
+    complete: bool
+    configuration: Configuration
+    signature: Signature
+    warnings: list[str]
+    unranked: dict[str, str] = Field(default_factory=dict)  # systems that are left out of rankings, with the reason
+    usage: dict[str, dict[str, int]] = Field(default_factory=dict)  # for each system whose server counts tokens
+    failed: dict[str, str] = Field(default_factory=dict)  # systems that were asked for and are missing, with the cause
+    files_sha256: str | None = None  # of a complete run's text and tables
+    warning_details: list[Notice] = Field(default_factory=list)
+    precision: str | None = None  # as it was asked for. Each system's fingerprint says what "auto" chose
+    protect: list[str] = Field(default_factory=list)
+    show_examples: bool = True  # whether reports may quote text
+
+    @property
+    def notices(self) -> list[Notice]:
+        """The warnings with their details. The first release stored only the texts."""
+        details = {notice.text: notice for notice in self.warning_details}
+        return [details.get(text) or Notice(text=text) for text in self.warnings]
+
+    def with_notices(self, notices: list[Notice]) -> "Run":
+        """The same run, with these warnings in place of its own."""
+        return self.model_copy(update={"warnings": [notice.text for notice in notices], "warning_details": notices})
