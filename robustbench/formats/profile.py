@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 
 from robustbench.errors import InputError
 from robustbench.formats import files
+from robustbench.text.alignment import Place
 from robustbench.text.languages import Language
 from robustbench.text.lines import read_bytes
 
@@ -30,8 +31,6 @@ Kind = Literal[
     "other",
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-# An edit changes words, or a gap. A gap is the text before the first word, between two words, or after the last.
-Place = Literal["word", "start", "between", "end"]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Text = Annotated[str, Field(pattern=r"^[^\n]*$")]  # a line feed would put the lines of a test set out of step
 
@@ -71,7 +70,7 @@ class Replay(_Record):
 
 class Profile(_Record):
     format_version: int = FORMAT_VERSION
-    language: str
+    language: str  # the base code, without script or region
     corrected: bool  # False if there were no corrected lines, so that the corrections are guesses
     lines: PositiveInt  # without blank lines
     tokens: PositiveInt  # of the corrected lines
@@ -111,7 +110,7 @@ def read_profile(path: Path, language: Language) -> Profile:
         problem = error.errors()[0]
         cause = ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"]]))
         raise InputError(f"{path} is damaged, or it is not a profile ({cause}). {again}") from None
-    if Language(profile.language).code != language.code:
+    if profile.language != language.base:
         raise InputError(
             f"{path} describes text in the language '{profile.language}', but the source language is '{language}'. "
             f"Make a profile of text in that language with: robustbench profile --lang {language}"

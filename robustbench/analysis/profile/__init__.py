@@ -1,0 +1,1 @@
+"""Finds out which kinds of noise a user's text has, and how often."""
