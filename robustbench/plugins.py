@@ -1,7 +1,8 @@
-"""What another package needs to add a noiser, a system, a metric or a source embedder. See docs/extending.md."""
+"""What another package needs to add a noiser, system, metric, check or source embedder. See docs/extending.md."""
 
 from typing import TYPE_CHECKING, Any
 
+from robustbench.checks.base import Check, Output
 from robustbench.config.settings import Settings
 from robustbench.errors import UnavailableError
 from robustbench.metrics.base import Metric, Scale, TestSet
@@ -18,12 +19,14 @@ if TYPE_CHECKING:
 Setting = SystemContext  # the earlier name, which other packages may use
 
 __all__ = [
+    "Check",
     "Draws",
     "Embedder",
     "Encoded",
     "Language",
     "Metric",
     "Noiser",
+    "Output",
     "Pair",
     "Scale",
     "Setting",

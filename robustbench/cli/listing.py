@@ -6,14 +6,14 @@ from robustbench.cli import terminal
 
 
 def list_all() -> None:
-    """Show the noisers, systems, metrics, embedders, suites and models, with their options."""
+    """Show the noisers, systems, metrics, checks, embedders, suites and models, with their options."""
     from robustbench.config import folders, registry
     from robustbench.config.specs import options_of
     from robustbench.noisers.noise import units_of
     from robustbench.suites.definition import built_in_suites, read_suite
     from robustbench.systems.lookup import FORMS, SHARED_OPTIONS
 
-    kinds: tuple[registry.Kind, ...] = ("noiser", "system", "metric", "embedder")
+    kinds: tuple[registry.Kind, ...] = ("noiser", "system", "metric", "check", "embedder")
     for kind in kinds:
         rows = []
         for name in registry.names(kind):

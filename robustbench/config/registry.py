@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from robustbench.errors import RobustbenchError, unknown
 
-Kind = Literal["noiser", "system", "metric", "embedder"]
+Kind = Literal["noiser", "system", "metric", "check", "embedder"]
 
 _BUILT_IN: dict[Kind, dict[str, str]] = {
     "noiser": {
@@ -47,6 +47,18 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "chrf++": "metrics.surface:ChrfPlusPlus",
         "ter": "metrics.surface:Ter",
         "comet": "metrics.comet:Comet",
+    },
+    "check": {
+        "empty": "checks.degenerate:Empty",
+        "copied": "checks.degenerate:Copied",
+        "looping": "checks.degenerate:Looping",
+        "cut_off": "checks.degenerate:CutOff",
+        "too_long": "checks.degenerate:TooLong",
+        "refused": "checks.degenerate:Refused",
+        "placeholder": "checks.verbatim:Placeholder",
+        "markup": "checks.verbatim:Markup",
+        "url": "checks.verbatim:Url",
+        "emoji": "checks.verbatim:Emoji",
     },
     "embedder": {
         "bpe": "nmt.embedders.subwords:BpeEmbedder",
