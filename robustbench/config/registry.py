@@ -47,6 +47,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "chrf++": "metrics.surface:ChrfPlusPlus",
         "ter": "metrics.surface:Ter",
         "comet": "metrics.comet:Comet",
+        "py": "metrics.function:FunctionMetric",
     },
     "check": {
         "empty": "checks.degenerate:Empty",
