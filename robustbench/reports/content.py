@@ -10,13 +10,13 @@ from robustbench.formats.run_directory import REAL, MetricRecord, RunDirectory, 
 from robustbench.reports import method, tables
 from robustbench.reports.diagnosis import diagnosis_tables, length_table
 from robustbench.reports.examples import present
-from robustbench.reports.figures import VIEWS, figure_name, overview_columns, style, views_of
+from robustbench.reports.figures import VIEWS, figure_name, overview_columns, views_of
 from robustbench.reports.findings import findings
 from robustbench.reports.heatmap import heat_map
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import Table
 from robustbench.reports.wording import counted, metric_name
-from robustbench.text.languages import Language, parse_pair
+from robustbench.text.languages import Language, stored_pair
 
 _NOTES = {
     "examples": (
@@ -96,9 +96,12 @@ def _curves(scores: Scores, metric: MetricRecord) -> dict[str, Any]:
 
 def page_data(directory: RunDirectory, scores: Scores) -> dict[str, Any]:
     """What the page's scripts draw: the curves and the explorer."""
-    configuration, pair = scores.configuration, parse_pair(scores.configuration.lang)
+    configuration, pair = scores.configuration, stored_pair(scores.configuration.lang)
     return {
-        "systems": [{"label": system, **style(scores, system)} for system in scores.systems],
+        "systems": [
+            {"label": system, **asdict(scores.style(system)), "marker": "os^Dv<>P"[scores.styles.index(system) % 8]}
+            for system in scores.systems
+        ],
         "noises": [{"label": noise.label, "inert": noise.inert} for noise in configuration.noises],
         "real": configuration.dataset.noisy_twin,
         "levels": [0, *configuration.levels],
@@ -120,7 +123,7 @@ def page_data(directory: RunDirectory, scores: Scores) -> dict[str, Any]:
 def report_content(directory: RunDirectory, scores: Scores) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The report's text, and its images by the names that the text gives them. The figures must exist."""
     run, configuration, dataset = scores.run, scores.configuration, scores.configuration.dataset
-    pair = parse_pair(configuration.lang)
+    pair = stored_pair(configuration.lang)
     images: dict[str, bytes] = {}
     metrics = []
     for metric in configuration.metrics:

@@ -2,12 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
-from matplotlib import colormaps, colors
+import numpy as np
 
 from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, MetricRecord
 from robustbench.reports.scores import Scores
 from robustbench.reports.wording import metric_name, number, per_cent
+
+# Red, green and blue, from no loss to the whole loss. One hue that darkens reads the same in grey.
+# Black text is legible on the darkest shade.
+_SHADES = np.array([(255, 245, 235), (253, 208, 162), (253, 160, 85), (232, 96, 18)])
 
 
 @dataclass(frozen=True)
@@ -15,7 +20,6 @@ class Patch:
     text: str
     detail: str = ""
     fill: str = "#ffffff"
-    ink: str = "#1c1c1c"
 
 
 @dataclass(frozen=True)
@@ -25,45 +29,43 @@ class HeatMap:
     rows: list[tuple[str, list[Patch]]]
 
 
+def shaded(text: str, detail: str, loss: float) -> Patch:
+    """A cell whose colour shows a loss from 0 to 1."""
+    stops = np.linspace(0, 1, len(_SHADES))
+    fill = "".join(f"{round(np.interp(loss, stops, channel)):02x}" for channel in _SHADES.T)
+    return Patch(text, detail, f"#{fill}")
+
+
 def heat_map(scores: Scores, metric: MetricRecord) -> HeatMap:
-    """One hue that darkens with the loss, so that it reads the same in grey and to the colour-blind."""
-    configuration, summarised = scores.configuration, scores.configuration.summarised
-    columns = [
-        *[OVERALL] * (OVERALL in summarised),
-        *(noise.label for noise in configuration.noises),
-        *[REAL] * (REAL in summarised),
-    ]
-    rows = {
+    configuration = scores.configuration
+    columns = [noise for noise in (REAL, OVERALL) if noise in configuration.summarised]
+    columns += [noise.label for noise in configuration.noises]
+    rows: dict[tuple[str, str], Any] = {
         (system, noise): scores.summary(metric.label, system, noise)
         for system in scores.systems
-        for noise in summarised
+        for noise in configuration.summarised
     }
-    widest = max((-metric.sign * row.delta for row in rows.values()), default=0)
+    largest_loss = max((-metric.sign * row.delta for row in rows.values()), default=0)
 
     def patch(system: str, noise: str) -> Patch:
+        if noise == CLEAN:
+            return Patch(number(scores.row(metric.label, system, CLEAN, 0).score, metric))
         if (row := rows.get((system, noise))) is None:
             return Patch("n/a", "no noise")
         if metric.ratios:
             loss, detail = 1 - row.retention, per_cent(row.retention)
         else:
-            loss, detail = -metric.sign * row.delta / widest if widest > 0 else 0.0, number(row.delta, metric, "+")
+            loss = -metric.sign * row.delta / largest_loss if largest_loss > 0 else 0.0
+            detail = number(row.delta, metric, "+")
         if math.isnan(loss) or system in scores.run.unranked:
             return Patch(number(row.area, metric), detail, "#eeeeee")
-        fill = colormaps["Oranges"](min(max(loss, 0.0), 1.0))
-        return Patch(number(row.area, metric), detail, colors.to_hex(fill), "#ffffff" if loss > 0.76 else "#000000")
+        return shaded(number(row.area, metric), detail, loss)
 
+    columns = [CLEAN, *columns]
+    mean = ", as the mean over the noise levels" if configuration.effective else ""
+    below = "the share of the clean score that is kept" if metric.ratios else "the change from the clean score"
     return HeatMap(
-        f"{metric_name(metric)}, as the mean over p, and under it the {'share kept' if metric.ratios else 'change'}. "
-        "Darker loses more.",
-        [CLEAN, *columns],
-        [
-            (
-                scores.marked(system),
-                [
-                    Patch(number(scores.row(metric.label, system, CLEAN, 0).score, metric)),
-                    *(patch(system, noise) for noise in columns),
-                ],
-            )
-            for system in scores.systems
-        ],
+        f"{metric_name(metric)}{mean}. The second number is {below}. A darker cell shows a larger loss.",
+        columns,
+        [(scores.marked(system), [patch(system, noise) for noise in columns]) for system in scores.systems],
     )

@@ -31,14 +31,14 @@ def test_the_page_is_self_contained_with_a_plot_for_each_noise_and_metric(result
     )  # what the visual model saw of two examples a noise
     assert "<mark>" in page
     assert "nrefs:1|case:mixed|eff:no|tok:13a" in page
-    figures = {path.name for path in (result.path / "figures").iterdir()}
-    names = ("{}", "{}.heatmap", "{}.retention", "{}.difference", "noise.swap.{}", "noise.delete.{}")
+    figures = {path.name for path in (result.path / "figures").glob("[!.]*")}
+    names = ("{}", "{}.heatmap", "{}.delta", "{}.retention", "{}.difference", "noise.swap.{}", "noise.delete.{}")
     assert figures == {
         f"{name.format(metric)}.{ending}"
         for name in names
         for metric in ("bleu", "chrf")
         for ending in ("svg", "pdf", "png")
-    }
+    } - {f"bleu.retention.{ending}" for ending in ("svg", "pdf", "png")}  # both systems have a BLEU score near 0
     assert {path.name for path in result.path.glob("tables/summary.bleu.*")} == {
         f"summary.bleu.{ending}" for ending in ("tex", "md", "csv")
     }
@@ -80,11 +80,12 @@ def test_a_report_is_rebuilt_from_the_run_directory_alone(result, cli, tmp_path)
     assert (moved / "report.html").read_bytes() == page
 
 
+@pytest.mark.all_formats
 def test_a_noiser_that_did_nothing_is_not_shown_as_a_flat_curve(cli, write):
     text = write("digits.de", ["12 34 56 78"])
     result = robustbench.run(lambda lines: lines, "l33t", src=text, ref=text, lang="de", p=1, metric="bleu")
     assert re.search(r"l33t +0% +n/a", cli("report", result.path).out)
-    assert "n/a: it changes only" in (result.path / "figures/noise.l33t.bleu.svg").read_text()
+    assert "n/a: it changes only" in pdf_text(result.path / "figures/noise.l33t.bleu.pdf")
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,11 @@
-#let report = json("content.json")
+#let report = json(bytes(sys.inputs.content))
 #let grey = luma(90)
+#let fonts = ("Noto Sans", "Noto Naskh Arabic", "Noto Sans CJK JP")
 
 #let page-style(body) = {
   set document(title: report.title, date: none)
   set page(paper: "a4", margin: (x: 17mm, y: 18mm), numbering: "1")
-  set text(font: ("Noto Sans", "Noto Naskh Arabic", "Noto Sans CJK JP"), size: 9pt, top-edge: 0.72em)
+  set text(font: fonts, size: 9pt, top-edge: 0.72em)
   show heading: set text(weight: "regular")
   show heading.where(level: 1): it => block(
     width: 100%, above: 1.6em, below: 1em, inset: (bottom: 5pt), stroke: (bottom: 1pt + rgb("#0072b2")), sticky: true, it.body,
@@ -50,7 +51,7 @@
     ..for (system, patches) in heat.rows {
       (breakable(system), ..part.map(column => patches.at(column)).map(patch => table.cell(
         fill: rgb(patch.fill),
-        text(fill: rgb(patch.ink), [#patch.text \ #text(size: 7.5pt, patch.detail)]),
+        [#strong(patch.text) \ #text(size: 7.5pt, patch.detail)],
       )))
     },
   ))

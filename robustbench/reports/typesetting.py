@@ -1,0 +1,102 @@
+"""Runs Typst, which draws every figure and PDF. A file is drawn again only when its data has changed."""
+
+import hashlib
+import json
+import math
+import tempfile
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from importlib import import_module, metadata
+from pathlib import Path
+from typing import Any
+
+from robustbench.formats import files
+from robustbench.text.fonts import NOTO, font_bytes
+
+TEMPLATES = Path(__file__).parent / "templates"
+# For each file that was drawn in a folder, a hash of its data and its bytes.
+_RECORD = ".drawn.json"
+_PIXELS_PER_INCH = 200
+_OLDEST_PDF = "1.5"  # pdfLaTeX warns about a figure in any later version
+
+
+def json_ready(value: Any) -> Any:
+    """The value with None in place of each NaN and infinity, which JSON cannot hold."""
+    if isinstance(value, float):
+        return round(value, 6) if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {key: json_ready(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [json_ready(each) for each in value]
+    return value
+
+
+@dataclass(frozen=True)
+class Document:
+    template: str  # the name of a .typ file in templates/, without its ending
+    content: str  # JSON, so that none of the text is ever read as markup
+    images: Mapping[str, bytes] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, template: str, content: Mapping[str, Any], images: Mapping[str, bytes] | None = None) -> "Document":
+        return cls(template, json.dumps(json_ready(content)), images or {})
+
+    def digest(self) -> bytes:
+        digest = hashlib.sha256(f"{self.template}\n{self.content}".encode())
+        for name, image in self.images.items():
+            digest.update(name.encode() + image)
+        return digest.digest()
+
+
+def _read_record(folder: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads((folder / _RECORD).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}
+
+
+def _draw(folder: Path, documents: Mapping[str, Document], templates: Mapping[str, bytes]) -> None:
+    import typst
+
+    inputs = {f"font{number}.ttf": font_bytes(name) for number, name in enumerate(NOTO)}
+    inputs["bold.ttf"] = import_module("pymupdf_fonts").myfont("notosbo")
+    inputs |= templates
+    for document in documents.values():
+        inputs |= document.images
+    with tempfile.TemporaryDirectory() as workspace:
+        for name, content in inputs.items():
+            Path(workspace, name).write_bytes(content)
+        fonts = typst.Fonts(font_paths=[workspace])
+
+        def draw(name: str) -> None:
+            document = documents[name]
+            options: dict[str, Any] = {"format": name.rpartition(".")[2], "ppi": _PIXELS_PER_INCH}
+            if document.template == "figure":
+                options["pdf_standards"] = _OLDEST_PDF
+            source = str(Path(workspace, f"{document.template}.typ"))
+            drawn = typst.compile(source, font_paths=fonts, sys_inputs={"content": document.content}, **options)
+            files.write_bytes(folder / name, drawn)
+
+        with ThreadPoolExecutor() as pool:  # Typst lets other threads run while it works
+            list(pool.map(draw, documents))
+
+
+def write_documents(folder: Path, documents: Mapping[str, Document]) -> None:
+    """Draws each document into the file of that name, whose ending is .svg, .png or .pdf."""
+    templates = {path.name: path.read_bytes() for path in sorted(TEMPLATES.glob("*.typ"))}
+    version = hashlib.sha256(metadata.version("typst").encode() + b"".join(templates.values())).digest()
+
+    def stamp(name: str) -> str:
+        return hashlib.sha256(version + documents[name].digest() + (folder / name).read_bytes()).hexdigest()
+
+    record = _read_record(folder)
+    changed = {
+        name: document
+        for name, document in documents.items()
+        if not (folder / name).exists() or record.get(name) != stamp(name)
+    }
+    if changed:
+        _draw(folder, changed, templates)
+        record |= {name: stamp(name) for name in changed}
+        files.write_json(folder / _RECORD, dict(sorted(record.items())))
