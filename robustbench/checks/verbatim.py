@@ -1,6 +1,5 @@
 """Spans that must come through a translation as they are: placeholders, markup, addresses and emoji."""
 
-import html
 from collections import Counter
 from functools import lru_cache
 
@@ -55,7 +54,7 @@ class Placeholder(SpanCheck):
     def wanted(self, output: Output) -> list[str]:
         spans = super().wanted(output)
         # Turkish writes five per cent as %5.
-        return [span for span in spans if not span[1:].isdigit()] if self.pair.source.code == "tr" else spans
+        return [span for span in spans if not span[1:].isdigit()] if self.pair.source.base == "tr" else spans
 
 
 class Markup(SpanCheck):
@@ -65,9 +64,11 @@ class Markup(SpanCheck):
     kind = "markup"
 
     def is_missing(self, wanted: list[str], output: Output) -> bool:
-        # An entity such as &amp; may come through as the character that it stands for.
+        # "&amp;" may be translated as "&" or "and", but must not be torn into "& amp;".
         entities = {span for span in wanted if span.startswith("&")}
-        if entities and any(html.unescape(entity) not in html.unescape(output.text) for entity in entities):
+        if any(
+            regex.search(rf"(?<![&\w]){entity[1:-1]} ?;|&{entity[1:-1]}\b(?!;)", output.text) for entity in entities
+        ):
             return True
         if super().is_missing([span for span in wanted if span not in entities], output):
             return True
