@@ -56,10 +56,13 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "cut_off": "checks.degenerate:CutOff",
         "too_long": "checks.degenerate:TooLong",
         "refused": "checks.degenerate:Refused",
+        "number": "checks.numbers:Number",
         "placeholder": "checks.verbatim:Placeholder",
         "markup": "checks.verbatim:Markup",
         "url": "checks.verbatim:Url",
         "emoji": "checks.verbatim:Emoji",
+        "untranslated": "checks.language:Untranslated",
+        "term": "checks.terms:Term",
     },
     "embedder": {
         "bpe": "nmt.embedders.subwords:BpeEmbedder",
