@@ -23,3 +23,4 @@ class View:
     png: bytes | None = None
     window: int | None = None
     stride: int | None = None
+    unknown: tuple[int, ...] = ()  # the positions of the pieces that the system cannot represent
