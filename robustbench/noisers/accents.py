@@ -10,7 +10,7 @@ from robustbench.noisers.draws import Draws
 from robustbench.text.languages import Language
 from robustbench.text.tokens import clusters
 
-# Letters that Unicode does not decompose; and ё, the one Cyrillic letter whose mark writers leave off.
+# Letters that Unicode does not decompose, and ё, which is the only Cyrillic letter that writers type without its mark.
 _BARE = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "ё": "е"}
 _NORDIC = {"å": "aa", "ø": "oe", "ä": "ae", "ö": "oe"}
 _SPELLED = {
@@ -21,16 +21,16 @@ _SPELLED = {
 
 
 class Accents:
-    """Drops a token's accents, or spells them out where that is usual. For the Latin, Greek and Cyrillic scripts."""
+    """Leaves out a word's accents, or spells them out, as in ue for ü. For the Latin, Greek and Cyrillic scripts."""
 
     version = 1
 
     def __init__(self, language: Language, *, mode: Literal["either", "drop", "spell"] = "either") -> None:
         if language.script not in ("Latn", "Grek", "Cyrl"):
-            raise UnavailableError(f"it is for the Latin, Greek and Cyrillic scripts, and {language} has none of them")
-        if mode == "spell" and language.code not in _SPELLED:
-            raise UnavailableError(f"accents are spelled out in {', '.join(_SPELLED)}, and not in {language}")
-        spelled = _BARE | _SPELLED.get(language.code, {})
+            raise UnavailableError(f"it is for the Latin, Greek and Cyrillic scripts, but {language} uses another")
+        if mode == "spell" and language.base not in _SPELLED:
+            raise UnavailableError(f"mode=spell works for {', '.join(_SPELLED)}, but not for {language}")
+        spelled = _BARE | _SPELLED.get(language.base, {})
         self._tables = {"either": [_BARE, spelled], "drop": [_BARE], "spell": [spelled]}[mode]
 
     def corrupt(self, token: str, draws: Draws) -> str:

@@ -1,42 +1,50 @@
-"""The ways of hurried and informal writing."""
+"""Noisers that imitate hurried and informal writing."""
 
 import regex
 
 from robustbench.errors import UnavailableError
 from robustbench.noisers.base import AnyLanguage
 from robustbench.noisers.draws import Draws
-from robustbench.text.languages import Language
+from robustbench.text.languages import OWN_CASE_RULES, Language
 from robustbench.text.tokens import clusters
 
 _EMOJI = ("😂", "❤️", "🤣", "👍", "😭", "🙏", "😊", "🥰", "😍", "🔥", "🎉", "🤔", "😅", "🙄", "👀", "✨")
 _PLAIN = dict(zip("„“”«»‚‘’–—，、。！？：；（）「」،؟؛", '"""""\'\'\'--,,.!?:;()"",?;', strict=True)) | {"…": "..."}
-# Not between two digits, where it is part of a number.
+_CASED_LETTER = regex.compile(r"\p{Cased}\u0307?")  # a decomposed İ ends in U+0307
+# A mark between two digits is part of a number, so it is left alone.
 _PUNCTUATION = regex.compile(r"(?:(?<!\d)|(?!.\d))[\p{Punctuation}--[%#&@*/\\§]](?!\p{Mark})", regex.V1)
 
 
 class Case:
-    """Writes a token in lower case, in capitals, or with its first letter's case turned. For scripts with case."""
-
-    version = 1
+    """Writes a word in lower case or in capitals, or changes its first letter's case. For scripts with capitals."""
 
     def __init__(self, language: Language) -> None:
         if language.script not in ("Latn", "Cyrl", "Grek", "Armn"):
-            raise UnavailableError(f"{language} is written with no capital letters")
+            raise UnavailableError(f"{language} is written without capital letters")
+        self.version = 2 if language.base in OWN_CASE_RULES else 1
+        self._language = language
+
+    def _other_case(self, letter: str) -> str:
+        # A Greek capital keeps its accent when the rest of the word is in lower case.
+        if self._language.base not in OWN_CASE_RULES - {"el"}:
+            return letter.swapcase()
+        return self._language.lower(letter) if letter.isupper() else self._language.upper(letter)
 
     def corrupt(self, token: str, draws: Draws) -> str:
-        turned = regex.sub(r"\p{Cased}", lambda letter: letter[0].swapcase(), token, count=1)
-        return draws.choice(sorted({token.lower(), token.upper(), turned} - {token}) or [token])
+        first_changed = _CASED_LETTER.sub(lambda letter: self._other_case(letter[0]), token, count=1)
+        forms = {self._language.lower(token), self._language.upper(token), first_changed} - {token}
+        return draws.choice(sorted(forms) or [token])
 
 
 class Spacing(AnyLanguage):
-    """Joins a token to the next, or splits it with a space. For any language."""
+    """Joins a word to the next one, or splits it with a space. For any language."""
 
     version = 1
     takes_gap = True
 
     def corrupt(self, token: str, draws: Draws) -> str:
         word = token.rstrip()
-        characters, forms = clusters(word), [word] * (word != token)
+        characters, forms = clusters(word), [word] if word != token else []
         if len(characters) > 1:
             characters.insert(1 + draws.below(len(characters) - 1), " ")
             forms.append("".join(characters) + token[len(word) :])
@@ -44,7 +52,7 @@ class Spacing(AnyLanguage):
 
 
 class Punctuation(AnyLanguage):
-    """Drops one punctuation mark, doubles it, or types it as plain ASCII. For any language."""
+    """Leaves out a punctuation mark, doubles it, or types it as plain ASCII. For any language."""
 
     version = 1
 
@@ -53,12 +61,16 @@ class Punctuation(AnyLanguage):
         if not marks:
             return token
         mark = draws.choice(marks)
-        forms = [2 * mark[0], *([""] if len(token) > 1 else []), *([_PLAIN[mark[0]]] if mark[0] in _PLAIN else [])]
+        forms = [2 * mark[0]]
+        if len(token) > 1:
+            forms.append("")
+        if mark[0] in _PLAIN:
+            forms.append(_PLAIN[mark[0]])
         return token[: mark.start()] + draws.choice(forms) + token[mark.end() :]
 
 
 class Repeat(AnyLanguage):
-    """Types one letter two to four times. For any language."""
+    """Types one letter of a word two to four times. For any language."""
 
     version = 1
 
@@ -70,7 +82,7 @@ class Repeat(AnyLanguage):
 
 
 class Emoji(AnyLanguage):
-    """Puts an emoji at the end of a token. For any language."""
+    """Adds an emoji to the end of a word. For any language."""
 
     version = 1
 

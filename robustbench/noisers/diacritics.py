@@ -50,13 +50,13 @@ def _disambiguator(database: Path | None) -> Any:
 
 
 class Diacritics:
-    """Adds vowel marks with CAMeL Tools. For Arabic."""
+    """Adds a word's correct vowel marks, which most Arabic text leaves out. For Arabic."""
 
     version = 1
 
     def __init__(self, language: Language, *, database: Path | None = None) -> None:
-        if language.code != "ar":
-            raise UnavailableError(f"it adds Arabic vowel marks, and the source language is {language}")
+        if language.base != "ar":
+            raise UnavailableError(f"it adds Arabic vowel marks, but the source language is {language}")
         self._disambiguator = _disambiguator(database)
         self._vowelled = cache(self._vowel)
         self.identity = {
@@ -65,11 +65,11 @@ class Diacritics:
         }
 
     def corrupt(self, token: str, draws: Draws) -> str:
-        # This disambiguator looks at no context, so a word alone gets what it would in its sentence.
+        # This disambiguator ignores the context, so a single word gets the same marks as it would in its sentence.
         return _WORD.sub(lambda word: self._vowelled(word[0]), token)
 
     def _vowel(self, word: str) -> str:
-        """Takes only the marks from the analysis, which also respells letters such as alef."""
+        """Takes only the marks from the analysis, because the analysis also respells letters such as alef."""
         analyses = self._disambiguator.disambiguate([word])[0].analyses
         letters, analysed = clusters(word), clusters(analyses[0].analysis["diac"] if analyses else "")
         if len(letters) != len(analysed):

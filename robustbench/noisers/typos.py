@@ -6,11 +6,17 @@ from robustbench.noisers.base import AnyLanguage, Noiser
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.permutations import Swap
 from robustbench.text.languages import Language
-from robustbench.text.tokens import alphabet, clusters
+from robustbench.text.tokens import alphabet, alphabet_locale, clusters
+
+
+def _version_for(language: Language) -> int:
+    """In version 1, a language that CLDR lacks in the given script got the letters of the machine's locale."""
+    locale = alphabet_locale(language)
+    return 1 if locale is not None and Language(locale).script == language.script else 2
 
 
 class Delete(AnyLanguage):
-    """Deletes one character, unless it is the token's only one. For any language."""
+    """Leaves out one character of a word. For any language."""
 
     version = 1
 
@@ -22,11 +28,10 @@ class Delete(AnyLanguage):
 
 
 class Insert:
-    """Inserts one letter of the language's alphabet. For any language in CLDR."""
-
-    version = 1
+    """Adds one random letter to a word. For any language with a known alphabet."""
 
     def __init__(self, language: Language) -> None:
+        self.version = _version_for(language)
         self.alphabet = alphabet(language)
 
     def corrupt(self, token: str, draws: Draws) -> str:
@@ -36,11 +41,10 @@ class Insert:
 
 
 class Substitute:
-    """Replaces one character with another letter of the alphabet. For any language in CLDR."""
-
-    version = 1
+    """Replaces one character of a word with a random letter. For any language with a known alphabet."""
 
     def __init__(self, language: Language) -> None:
+        self.version = _version_for(language)
         self.alphabet = alphabet(language)
 
     def corrupt(self, token: str, draws: Draws) -> str:
@@ -53,13 +57,12 @@ class Substitute:
 
 
 class Mix:
-    """One of delete, insert, substitute and, where it suits, swap. For any language in CLDR."""
-
-    version = 1
+    """Deletes, adds, replaces or swaps one character of a word. For any language with a known alphabet."""
 
     def __init__(
         self, language: Language, *, without: Literal["delete", "insert", "substitute", "swap"] | None = None
     ) -> None:
+        self.version = _version_for(language)
         kinds: list[type[Noiser]] = [Delete, Insert, Substitute, *([Swap] if language.spaced else [])]
         self.kinds = [kind(language) for kind in kinds if kind.__name__.lower() != without]
 

@@ -129,15 +129,20 @@ class Pair:
         return f"{source}-{target}" if plain else f"{source}:{target}"
 
 
+@cache
 def english_name(language: Language) -> str:
     import icu
+    from langcodes.registry_parser import parse_registry
 
     def name(tag: str) -> str:
         return str(icu.Locale.forLanguageTag(tag).getDisplayName(icu.Locale.getEnglish()))
 
-    # ICU repeats a code for which it has no name, such as `arb`.
-    unnamed = name(language.code) == language.code
-    return name(language.base + language.tag.removeprefix(language.code) if unnamed else language.tag)
+    code = language.code
+    if name(code) != code:
+        return name(language.tag)
+    # ICU repeats a code for which it has no name, such as `acm`. The registry of language tags names every code.
+    entries = (entry for entry in parse_registry() if entry.get("Type") == "language" and entry["Subtag"] == code)
+    return name(language.tag).replace(code, next((entry["Description"][0] for entry in entries), code), 1)
 
 
 def in_words(pair: Pair) -> str:

@@ -1,20 +1,31 @@
 """Tokens, words, grapheme clusters and alphabets."""
 
+import re
 from functools import cache
 from typing import Any
 
+import langcodes
 import regex
 
 from robustbench.errors import UnavailableError
-from robustbench.text.languages import Language
+from robustbench.text.languages import Language, cldr_locales
 
 _TOKEN = regex.compile(r"\S+")
-_CLUSTER = regex.compile(r"\X")
+# What links two consonants into a conjunct, in the scripts whose conjuncts Unicode's rules for clusters would cut.
+_LINKS = {"Sinh": "\u0dca\u200d|\u200d\u0dca", "Knda": "\u0ccd\u200d?", "Khmr": "\u17d2", "Mymr": "\u1039"}
+_CLUSTER = regex.compile(rf"\X(?:(?<={'|'.join(_LINKS.values())})(?=\p{{Indic_Syllabic_Category=Consonant}})\X)*")
+# Latin, Greek and Cyrillic letters and common punctuation, with no combining marks: each is a cluster by itself.
+_SINGLE_CHARACTERS = re.compile("[ -\u02ff\u0370-\u0482\u2010-\u2027]*")
 
 
 def clusters(token: str) -> list[str]:
-    """What a reader takes for single characters: a letter with its marks, a flag, a family emoji."""
-    return list(token) if token.isascii() else _CLUSTER.findall(token)
+    """Cuts text into what a reader sees as single characters: a letter with its marks, a conjunct, a flag."""
+    return list(token) if token.isascii() or _SINGLE_CHARACTERS.fullmatch(token) else _CLUSTER.findall(token)
+
+
+def has_own_conjunct_rule(language: Language) -> bool:
+    """Whether `clusters` keeps conjuncts of the language's script whole that Unicode's own rules would cut."""
+    return language.script in _LINKS
 
 
 @cache
@@ -25,7 +36,7 @@ def _word_breaker() -> Any:
 
 
 def word_spans(segment: str) -> list[tuple[int, int]]:
-    """Words and punctuation marks, by ICU's rules, and by its dictionaries where a script has no spaces."""
+    """The words and punctuation marks, as ICU finds them. For a script that has no spaces, it uses a dictionary."""
     import icu
 
     breaker, words = _word_breaker(), []
@@ -41,17 +52,40 @@ def word_spans(segment: str) -> list[tuple[int, int]]:
 
 
 def token_spans(segment: str, language: Language) -> list[tuple[int, int]]:
-    """What noisers choose from: runs of non-space characters, or words where a script has no spaces."""
+    """The tokens that noisers choose from: runs of non-space characters, or words in a script that has no spaces."""
     return [match.span() for match in _TOKEN.finditer(segment)] if language.spaced else word_spans(segment)
+
+
+def alphabet_locale(language: Language) -> str | None:
+    """The CLDR locale that has the language's alphabet in its script, if there is one.
+
+    ICU must be asked only for such a locale. For any other, it answers with the alphabet of the machine's own locale.
+    """
+    base, script, region = language.base, language.script, language.region
+    for tag in (f"{base}-{script}-{region}", f"{base}-{region}", f"{base}-{script}", base):
+        if tag in cldr_locales() and language.unicode_scripts <= Language(tag).unicode_scripts:
+            return tag
+    return None
 
 
 @cache
 def alphabet(language: Language) -> tuple[str, ...]:
-    """The single lower-case letters among the language's main exemplar characters in CLDR."""
+    """The language's lower-case letters, from its main exemplar characters in CLDR.
+
+    If CLDR does not have the language in its script, as for `ar-Latn`, the letters are those of the script's most
+    widely used language. That is done only when the script is certain.
+    """
     import icu
 
-    # For a language that it lacks, ICU would answer with the alphabet of this machine's locale.
-    if language.code not in icu.Locale.getAvailableLocales():
-        raise UnavailableError(f"it needs an alphabet, and CLDR has no alphabet for {language}")
-    exemplars = icu.LocaleData(language.tag.replace("-", "_")).getExemplarSet(0, 0)
+    locale = alphabet_locale(language)
+    script_is_certain = language.base in cldr_locales() or langcodes.Language.get(language.tag).assume_script().script
+    if locale is None and script_is_certain:
+        main = langcodes.Language.make(script=language.script).maximize().language
+        locale = alphabet_locale(Language(f"{main}-{language.script}"))
+    if locale is None:
+        raise UnavailableError(
+            f"it needs an alphabet, and CLDR has no alphabet for {language}. "
+            f"With a script in the tag, as in {language.code}-Latn, the usual letters of that script are used"
+        )
+    exemplars = icu.LocaleData(locale.replace("-", "_")).getExemplarSet(0, 0)
     return tuple(sorted(letter for letter in exemplars if len(letter) == 1 and letter.isalpha()))

@@ -1,4 +1,4 @@
-"""The noise that users meet: what each does to a token, and the rules that it shares with the papers' noisers."""
+"""The noisers of everyday writing: what each does to a token, and the rules that all noisers share."""
 
 import itertools
 import unicodedata
@@ -8,7 +8,8 @@ import regex
 
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError
-from robustbench.noisers.noise import Noise, Noised, noised_share
+from robustbench.noisers.edits import Noised, noised_share
+from robustbench.noisers.noise import Noise
 from robustbench.text.languages import Language, parse_pair
 
 NAMES = "keyboard case accents spacing punctuation repeat ocr invisible nfd fullwidth emoji".split()  # noqa: SIM905
@@ -54,6 +55,28 @@ def test_levels_nest_from_the_identity_and_the_edits_are_all_that_changes(name):
         ("keyboard", "ar", "ض", "ص ش"),
         ("keyboard", "ko", "브", "즈 므 부 바 버"),
         ("keyboard,layout=qwerty", "de", "q7", "w7 a7"),
+        ("keyboard", "arb-Arab", "ض", "ص ش"),
+        ("keyboard", "arz", "ض", "ص ش"),
+        ("keyboard", "ar-Latn", "q", "w a"),
+        ("keyboard", "fr-Latn-CA", "q", "w a"),
+        ("keyboard", "tr", "I", "U O J K"),
+        ("keyboard", "tr", "İ", "Ğ Ü Ş"),
+        ("keyboard", "tr", "I\u0307", "Ğ Ü Ş"),
+        ("keyboard", "pl", "ż", "a s x"),
+        ("keyboard", "pl", "Ł", "O P K"),
+        ("keyboard", "cs", "ě", "q w"),
+        ("keyboard", "de", "ß", "p ü"),
+        ("keyboard", "el", "ά", "ς σ ζ"),
+        ("keyboard", "ar", "ضَ", "صَ شَ"),
+        ("keyboard", "he", "זֶ", "שֶ דֶ סֶ"),
+        ("keyboard", "ko", "ㅋ", "ㅁ ㄴ ㅌ"),
+        ("keyboard", "ko", "븝", "즙 믑 붑 밥 법 븢 븜"),
+        ("keyboard", "ko", "쁘", "즈 므 뿌 빠 뻐"),
+        ("case", "tr", "İzmir", "izmir İZMİR"),
+        ("case", "tr", "bilgi", "Bilgi BİLGİ"),
+        ("case", "azj-Latn", "ILIK", "ılık ıLIK"),
+        ("case", "el", "άλφα", "Άλφα ΑΛΦΑ"),
+        ("case", "en", "ILIK", "ilik iLIK"),
         ("case", "de", "Haus", "haus HAUS"),
         ("case", "ru", "дом", "Дом ДОМ"),
         ("accents", "de", "Größe", "Grosse Groesse"),
@@ -86,7 +109,10 @@ def test_invisible_characters_go_inside_and_an_emoji_at_the_end():
     assert all(regex.fullmatch(r"ab\p{Emoji}\ufe0f?", form) for form in forms("emoji", "ab"))
 
 
-@pytest.mark.parametrize(("name", "language"), [("keyboard", "zh"), ("case", "ar"), ("accents", "ko"), ("ocr", "ja")])
+@pytest.mark.parametrize(
+    ("name", "language"),
+    [("keyboard", "zh"), ("keyboard", "pl-Cyrl"), ("case", "ar"), ("accents", "ko"), ("ocr", "ja")],
+)
 def test_a_noiser_that_does_not_suit_says_so(name, language):
     with pytest.raises(InputError, match="cannot be used"):
         Noise.parse(name, Language(language))
@@ -99,7 +125,8 @@ def test_a_noiser_that_does_not_suit_says_so(name, language):
 def test_the_edits_of_a_real_twin_are_found_by_alignment(noisy, share):
     clean = "see you at the station"
     observed = Noised.observed(clean, noisy, Language("en"))
-    assert (rebuilt(clean, observed.edits), noised_share([observed])) == (noisy, share)
+    assert rebuilt(clean, observed.edits) == noisy
+    assert noised_share([observed]) == share
 
 
 def test_a_lexicon_is_learnt_from_corrections_and_not_from_rewordings(cli, write):
