@@ -8,41 +8,50 @@ from typer import Argument, Option
 from robustbench.cli import options, terminal
 from robustbench.config import limits
 from robustbench.errors import InputError
+from robustbench.text.spans import PROTECT_HELP
 
 _STANDARD_INPUT = "Standard input"
 
+Protect = Annotated[list[str] | None, Option(metavar="KINDS|REGEX", help=PROTECT_HELP)]
+
 
 def noise(
-    spec: Annotated[str, Argument(metavar="SPEC", help="A noiser, as in swap, l33t,unit=char or swap+l33t.")],
-    p: Annotated[str, Option("--p", metavar="LEVEL", help="The probability that a token is chosen, from 0 to 1.")],
+    spec: Annotated[
+        str, Argument(metavar="SPEC", help="The noiser, such as swap, swap+l33t, l33t,unit=char or py:MODULE:NAME.")
+    ],
+    p: Annotated[
+        str,
+        Option("--p", metavar="LEVEL", help="The noise level: the probability that a token is chosen, from 0 to 1."),
+    ],
     lang: options.Lang = "de",
     seed: options.Seed = 0,
     encoding: options.Encoding = "utf-8",
+    protect: Protect = None,
 ) -> None:
     """Add noise to each line of standard input."""
+    from robustbench.noisers.edits import noised_share
     from robustbench.noisers.levels import parse_level
-    from robustbench.noisers.noise import Noise, noised_share
+    from robustbench.noisers.noise import Noise
     from robustbench.text.languages import parse_source_language
     from robustbench.text.lines import decode
 
-    level, chosen = parse_level(p), Noise.parse(spec, parse_source_language(lang))
+    level, chosen = parse_level(p), Noise.parse(spec, parse_source_language(lang), protect or ())
     text = decode(sys.stdin.buffer.read(), _STANDARD_INPUT, encoding)
     lines = text.removeprefix("\ufeff").split("\n")
     limits.check_lines(lines, _STANDARD_INPUT)
-    # A byte-order mark and the line ends are passed on as they came, and play no part in the draw.
-    sys.stdout.write("\ufeff" * text.startswith("\ufeff"))
+    # A byte order mark and Windows line ends are kept in the output, but they do not affect the noise.
     noised = [chosen.apply(line.removesuffix("\r"), [level], seed)[0] for line in lines]
-    sys.stdout.write(
-        "\n".join(each.text + "\r" * line.endswith("\r") for each, line in zip(noised, lines, strict=True))
-    )
+    noisy = (each.text + "\r" if line.endswith("\r") else each.text for each, line in zip(noised, lines, strict=True))
+    if text.startswith("\ufeff"):
+        sys.stdout.write("\ufeff")
+    sys.stdout.write("\n".join(noisy))
     sys.stdout.flush()
-    terminal.say(
-        f"{chosen.label} changed {noised_share(noised):.1%} of {sum(each.tokens for each in noised):,} tokens."
-    )
+    tokens = sum(each.tokens for each in noised)
+    terminal.say(f"{chosen.label} changed {noised_share(noised):.1%} of {tokens:,} tokens.")
 
 
 def translate(
-    system: Annotated[str, Option(metavar="SPEC", help="One system, as in visual, bpe,beam=5 or model:FOLDER.")],
+    system: Annotated[str, Option(metavar="SPEC", help="The system, such as visual, bpe,beam=5 or model:FOLDER.")],
     lang: options.Lang = "de",
     device: options.Device = "auto",
     precision: options.Precision = "auto",
@@ -59,7 +68,7 @@ def translate(
 
     spec, *others = parse_specs(system)
     if others:
-        raise InputError("The filter takes one system. To compare several, use robustbench run.")
+        raise InputError("translate takes one system. To compare several, use robustbench run.")
     opened = open_system(spec, SystemContext(parse_pair(lang), device, precision))
     terminal.say(f"System {spec}: {opened.description}.")
     lines = split_lines(sys.stdin.buffer.read(), _STANDARD_INPUT, encoding)
@@ -67,6 +76,6 @@ def translate(
     translations = translate_lines(str(spec), opened, batching_order(lines), None, no_progress)
     sys.stdout.writelines(f"{translations[line].text}\n" for line in lines)
     sys.stdout.flush()
-    for flag, fault in {"cut_off": "met a length limit", "refused": "were refused"}.items():
+    for flag, fault in {"cut_off": "reached a length limit", "refused": "were refused"}.items():
         if count := sum(getattr(translations[line], flag) for line in lines):
             terminal.say(f"Warning: {count} of {len(lines)} lines {fault}.")

@@ -1,4 +1,4 @@
-"""Specs, which name noisers, systems and metrics: `name[:argument][,key=value...]`."""
+"""Reads specs. A spec names a noiser, a system or a metric, in the form `name[:argument][,key=value...]`."""
 
 import inspect
 import re
@@ -12,7 +12,7 @@ from robustbench.errors import InputError, unknown
 T = TypeVar("T")
 
 _OPTION = re.compile(r"([A-Za-z_]\w*)\s*=(.*)", re.DOTALL)
-_FORM = "A spec is name[:argument][,key=value...], as in l33t,unit=char."
+_FORM = "The form is name[:argument][,key=value...], as in l33t,unit=char."
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Spec:
     label: str | None = None
 
     def __str__(self) -> str:
-        """The canonical form: options in order, and no label."""
+        """The canonical form, with the options sorted and without the label."""
         head = self.name if self.argument is None else f"{self.name}:{_quote(self.argument)}"
         return ",".join([head, *(f"{key}={_quote(value)}" for key, value in sorted(self.options.items()))])
 
@@ -39,7 +39,7 @@ def _unquote(text: str) -> str:
 
 
 def parse_groups(text: str, *, composable: bool) -> list[list[Spec]]:
-    """The specs in a flag's value. If they are composable, those joined by `+` form one group."""
+    """Reads the specs in a flag's value. If `composable` is true, specs that are joined by `+` form one group."""
     if text.count('"') % 2:
         raise InputError(f"'{text}' has a double quote that is not closed.")
     separators = ",+" if composable else ","
@@ -78,13 +78,13 @@ def parse_specs(text: str) -> list[Spec]:
 def check_labels(kind: str, labels: Iterable[str]) -> None:
     seen = set()
     for label in labels:
-        # A spreadsheet would run a cell of scores.csv that opens with one of these signs.
+        # A spreadsheet would treat a cell of scores.csv that starts with one of these signs as a formula.
         if not label.strip() or label.lstrip()[0] in "=+-@" or not label.isprintable():
             raise InputError(
                 f"{label!r} cannot be a label. Give one line of text that does not start with =, +, - or @."
             )
         if label in seen:
-            raise InputError(f"Two {kind}s have the label '{label}'. Drop one, or tell them apart with label=NAME.")
+            raise InputError(f"Two {kind}s have the label '{label}'. Remove one, or give it another with label=NAME.")
         seen.add(label)
 
 
@@ -97,7 +97,7 @@ def options_of(factory: Callable[..., Any]) -> dict[str, Any]:
 def build(factory: type[T], spec: Spec, context: Any, handled: Iterable[str] = ()) -> T:
     """Calls `factory(context, argument, **options)`, with each option converted to its annotated type.
 
-    `handled` names options that the caller reads itself.
+    `handled` names the options that the caller reads itself, which are not passed on.
     """
     known = options_of(factory)
     options = {key: value for key, value in spec.options.items() if key not in handled}

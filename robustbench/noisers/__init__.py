@@ -1,1 +1,1 @@
-"""Text -> edits. Pure: no torch, no global state."""
+"""Noisers turn clean text into edits. They use no torch and keep no global state."""

@@ -8,19 +8,21 @@ from robustbench.noisers.base import Proposal
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.edits import Edit, overlap
 from robustbench.noisers.lookup import Part
+from robustbench.noisers.protection import ProtectedSpans
 
 
 def _proposals(part: Part, segment: str, seed: int) -> Iterator[Proposal]:
-    for proposal in part.noiser.propose(segment, Draws.for_segment(seed, part.spec.name, segment)):
+    for proposal in part.noiser.propose(segment, Draws.for_segment(seed, part.name, segment)):
         if not (
             isinstance(proposal, Proposal)
             and 0 <= proposal.start <= proposal.end <= len(segment)
             and isinstance(proposal.text, str)
+            and "\n" not in proposal.text
             and proposal.threshold >= 0
         ):
             raise RobustbenchError(
-                f"The noiser {part.spec} proposed {proposal!r:.100} for a segment of {len(segment)} characters. "
-                "It must give a Proposal with a span inside the segment, a string, and a threshold of 0 or more."
+                f"The noiser {part.name} proposed {proposal!r:.100} for a segment of {len(segment)} characters. "
+                "A Proposal needs a span inside the segment, a string with no line break, and a threshold of 0 or more."
             )
         if proposal.threshold < 1 and proposal.text != segment[proposal.start : proposal.end]:
             yield proposal
@@ -30,7 +32,9 @@ def _span(edit: Edit) -> tuple[int, int]:
     return edit.start, edit.end
 
 
-def proposed_edits(parts: Sequence[Part], segment: str, seed: int) -> list[tuple[float, Edit]]:
+def proposed_edits(
+    parts: Sequence[Part], segment: str, seed: int, protected: ProtectedSpans
+) -> list[tuple[float, Edit]]:
     """The edits that are made at p = 1, each with its threshold.
 
     Of two that overlap, the one with the lower threshold wins. An edit is therefore never undone at a higher level.
@@ -41,8 +45,8 @@ def proposed_edits(parts: Sequence[Part], segment: str, seed: int) -> list[tuple
     for proposal in sorted(proposals, key=lambda each: each.threshold):
         edit = Edit(proposal.start, proposal.end, proposal.text)
         place = bisect_left(left_to_right, _span(edit), key=_span)
-        # An insertion at the edge of a replaced span can stand between it and the edit, so two neighbours are checked.
-        if not any(overlap(edit, other) for other in left_to_right[max(0, place - 2) : place + 2]):
+        neighbours = left_to_right[max(0, place - 1) : place + 1]
+        if not any(overlap(edit, other) for other in neighbours) and protected.allow(edit):
             left_to_right.insert(place, edit)
             accepted.append((proposal.threshold, edit))
     return accepted

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.edits import Edit, Noised, smallest_edit
 from robustbench.noisers.lookup import Part
+from robustbench.noisers.protection import ProtectedSpans
 from robustbench.text.tokens import clusters
 
 # A noiser chooses a token at every level above the threshold. The state starts the random numbers that it then gets.
@@ -15,7 +16,7 @@ _Choice = tuple[float, int]
 
 def _choices(part: Part, segment: str, count: int, seed: int) -> list[_Choice]:
     """The part's choice for each of `count` tokens."""
-    draws = Draws.for_segment(seed, part.spec.name, segment)
+    draws = Draws.for_segment(seed, part.name, segment)
     for_sentence = draws.uniform()
     if part.unit == "sentence":
         return [(for_sentence, draws.bits()) for _ in range(count)]
@@ -58,7 +59,7 @@ def _changes_by_level(
         else:
             steps = {bisect_right(levels, threshold) for threshold, _ in token_choices}
         for step in steps:
-            if step < len(levels):
+            if step < len(levels) and start < end:
                 token = segment[start:end]
                 for part, choice in zip(parts, token_choices, strict=True):
                     token = _corrupt(part, token, choice, levels[step])
@@ -67,12 +68,19 @@ def _changes_by_level(
 
 
 def noise_tokens(
-    parts: Sequence[Part], segment: str, tokens: Sequence[tuple[int, int]], levels: Sequence[float], seed: int
+    parts: Sequence[Part],
+    segment: str,
+    tokens: Sequence[tuple[int, int]],
+    levels: Sequence[float],
+    seed: int,
+    protected: ProtectedSpans,
 ) -> list[Noised]:
     """The segment at each level. The levels must be in rising order, because each one builds on the one before."""
     spans = tokens
     if tokens and any(map(_takes_gap, parts)):
         spans = [*((start, following) for (start, _), (following, _) in itertools.pairwise(tokens)), tokens[-1]]
+    if protected:
+        spans = [protected.free_part(*span) for span in spans]
     # The text before the first token, the first token, the text before the second token, and so on.
     cuts = [0, *itertools.chain.from_iterable(spans), len(segment)]
     pieces = [segment[start:end] for start, end in itertools.pairwise(cuts)]
@@ -84,8 +92,9 @@ def noise_tokens(
             if noisy != pieces[2 * index + 1]:
                 start, end = spans[index]
                 clean = segment[start:end]
-                edits[index] = smallest_edit(start, clean, noisy) if noisy != clean else None
-                pieces[2 * index + 1] = noisy
+                edit = smallest_edit(start, clean, noisy)
+                is_made = noisy != clean and protected.allow(edit)
+                edits[index], pieces[2 * index + 1] = (edit, noisy) if is_made else (None, clean)
                 is_new = True
         if is_new:
             noised = Noised("".join(pieces), tuple(filter(None, edits)), len(spans))

@@ -11,7 +11,7 @@ _WIDE = {chr(code): chr(code + 0xFEE0) for code in range(0x21, 0x7F)}
 
 
 class Invisible(AnyLanguage):
-    """Puts a zero-width character or a soft hyphen inside a token. For any language."""
+    """Puts an invisible character, such as a zero-width space, inside a word. For any language."""
 
     version = 1
 
@@ -22,7 +22,7 @@ class Invisible(AnyLanguage):
 
 
 class Decomposed(AnyLanguage):
-    """Writes accented letters and Korean syllables as their parts (NFD). For any language."""
+    """Stores accented letters and Korean syllables as separate parts (Unicode NFD). For any language."""
 
     version = 1
     per_character = True
@@ -32,7 +32,7 @@ class Decomposed(AnyLanguage):
 
 
 class FullWidth(AnyLanguage):
-    """Writes ASCII letters, digits and signs in their full-width forms. For any language."""
+    """Writes ASCII letters, digits and signs in the wide forms of East Asian text. For any language."""
 
     version = 1
     per_character = True

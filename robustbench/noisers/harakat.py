@@ -1,4 +1,4 @@
-"""Random Arabic vowel marks. They are not the word's real ones, which `diacritics` adds."""
+"""Random Arabic vowel marks. To add a word's correct marks, use `diacritics`."""
 
 from robustbench.errors import UnavailableError
 from robustbench.noisers.draws import Draws
@@ -11,14 +11,14 @@ _CARRIERS = {chr(code) for code in [*range(0x621, 0x63B), *range(0x641, 0x64B)]}
 
 
 class Harakat:
-    """Puts a random short vowel on each bare Arabic letter, with no database. For the Arabic script."""
+    """Adds random vowel marks to the letters of an Arabic word. For the Arabic script."""
 
     version = 1
     per_character = True
 
     def __init__(self, language: Language) -> None:
         if language.script != "Arab":
-            raise UnavailableError(f"it marks Arabic letters, and {language} is not written in them")
+            raise UnavailableError(f"it marks Arabic letters, but {language} uses another script")
 
     def corrupt(self, token: str, draws: Draws) -> str:
         return "".join(each + draws.choice(_SHORT_VOWELS) if each in _CARRIERS else each for each in clusters(token))

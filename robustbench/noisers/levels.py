@@ -1,11 +1,11 @@
-"""Reads levels of p as users type them."""
+"""Reads noise levels (values of p) as users type them."""
 
 import re
 from collections.abc import Iterable
 
 from robustbench.errors import InputError
 
-_FORM = "p is a probability from 0 to 1 with a decimal point, such as 0.5; several levels are 0.1,0.5,1.0."
+_FORM = "Give a probability from 0 to 1 with a decimal point, such as 0.5. Write several levels as 0.1,0.5,1.0."
 
 
 def parse_levels(values: Iterable[str | float]) -> list[float]:
@@ -28,5 +28,5 @@ def parse_levels(values: Iterable[str | float]) -> list[float]:
 def parse_level(text: str) -> float:
     level, *others = parse_levels([text])
     if others:
-        raise InputError(f"--p {text} gives several levels, and this command takes one level, as in --p 0.5.")
+        raise InputError(f"--p {text} gives several levels, but this command takes one level, as in --p 0.5.")
     return level

@@ -6,10 +6,10 @@ from robustbench.text.languages import Language
 from robustbench.text.tokens import clusters
 
 _LEET = {"a": "4", "b": "8", "e": "3", "f": "ƒ", "i": "1", "o": "0", "s": "5", "t": "7", "v": "\\/", "z": "2"}
-_TWINS = {
+_LOOKALIKES = {
     # Cyrillic to Latin, from Salesky et al. 2021.
     "Cyrl": dict(zip("аеосьмнВМНОСЯ", "aeocbMHBMHOCR", strict=True)),
-    # Latin to Cyrillic, which the paper does not have.
+    # Latin to Cyrillic, which is not in the paper.
     "Latn": dict(zip("aceopxyABCEHKMOPTX", "асеорхуАВСЕНКМОРТХ", strict=True)),
 }
 
@@ -23,22 +23,22 @@ class _Replacement:
 
 
 class Leet(_Replacement):
-    """Writes letters as digits and signs. For the Latin script."""
+    """Writes letters as digits and signs that resemble them, as in l33t for leet. For the Latin script."""
 
     version = 1
 
     def __init__(self, language: Language) -> None:
         if language.script != "Latn":
-            raise UnavailableError(f"it replaces Latin letters, and {language} is not written in them")
+            raise UnavailableError(f"it replaces Latin letters, but {language} uses another script")
         self.table = _LEET | {letter.upper(): sign for letter, sign in _LEET.items()}
 
 
 class Homoglyphs(_Replacement):
-    """Replaces letters with their twins from the other script. For the Latin and Cyrillic scripts."""
+    """Exchanges Latin and Cyrillic letters that look the same. For the Latin and Cyrillic scripts."""
 
     version = 1
 
     def __init__(self, language: Language) -> None:
-        if language.script not in _TWINS:
-            raise UnavailableError(f"it replaces Latin or Cyrillic letters, and {language} is written in neither")
-        self.table = _TWINS[language.script]
+        if language.script not in _LOOKALIKES:
+            raise UnavailableError(f"it replaces Latin or Cyrillic letters, but {language} uses neither script")
+        self.table = _LOOKALIKES[language.script]

@@ -6,28 +6,14 @@ from pathlib import Path
 from unicodedata import normalize
 
 from robustbench.config import folders
-from robustbench.errors import InputError, UnavailableError
+from robustbench.errors import UnavailableError
+from robustbench.formats.lexicon import read_lexicon
 from robustbench.noisers.draws import Draws
 from robustbench.text.languages import Language
-from robustbench.text.lines import read_lines
-
-
-def read_lexicon(path: Path, encoding: str = "utf-8") -> dict[str, list[str]]:
-    """A row is a word and then its misspellings, between spaces or tabs."""
-    found: dict[str, set[str]] = {}
-    rows = (normalize("NFC", line).split() for line in read_lines(path, encoding, "encoding="))
-    for word, *misspellings in filter(None, rows):
-        found.setdefault(word, set()).update(misspellings)
-    lexicon = {word: sorted(forms - {word}) for word, forms in found.items() if forms - {word}}
-    if not lexicon:
-        raise InputError(
-            f"{path} has no misspellings. A row is a word and then its misspellings, between spaces or tabs."
-        )
-    return lexicon
 
 
 class Natural:
-    """A real misspelling from a lexicon. For cs, de, en and fr, or any language with natural:FILE."""
+    """Replaces a word with a misspelling that people really made. For cs, de, en and fr, or any with natural:FILE."""
 
     version = 1
 
@@ -35,11 +21,15 @@ class Natural:
         path = folders.lexicon(language.code) if lexicon is None else Path(lexicon).expanduser()
         if lexicon is None and not path.is_file():
             raise UnavailableError(
-                f"there is no lexicon at {path}. Name your own as natural:FILE or, for cs, de, en and fr, "
-                f"run: robustbench data get natural --lang {language.code}"
+                f"there is no lexicon at {path}. Name your own as natural:FILE. "
+                f"For cs, de, en and fr, you can download one with: robustbench data get natural --lang {language.code}"
             )
         self.lexicon = read_lexicon(path, encoding)
-        self.identity = {"lexicon": hashlib.sha256(json.dumps(self.lexicon, sort_keys=True).encode()).hexdigest()}
+        has_counts = any(count != 1 for counts in self.lexicon.values() for count in counts.values())
+        # Stored runs identify a lexicon without counts by its lists of misspellings.
+        content = self.lexicon if has_counts else {word: list(counts) for word, counts in self.lexicon.items()}
+        self.identity = {"lexicon": hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()}
 
     def corrupt(self, token: str, draws: Draws) -> str:
-        return draws.choice(self.lexicon.get(normalize("NFC", token), [token]))
+        counts = self.lexicon.get(normalize("NFC", token))
+        return draws.weighted(list(counts), list(counts.values())) if counts else token

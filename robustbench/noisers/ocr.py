@@ -5,7 +5,7 @@ from robustbench.noisers.draws import Draws
 from robustbench.text.languages import Language
 from robustbench.text.tokens import clusters
 
-# Groups of shapes that are taken for one another. They are model-written, not counted from any engine's errors.
+# Groups of shapes that are easily confused. The table is model-written, not counted from a real engine's errors.
 _DIGITS = "0/O 1/l/I 5/S 8/B 2/Z 6/G"
 _GROUPS = {
     "Latn": f"{_DIGITS} m/rn d/cl w/vv u/ii h/b h/li n/u c/e c/o a/o i/l f/t v/y g/q D/O E/F C/G ü/ii ß/B é/è ä/ö",
@@ -15,13 +15,13 @@ _GROUPS = {
 
 
 class Ocr:
-    """Misreads one shape, such as m for rn. For the Latin, Cyrillic and Arabic scripts."""
+    """Misreads one letter as a scanner does, such as rn for m. For the Latin, Cyrillic and Arabic scripts."""
 
     version = 1
 
     def __init__(self, language: Language) -> None:
         if language.script not in _GROUPS:
-            raise UnavailableError(f"it knows Latin, Cyrillic and Arabic shapes, and {language} is written in none")
+            raise UnavailableError(f"it knows Latin, Cyrillic and Arabic letters, but {language} uses another script")
         self._readings: dict[str, list[str]] = {}
         for shapes in (group.split("/") for group in _GROUPS[language.script].split()):
             for shape in shapes:

@@ -9,11 +9,13 @@ from robustbench.text.tokens import clusters
 class _Permutation:
     def __init__(self, language: Language) -> None:
         if not language.spaced:
-            raise UnavailableError(f"words in {language} are mostly too short to reorder (Salesky et al. 2021, 5.1)")
+            raise UnavailableError(
+                f"most words in {language} are too short to reorder (Salesky et al. 2021, section 5.1)"
+            )
 
 
 class Swap(_Permutation):
-    """Swaps two neighbouring characters that differ. For languages written with spaces."""
+    """Swaps two neighbouring characters of a word. For languages written with spaces."""
 
     version = 1
 
@@ -27,7 +29,7 @@ class Swap(_Permutation):
 
 
 class Cambridge(_Permutation):
-    """Shuffles all but the first and last character. For languages written with spaces."""
+    """Shuffles the characters of a word, apart from the first and the last. For languages written with spaces."""
 
     version = 1
 

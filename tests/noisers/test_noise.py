@@ -8,9 +8,12 @@ import sys
 import pytest
 import regex
 
+from robustbench.config import registry
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError
-from robustbench.noisers.noise import Noise, noised_share
+from robustbench.noisers.edits import noised_share
+from robustbench.noisers.lookup import explain
+from robustbench.noisers.noise import Noise
 from robustbench.text.languages import Language, parse_pair
 
 SPECS = [
@@ -39,7 +42,8 @@ def noise(spec, language="de"):
 @pytest.mark.parametrize("line", [*AWKWARD, LINES[0]])
 def test_p_zero_changes_nothing_and_no_level_touches_the_spaces(spec, line):
     levels = noise(spec).apply(line, LEVELS, 0)
-    assert (levels[0].text, levels[0].edits) == (line, ())
+    assert levels[0].text == line
+    assert levels[0].edits == ()
     for noised in levels:
         assert regex.sub(r"\S+", "x", noised.text) == regex.sub(r"\S+", "x", line)
 
@@ -53,7 +57,8 @@ def test_the_edits_rebuild_the_line_and_count_the_changed_tokens(spec):
             rebuilt = rebuilt[: edit.start] + edit.text + rebuilt[edit.end :]
         assert rebuilt == noised.text
         changed = sum(old != new for old, new in zip(line.split(), noised.text.split(), strict=True))
-        assert (len(noised.edits), noised.tokens) == (changed, len(line.split()))
+        assert noised.changed == changed
+        assert noised.tokens == len(line.split())
 
 
 @pytest.mark.parametrize("spec", SPECS[:-1])
@@ -115,7 +120,23 @@ def test_the_unit_decides_what_one_draw_covers():
 @pytest.mark.parametrize(("language", "line", "words"), [("zh", "我今天去北京。", 5), ("ja", "𠮷 私は東京へ", 5)])
 def test_text_without_spaces_is_cut_into_words(language, line, words):
     (noised,) = noise("insert", language).apply(line, [1], 0)
-    assert (noised.tokens, len(noised.text)) == (words, len(line) + words)
+    assert noised.tokens == words
+    assert len(noised.text) == len(line) + words
+
+
+def test_levels_can_be_given_in_any_order():
+    low, high = noise("mix").apply(LINES[0], [0.3, 0.9], 0)
+    assert noise("mix").apply(LINES[0], [0.9, 0.3, 0.9], 0) == [high, low, high]
+
+
+@pytest.mark.parametrize("name", registry.names("noiser"))
+def test_every_noiser_is_explained_in_one_sentence(name):
+    assert regex.fullmatch(r"[A-Z][^\n]{15,110}\.", explain(name))
+    assert ". For " not in explain(name)
+
+
+def test_a_noise_explains_each_of_its_noisers():
+    assert noise("cam+delete").explanation == f"{explain('cambridge')} Leaves out one character of a word."
 
 
 def test_an_alias_is_the_same_noiser():

@@ -1,5 +1,6 @@
 """What each noiser does to a chosen token."""
 
+import hashlib
 import string
 from collections import Counter
 
@@ -105,3 +106,16 @@ def test_natural_takes_the_users_own_lexicon(cli, write):
 def test_natural_matches_a_word_whether_its_accents_are_composed_or_not(write):
     write("data/natural-noise/de.natural", ["fu\u0308r fuer", "schön schoen"])
     assert [set(results("natural", token, count=1)) for token in ("für", "scho\u0308n")] == [{"fuer"}, {"schoen"}]
+
+
+def test_natural_chooses_misspellings_as_often_as_they_were_counted(write):
+    write("data/natural-noise/de.natural", ["Haus\tHauss\t9", "Haus\tHuas\t1"])
+    assert results("natural", "Haus", count=1000)["Hauss"] == pytest.approx(900, abs=30)
+
+
+def test_counts_are_part_of_a_lexicons_identity_only_if_it_has_any(write):
+    def identity(*rows):
+        return registry.load("noiser", "natural")(Language("de"), str(write("lexicon", rows))).identity["lexicon"]
+
+    assert identity("Haus Huas Hauss") == hashlib.sha256(b'{"Haus": ["Hauss", "Huas"]}').hexdigest()
+    assert identity("Haus\tHuas\t2", "Haus\tHauss\t1") != identity("Haus\tHuas\t3", "Haus\tHauss\t1")
