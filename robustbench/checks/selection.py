@@ -15,7 +15,7 @@ from robustbench.metrics.base import TestSet
 
 log = logging.getLogger(__name__)
 
-DEFAULT_CHECKS = ("placeholder", "markup", "url", "emoji")
+DEFAULT_CHECKS = ("number", "placeholder", "markup", "url", "emoji", "untranslated")
 CHECK_HELP = (
     "Add a check of the outputs, such as term:glossary.csv or invented. The light checks run by default, and "
     "--check none turns them off. See them all with: robustbench list."
