@@ -1,0 +1,102 @@
+"""Writes failures.csv: every output that fails a check, and the outputs whose score fell most. See docs/checks.md."""
+
+import csv
+import heapq
+import itertools
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robustbench.errors import RobustbenchError
+from robustbench.formats import files
+from robustbench.formats.run_directory import ANY_CHECK, Condition, Configuration, RunDirectory
+from robustbench.stats.arrays import Floats
+from robustbench.stats.curves import scorer
+
+COLUMNS = (
+    *("system", "noise", "p", "seed", "segment", "checks", "drop"),
+    *("source", "noisy_source", "reference", "clean_output", "output"),
+)
+LARGEST_DROPS = 200  # for each system, among the outputs that pass every check
+
+# A spreadsheet would run the first kind of cell as a formula, and read the second as a number or a date.
+_NOT_TEXT = re.compile(r"[\s\ufeff]*[-=+@'＝＋－＠]|[\W\d]*\d[\W\d]*$")
+
+_Row = tuple[Any, ...]
+
+
+def spreadsheet_text(text: str) -> str:
+    """The text as a cell that a spreadsheet shows as it is. Removing one leading apostrophe gives the text back."""
+    text = text.replace("\r", " ")  # the csv module would not quote it, and readers would end the row there
+    return f"'{text}" if _NOT_TEXT.match(text) else text
+
+
+def _lines(path: Path) -> list[str]:
+    return path.read_bytes().decode().split("\n")
+
+
+def _results(
+    directory: RunDirectory, configuration: Configuration, system: str, condition: Condition
+) -> tuple[Floats, list[str]]:
+    """For each segment, its score and the labels of the checks that it failed."""
+    with directory.segments(system, condition).open(encoding="utf-8", newline="") as stream:
+        columns = {name: cells for name, *cells in zip(*csv.reader(stream), strict=True)}
+    metric = configuration.segment_metric
+    statistics = np.array([columns[f"{metric.label}.{name}"] for name in metric.columns], dtype=float).T
+    failed = [""] * len(statistics)
+    for check in configuration.checks:
+        if check.label != ANY_CHECK:
+            for index in [index for index, cell in enumerate(columns[f"check.{check.label}"]) if cell == "1"]:
+                failed[index] = f"{failed[index]} {check.label}".lstrip()
+    return scorer(metric)(statistics), failed
+
+
+def _rows(directory: RunDirectory, configuration: Configuration, system: str) -> Iterator[_Row]:
+    """One system's rows, in no order. Only one condition is in memory at a time."""
+    clean = Condition()
+    sources, clean_outputs = _lines(directory.source(clean)), _lines(directory.output(system, clean))
+    references = _lines(directory.reference(1)) if configuration.dataset.references else [""] * len(sources)
+    clean_scores, _ = _results(directory, configuration, system, clean)
+    largest: list[tuple[float, int, _Row]] = []
+    # Of two equal drops the earlier stays, which for one noiser is the one with less noise.
+    earliness = itertools.count(0, -1)
+    for condition in (each for level in configuration.full_grid for each in configuration.conditions(*level)):
+        scores, failed = _results(directory, configuration, system, condition)
+        drops = np.round(configuration.segment_metric.sign * (clean_scores - scores), 4) + 0.0
+        noisy, outputs = _lines(directory.source(condition)), _lines(directory.output(system, condition))
+        for index, (drop, checks) in enumerate(zip(drops.tolist(), failed, strict=True)):
+            if not checks and drop <= (largest[0][0] if len(largest) == LARGEST_DROPS else 0):
+                continue
+            texts = (sources[index], noisy[index], references[index], clean_outputs[index], outputs[index])
+            facts = (system, condition.noise, condition.p, condition.seed, index + 1, checks, drop)
+            row = (*facts, *map(spreadsheet_text, texts))
+            if checks:
+                yield row
+            else:
+                add = heapq.heappushpop if len(largest) == LARGEST_DROPS else heapq.heappush
+                add(largest, (drop, next(earliness), row))
+    yield from (row for _, _, row in sorted(largest, reverse=True))
+
+
+def write_failures(directory: RunDirectory, configuration: Configuration) -> None:
+    """Call it when the sources, references, outputs and tables of segments are written."""
+    rows = (row for system in configuration.systems for row in _rows(directory, configuration, system.label))
+    try:
+        # A database with no name is a temporary file, so any number of rows can be sorted in little memory.
+        with closing(sqlite3.connect("")) as database:
+            database.execute(f"CREATE TABLE failures ({', '.join(f'[{name}]' for name in COLUMNS)})")
+            database.executemany(f"INSERT INTO failures VALUES ({', '.join('?' * len(COLUMNS))})", rows)
+            worst_first = "[drop] DESC, checks = '', length(checks) - length(replace(checks, ' ', '')) DESC, rowid"
+            files.write_table(
+                directory.failures, COLUMNS, database.execute(f"SELECT * FROM failures ORDER BY {worst_first}")
+            )
+    except sqlite3.OperationalError as error:
+        raise RobustbenchError(
+            f"The rows of {directory.failures} could not be sorted in a temporary file: {error}. "
+            "Set TMPDIR to a folder with more room, and run the command again."
+        ) from None
