@@ -1,29 +1,34 @@
-"""Runs a program that reads lines and writes lines."""
+"""`cmd:COMMAND` runs a program that reads lines and writes lines."""
 
 import os
 import queue
 import re
 import shlex
 import shutil
-import signal
 import subprocess
 import tempfile
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack
 from typing import IO, Annotated
 
 from pydantic import Field
 
 from robustbench.config import limits
-from robustbench.errors import InputError, RobustbenchError
-from robustbench.systems.base import Capabilities, SystemContext
+from robustbench.errors import InputError
+from robustbench.systems import processes
+from robustbench.systems.base import Capabilities, SystemContext, UnfinishedError
+from robustbench.systems.recovery import Attempt, count_aligned
 from robustbench.text.lines import one_line
+from robustbench.text.segments import Translation
 
-_LEAST_PATIENCE = 600  # seconds
-_LONGEST = 4 * limits.REPLY + 3  # bytes that no line within the limit has
-_SHOWN = 2000  # bytes of standard error
-_SHELL_SIGNS = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null"}
+_SHORTEST_DEFAULT_TIMEOUT = 600  # seconds
+_TOO_MANY_BYTES = 4 * limits.REPLY + 3  # a line within the limit has fewer bytes than this
+_SHOWN_BYTES, _SHOWN_LINES = 2000, 20  # of standard error
+_SHELL_OPERATORS = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null"}
+
+
+class _BadOutputError(Exception):
+    pass
 
 
 def _arguments(command: str) -> list[str]:
@@ -33,36 +38,20 @@ def _arguments(command: str) -> list[str]:
         raise InputError(f"cmd:{command} cannot be split into arguments: {error}.") from None
     if not arguments:
         raise InputError("cmd needs a command, as in cmd:marian-decoder -c config.yml.")
-    for sign in sorted(_SHELL_SIGNS.intersection(arguments)):
-        raise InputError(f"cmd:{command} has '{sign}', but it is run with no shell. Put the pipeline in a script.")
+    if operators := _SHELL_OPERATORS.intersection(arguments):
+        raise InputError(
+            f"cmd:{command} contains '{min(operators)}', but it is run with no shell. Put the pipeline in a script."
+        )
     program = shutil.which(os.path.expanduser(arguments[0]))  # noqa: PTH111 (pathlib would drop a leading ./)
     if program is None:
-        raise InputError(f"cmd:{command}: '{arguments[0]}' is not an executable file, here or on PATH.")
+        raise InputError(f"cmd:{command}: '{arguments[0]}' is not an executable file in this folder or on PATH.")
     return [program, *arguments[1:]]
 
 
-def _stop(process: "subprocess.Popen[bytes]") -> None:
-    """With its children, since a wrapper script's decoder would live on and hold the GPU."""
-    with suppress(OSError):
-        os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
-    process.wait()
-
-
-def _lines(process: "subprocess.Popen[bytes]", patience: float) -> Iterator[bytes]:
-    """Raises `queue.Empty` if the next line is too long in coming."""
-    arrived: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-
-    def read(stream: IO[bytes]) -> None:
-        with stream:
-            while line := stream.readline(_LONGEST):
-                arrived.put(line)
-                if len(line) == _LONGEST:
-                    break
-        arrived.put(b"")
-
-    threading.Thread(target=read, args=[process.stdout], daemon=True).start()
-    while line := arrived.get(timeout=patience):
-        yield line
+def _describe_log(log: IO[bytes]) -> str:
+    log.seek(max(0, log.seek(0, os.SEEK_END) - _SHOWN_BYTES))
+    end = "\n".join(log.read().decode(errors="replace").strip().splitlines()[-_SHOWN_LINES:])
+    return f"The end of its standard error:\n{end}" if end else "It wrote nothing to standard error."
 
 
 class CommandSystem:
@@ -70,82 +59,95 @@ class CommandSystem:
 
     capabilities = Capabilities()
     fingerprint = None
-    chunk = None  # so that it is started once
+    chunk = None  # a program can be slow to start, so it gets all the lines at once
 
     def __init__(
         self,
-        setting: SystemContext,
+        context: SystemContext,
         command: str,
         *,
         timeout: Annotated[float, Field(gt=0, le=1e6)] | None = None,
         pattern: re.Pattern[str] | None = None,
     ) -> None:
         if pattern is not None and pattern.groups != 1:
-            raise InputError(f"cmd: pattern={pattern.pattern} needs exactly one group in brackets, the translation.")
-        self._arguments, self._timeout, self._pattern = _arguments(command), timeout, pattern
+            raise InputError(
+                f"cmd: pattern={pattern.pattern} needs exactly one group in parentheses, which matches the translation."
+            )
+        self._command, self._arguments = command, _arguments(command)
+        self._timeout, self._pattern = timeout, pattern
         self.description = f"the command {command}"
 
     def translate(self, texts: Sequence[str]) -> Iterator[str]:
-        # Toolkits differ in what they do with a blank line, so they get none.
-        lines = [one_line(text) for text in texts if text.strip()]
-        outputs = self._run(lines)
-        for text in texts:
-            yield next(outputs) if text.strip() else ""
-        next(outputs, None)  # runs the checks at its end
+        # Toolkits differ in what they do with a blank line, so the program gets none.
+        positions = [position for position, text in enumerate(texts) if text.strip()]
+        lines = [one_line(texts[position]) for position in positions]
+        attempt, yielded = Attempt(), 0
+        for number, output in enumerate(self._run(lines, attempt)):
+            for _ in range(yielded, positions[number]):
+                yield ""
+            yield output
+            yielded = positions[number] + 1
+        if attempt.fault is not None:
+            kept = count_aligned(lines, attempt, self._run_to_end)
+            finished = {positions[number]: Translation(attempt.outputs[number]) for number in range(kept)}
+            raise UnfinishedError(attempt.fault, finished)
+        for _ in texts[yielded:]:
+            yield ""
 
-    def _outputs(self, process: "subprocess.Popen[bytes]", patience: float) -> Iterator[str]:
-        for raw in _lines(process, patience):
-            if len(raw) == _LONGEST:
-                raise RobustbenchError(
-                    f"An output of {self.description} is over the limit of {limits.REPLY:,} characters."
-                )
-            line = raw.decode("utf-8-sig").rstrip("\r\n")
+    def _run_to_end(self, lines: list[str]) -> Attempt:
+        attempt = Attempt()
+        list(self._run(lines, attempt))
+        return attempt
+
+    def _run(self, lines: Sequence[str], attempt: Attempt) -> Iterator[str]:
+        """Starts the program and yields at most one output for each line. `attempt` receives the result."""
+        if not lines:
+            return
+        timeout = self._timeout or max(_SHORTEST_DEFAULT_TIMEOUT, len(lines))
+        with ExitStack() as stack:
+            # The input and standard error are files and not pipes, because a full pipe would block the program.
+            source, log = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+            source.write("".join(f"{line}\n" for line in lines).encode())
+            source.seek(0)
+            try:
+                process = stack.enter_context(processes.running(self._arguments, source, log))
+            except OSError as error:
+                raise InputError(f"The command {self._command} cannot be started: {error.strerror}.") from None
+            try:
+                for output in self._outputs(process, timeout):
+                    attempt.outputs.append(output)
+                    if len(attempt.outputs) <= len(lines):
+                        yield output
+                    elif len(attempt.outputs) > 2 * len(lines) + 1000:
+                        raise _BadOutputError("was stopped because it wrote too many lines")
+                status = process.wait(timeout)
+                cause = f"ended with status {status}" if status else None
+            except (queue.Empty, subprocess.TimeoutExpired):
+                cause = f"was stopped because it wrote nothing for {timeout:g} seconds (timeout= sets this limit)"
+            except _BadOutputError as error:
+                cause = str(error)
+            attempt.crashed = cause is not None
+            if attempt.crashed:
+                cause = f"{cause} after {len(attempt.outputs):,} of {len(lines):,} lines"
+            elif len(attempt.outputs) != len(lines):
+                cause = f"was given {len(lines):,} lines and wrote {len(attempt.outputs):,}"
+            if cause is not None:
+                attempt.fault = f"The command {self._command} {cause}. {_describe_log(log)}"
+
+    def _outputs(self, process: "subprocess.Popen[bytes]", timeout: float) -> Iterator[str]:
+        for number, raw in enumerate(processes.output_lines(process, timeout, _TOO_MANY_BYTES), 1):
+            if len(raw) < _TOO_MANY_BYTES and not raw.endswith(b"\n") and process.wait(timeout) != 0:
+                return  # the program crashed in the middle of this line
+            too_long = f"wrote a line over the limit of {limits.REPLY:,} characters"
+            if len(raw) == _TOO_MANY_BYTES:
+                raise _BadOutputError(too_long)
+            try:
+                line = raw.decode("utf-8-sig").rstrip("\r\n")
+            except UnicodeDecodeError:
+                raise _BadOutputError(f"wrote something other than UTF-8 in line {number:,}, and was stopped") from None
+            if len(line) > limits.REPLY:
+                raise _BadOutputError(too_long)
             if self._pattern is None:
                 yield line
             elif match := self._pattern.search(line):
                 yield match[1] or ""
-
-    def _run(self, lines: Sequence[str]) -> Iterator[str]:
-        """Input and standard error are files, so no pipe can fill up."""
-        patience, count = self._timeout or max(_LEAST_PATIENCE, len(lines)), 0
-        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as log:
-            given.write("".join(f"{line}\n" for line in lines).encode())
-            given.seek(0)
-            try:
-                process = subprocess.Popen(
-                    self._arguments,
-                    stdin=given,
-                    stdout=subprocess.PIPE,
-                    stderr=log,
-                    env=os.environ | {"PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"},
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise InputError(f"T{self.description[1:]} cannot be started: {error.strerror}.") from None
-            try:
-                for output in self._outputs(process, patience):
-                    if (count := count + 1) > 2 * len(lines) + 1000:
-                        fault = f"was given {len(lines):,} lines, and was stopped when it had written {count:,}"
-                        break
-                    if count <= len(lines):
-                        yield output
-                else:
-                    status = process.wait(patience)
-                    if not status and count == len(lines):
-                        return
-                    fault = f"ended with status {status} after {count:,} of {len(lines):,} lines"
-                    if not status:
-                        fault = f"was given {len(lines):,} lines and wrote {count:,}"
-            except (queue.Empty, subprocess.TimeoutExpired):
-                fault = (
-                    f"wrote nothing for {patience:g} seconds after {count:,} of {len(lines):,} lines, and was stopped. "
-                    "If it is only slow, raise timeout="
-                )
-            except UnicodeDecodeError:
-                fault = f"wrote something other than UTF-8 in line {count + 1:,}"
-            finally:
-                _stop(process)
-            log.seek(max(0, log.seek(0, os.SEEK_END) - _SHOWN))
-            end = "\n".join(log.read().decode(errors="replace").strip().splitlines()[-20:])
-        shown = f"The end of its standard error:\n{end}" if end else "It wrote nothing to standard error."
-        raise RobustbenchError(f"T{self.description[1:]} {fault}. {shown}")

@@ -7,6 +7,7 @@ from typing import Any, cast
 from robustbench.config import limits
 from robustbench.errors import RobustbenchError
 from robustbench.systems.base import Capabilities, System, UnfinishedError
+from robustbench.systems.reasoning import answer_after_reasoning
 from robustbench.text.lines import one_line
 from robustbench.text.segments import Translation, View
 
@@ -77,8 +78,13 @@ class LoadedSystem:
         return replace(self, fingerprint={**self.fingerprint, "device": device_type})
 
     def may_cache(self, result: Translation) -> bool:
-        """A line that failed, or that a server refused, is not stored. The next run asks for it again."""
-        return not result.failed and not (result.refused and self.capabilities.remote)
+        """Whether a result may be stored, and whether a stored one may be used. If not, the line is asked for again.
+
+        The first release stored a server's empty replies and its reasoning, so these are recognised by their text.
+        """
+        if result.failed or not self.capabilities.remote:
+            return not result.failed
+        return bool(result.text) and not result.refused and answer_after_reasoning(result.text) is None
 
     def _checked(self, output: Translation | str) -> Translation:
         result = output if isinstance(output, Translation) else Translation(output)

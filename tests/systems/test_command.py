@@ -1,4 +1,6 @@
 import shlex
+import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -7,6 +9,9 @@ import pytest
 
 import robustbench
 from robustbench.errors import InputError, RobustbenchError
+from robustbench.systems.base import UnfinishedError
+
+needs_proc = pytest.mark.skipif(not Path("/proc").is_dir(), reason="looks at /proc")
 
 
 @pytest.fixture
@@ -60,20 +65,71 @@ def test_a_pattern_picks_the_translations_out_of_other_output(command, system):
 def test_a_failure_shows_the_end_of_standard_error(command, cli, code, message):
     spec = command("print('early\\n' * 500 + 'out of memory', file=sys.stderr)", code)
     done = cli("translate", "--system", spec, stdin="a\nb\n")
-    assert (done.status, done.out) == (1, "")
+    assert done.status == 1
+    assert done.out == ""
     assert message in done.err
     assert done.err.endswith("out of memory\n")
     assert done.err.count("early") < 30
 
 
-@pytest.mark.skipif(not Path("/proc").is_dir(), reason="looks at /proc")
-def test_a_command_that_hangs_is_stopped_with_its_children(command, system):
-    spec = command("print(subprocess.Popen(['sleep', '300']).pid, file=sys.stderr)", "print('one')", "time.sleep(300)")
-    with pytest.raises(RobustbenchError, match="wrote nothing for 3 seconds after 1 of 2") as failure:
-        texts(system(f"{spec},timeout=3"), ["a", "b"])
-    state = Path(f"/proc/{str(failure.value).split()[-1]}/cmdline")
-    time.sleep(0.5)
-    assert not state.exists() or state.read_text() == ""
+def has_ended(pid):
+    state = Path(f"/proc/{pid}/cmdline")
+    for _ in range(100):
+        try:
+            if not state.read_text():
+                return True
+        except OSError:
+            return True
+        time.sleep(0.1)
+    return False
+
+
+@needs_proc
+def test_a_command_that_hangs_is_stopped_with_its_children(system, write):
+    script = write("hang.sh", ["sleep 300 &", "echo $! >&2", "wait"])
+    with pytest.raises(RobustbenchError, match=r"wrote nothing for 1 seconds .* after 0 of 2") as failure:
+        texts(system(f"cmd:sh {script},timeout=1"), ["a", "b"])
+    assert has_ended(str(failure.value).split()[-1])
+
+
+@needs_proc
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_the_children_of_a_command_end_when_the_run_is_killed(write, ending):
+    script = write("slow.sh", ["sleep 300 &", "echo $!", "wait"])
+    code = (
+        "import time; from robustbench.systems.command import CommandSystem\n"
+        f"outputs = CommandSystem(None, 'sh {script}').translate(['a'])\n"
+        "print(next(outputs), flush=True); time.sleep(300)"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as run:
+        child = int(run.stdout.readline())
+        run.send_signal(ending)
+    assert has_ended(child)
+
+
+@pytest.mark.parametrize(
+    ("script", "kept"),
+    [
+        pytest.param("head -n 58; once && exit 1", 58, id="crash"),
+        pytest.param("head -n 58; once && kill -9 $$", 58, id="killed"),
+        pytest.param("head -n 58", 58, id="a pipeline hides the crash"),
+        pytest.param("head -n 58; once && printf 'line 5' && exit 1", 58, id="half a line"),
+        pytest.param("head -n 58; once && echo 'Out of memory' && exit 1", 58, id="an error on standard output"),
+        pytest.param(r"head -n 58; once && printf '\344\n'", 58, id="not UTF-8"),
+        pytest.param("once && head -n 58; exit 1", 58, id="it no longer starts"),
+        pytest.param("echo Loading; head -n 58; once && exit 1", 0, id="a banner"),
+        pytest.param("echo Loading; once && head -n 58; exit 1", 0, id="a banner, and it no longer starts"),
+        pytest.param("head -n 58 | grep -v 'line 7$'; once && exit 1", 0, id="a dropped line"),
+        pytest.param("head -n 58 | sed '7p'; once && exit 1", 0, id="an added line"),
+    ],
+)
+def test_after_a_crash_the_outputs_that_are_known_to_be_aligned_are_handed_over(system, write, script, kept):
+    path = write("engine.sh", ["once() { mkdir crashed 2>/dev/null; }", script, "exit 0"])
+    lines = ["", *(f"line {number}" for number in range(1, 61))]
+    with pytest.raises(UnfinishedError) as failure:
+        texts(system(f"cmd:sh {path}"), lines)
+    finished = {position: result.text for position, result in failure.value.finished.items()}
+    assert finished == {number: f"line {number}" for number in range(1, kept + 1)}
 
 
 def test_no_shell_reads_the_command(command, system):

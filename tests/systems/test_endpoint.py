@@ -14,14 +14,16 @@ from pathlib import Path
 import pytest
 
 from robustbench.errors import InputError, RobustbenchError
+from robustbench.systems.base import UnfinishedError
+from robustbench.text.segments import Translation
 
 pytest.importorskip("openai")
 KEY = "sk-not-a-real-key-1234"
 RUN = ["run", "--noise", "swap", "--p", "0.1,1", "--limit", 6, "--metric", "chrf", "--out", "r", "--system"]
 
 
-def completion(content, finish="stop", refusal=None):
-    message = {"role": "assistant", "content": content, "refusal": refusal}
+def completion(content, finish="stop", **fields):
+    message = {"role": "assistant", "content": content, **fields}
     return 200, {
         "choices": [{"index": 0, "message": message, "finish_reason": finish}],
         "usage": {"prompt_tokens": 7, "completion_tokens": 2, "total_tokens": 9},
@@ -79,7 +81,9 @@ def test_the_prompt_names_the_languages_and_leaves_braces_in_the_text_alone(serv
     list(engine.translate(["a {target} {0}"]))
     (request,) = server.requests
     assert request["messages"] == [{"role": "user", "content": "German > Portuguese (Brazil) {other}\na {target} {0}"}]
-    assert (request["model"], request["seed"], "temperature" in request) == ("tiny", 4, False)
+    assert request["model"] == "tiny"
+    assert request["seed"] == 4
+    assert "temperature" not in request
 
 
 def test_requests_run_side_by_side_up_to_the_limit_and_come_back_in_order(server, system):
@@ -115,13 +119,14 @@ def test_a_lasting_fault_ends_the_run_and_running_again_resumes_it(cli, server, 
     server.answer = lambda line, count: completion(line) if count <= 20 else (500, {"error": {"message": f"no {KEY}"}})
     flags = [*RUN, f"{server.spec},concurrency=1,retries=1", "--limit", 12]
     failed = cli(*flags)
-    assert (failed.status, len(server.requests)) == (1, 22)
+    assert failed.status == 1
+    assert len(server.requests) == 24  # two tries for the 21st line, and two for a line that had worked
     assert "status 500" in failed.err
     assert KEY not in failed.err
     server.answer = lambda line, _: completion(line)
     assert cli(*flags).status == 0
     asked = [request["messages"][0]["content"] for request in server.requests]
-    assert not set(asked[:16]) & set(asked[22:])  # results are stored 16 at a time
+    assert not set(asked[:16]) & set(asked[24:])
 
 
 def test_refusals_cut_off_and_empty_replies_are_results_and_are_counted(cli, server, write, no_report):
@@ -133,10 +138,9 @@ def test_refusals_cut_off_and_empty_replies_are_results_and_are_counted(cli, ser
         "long": completion("And so", "length"),
         "empty": completion(""),
     }
-    server.answer, text = lambda line, _: replies[line], write("text.de", replies)
-    done = cli(
-        "run", "--src", text, "--ref", text, "--lang", "de", "--noise", "none", "--system", server.spec, "--out", "r"
-    )
+    server.answer, text = lambda line, _: replies.get(line, replies["fine"]), write("text.de", replies)
+    spec = f"{server.spec},retries=0,concurrency=1"
+    done = cli("run", "--src", text, "--ref", text, "--lang", "de", "--noise", "none", "--system", spec, "--out", "r")
     assert Path("r/outputs/llm/clean.txt").read_text() == "Good day\n\n\n\nAnd so\n\n"
     assert "llm refused 3 of 6" in done.err
     assert json.loads(Path("r/run.json").read_text())["usage"]["llm"]["cut_off"] == 1
@@ -145,9 +149,134 @@ def test_refusals_cut_off_and_empty_replies_are_results_and_are_counted(cli, ser
 @pytest.mark.parametrize("reply", [(401, {"error": {"message": "wrong key"}}), (200, {}), (200, {"choices": []})])
 def test_a_reply_that_retrying_cannot_mend_stops_the_requests(server, system, reply):
     server.answer = lambda *_: reply
-    with pytest.raises(RobustbenchError, match=r"wrong key|no chat completion"):
+    with pytest.raises(RobustbenchError, match=r"wrong key|not a chat completion"):
         list(system(f"{server.spec},concurrency=2").translate([str(number) for number in range(50)]))
     assert len(server.requests) <= 2
+
+
+def error(status, message, code=None):
+    return status, {"error": {"message": message, "code": code}}
+
+
+def texts(engine, lines):
+    return [result.text for result in engine.translate(lines)]
+
+
+def test_the_replies_before_and_beside_a_failure_are_handed_over(server, system):
+    server.answer = lambda line, _: (time.sleep(0.2) or error(401, "no")) if line == "b" else completion(line.upper())
+    with pytest.raises(UnfinishedError) as failure:
+        texts(system(f"{server.spec},concurrency=2"), ["a", "b", "c"])
+    assert {position: result.text for position, result in failure.value.finished.items()} == {0: "A", 2: "C"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "mark"),
+    [
+        (error(400, "Flagged.", "invalid_prompt"), "refused"),
+        (error(400, "The prompt is longer than the context."), "refused"),
+        (error(413, "Too large."), "refused"),
+        (error(500, "The context is full."), "failed"),
+        (completion(None), "failed"),
+        (completion("Half a", "error"), "failed"),
+    ],
+)
+def test_a_line_that_never_gets_an_answer_is_marked_and_not_cached_and_the_rest_go_on(server, system, reply, mark):
+    server.answer = lambda line, _: reply if line == "bad" else completion(line.upper())
+    engine = system(f"{server.spec},retries=0,concurrency=1")
+    bad, good = engine.translate(["bad", "good"])
+    assert bad.text == ""
+    assert bad.refused == (mark == "refused")
+    assert bad.failed == (mark == "failed")
+    assert not engine.may_cache(bad)
+    assert good.text == "GOOD"
+    assert engine.may_cache(good)
+
+
+@pytest.mark.parametrize("reply", [error(400, "Your credit is used up."), completion(None)])
+def test_a_server_that_answers_no_line_stops_the_system(server, system, reply):
+    server.answer = lambda *_: reply
+    with pytest.raises(RobustbenchError, match=r"credit is used up|keeps giving an empty reply"):
+        texts(system(f"{server.spec},retries=0,concurrency=1"), list("abcdef"))
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize(
+    "reply", [completion(None), completion(" "), completion("Hal", "error"), (200, {"error": {"message": "busy"}})]
+)
+def test_a_blank_on_every_fourth_call_is_asked_for_again(server, system, caplog, reply):
+    server.answer = lambda line, count: completion(line.upper()) if count % 4 else reply
+    assert texts(system(f"{server.spec},concurrency=1"), list("abcdefg")) == list("ABCDEFG")
+    assert caplog.text.count("asked for again") == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "content", "expected"),
+    [
+        ("a", "<think>\nA greeting.\n</think>\n\nGood morning.", "Good morning."),
+        ("a", "A greeting.</think> Good morning.", "Good morning."),
+        ("a", "[THINK]A greeting.[/THINK]Good morning.", "Good morning."),
+        ("a", [{"type": "thinking", "thinking": []}, {"type": "text", "text": "Good morning."}], "Good morning."),
+        ("Tippe </think> ein.", "Type </think>.", "Type </think>."),
+        ("Tippe </think> ein.", "<think>A tag.</think>Type </think>.", "Type </think>."),
+        ("a", "Good \ud83d", "Good \ufffd"),
+    ],
+)
+def test_only_the_answer_of_a_reply_is_scored(server, system, source, content, expected):
+    server.answer = lambda *_: completion(content)
+    assert texts(system(server.spec), [source]) == [expected]
+
+
+def test_blanks_and_reasoning_that_the_first_release_cached_are_not_used(server, system):
+    engine = system(server.spec)
+    assert not engine.may_cache(Translation(""))
+    assert not engine.may_cache(Translation("<think>A greeting.</think> Good morning."))
+
+
+def test_openais_reasoning_models_work_at_the_defaults(server, system, caplog):
+    def answer(line, count):
+        request = server.requests[count - 1]
+        if "max_tokens" in request:
+            return error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+        if "temperature" in request:
+            return error(400, "Unsupported value: 'temperature' does not support 0 with this model.")
+        return completion(line.upper()) if request["max_completion_tokens"] > 2000 else completion("", "length")
+
+    server.answer = answer
+    assert texts(system(f"{server.spec},concurrency=1"), list("abc")) == list("ABC")
+    assert len(server.requests) == 2 + 3
+    assert "does not accept temperature 0" in caplog.text
+    with pytest.raises(RobustbenchError, match="temperature=none"):
+        texts(system(f"{server.spec},temperature=0"), ["a"])
+
+
+@pytest.mark.parametrize(
+    ("cut", "whole"),
+    [
+        (completion("", "length", reasoning="So"), completion("Hello.", reasoning="So it is.")),
+        (completion("<think>So", "length"), completion("<think>So it is.</think>Hello.")),
+        (completion("So", "length"), completion("So it is.</think>Hello.")),
+    ],
+)
+def test_a_model_whose_reasoning_uses_up_the_limit_gets_more_room(server, system, cut, whole):
+    server.answer = lambda _, count: whole if server.requests[count - 1]["max_tokens"] > 2000 else cut
+    first, second = system(f"{server.spec},concurrency=1").translate(["a", "b"])
+    assert first.text == second.text == "Hello."
+    assert first.completion_tokens == 4  # both requests are paid for
+    assert len(server.requests) == 3
+
+
+def test_a_limit_that_the_user_chose_is_kept_and_the_warning_names_it(server, system, caplog):
+    server.answer = lambda *_: completion("", "length", reasoning="So")
+    (result,) = system(f"{server.spec},max_tokens=20").translate(["a"])
+    assert result.failed
+    assert len(server.requests) == 1
+    assert "max_tokens=" in caplog.text
+
+
+def test_the_default_limit_is_left_out_where_the_context_has_no_room_for_it(server, system):
+    too_large = error(400, "'max_tokens' is too large for this model's context.")
+    server.answer = lambda line, count: too_large if "max_tokens" in server.requests[count - 1] else completion("A")
+    assert texts(system(server.spec), ["a"]) == ["A"]
 
 
 @pytest.mark.parametrize(

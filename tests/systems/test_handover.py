@@ -8,7 +8,8 @@ RUN = ["run", "--noise", "swap", "--p", "0.1,0.2,1", "--limit", 8, "--metric", "
 @pytest.fixture
 def handed(cli, no_report):
     done = cli(*RUN)
-    assert (done.status, "Not scored yet: Translate the" in done.err) == (2, True)
+    assert done.status == 2
+    assert "Not scored yet: Translate the" in done.err
     assert not Path("results").exists()
     return Path("away/source.txt").read_text().splitlines()
 
@@ -34,5 +35,6 @@ def test_a_missing_line_or_other_noise_is_refused_and_nothing_is_overwritten(cli
     assert f"has {len(handed) - 1}." in cli(*RUN).err
     write("away/translation.txt", handed)
     done = cli(*RUN, "--seed", 1)
-    assert (done.status, "written for other data or noise" in done.err) == (2, True)
+    assert done.status == 2
+    assert "written for other data or noise" in done.err
     assert Path("away/source.txt").read_text().splitlines() == handed
