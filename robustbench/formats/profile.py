@@ -1,6 +1,7 @@
 """The profile file, which describes the noise in a user's text. It is JSON, and it quotes the user's words."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
@@ -64,7 +65,7 @@ class Replay(_Record):
 
     rules: dict[str, Annotated[float, Field(ge=0)]]  # the weight of each general rule, for edits not in the table
     counts: dict[Place, dict[str, PositiveInt]]  # how often the common words and gaps occur in the corrected lines
-    capital_lines: _Share  # the share of lines that are written entirely in capital letters
+    capital_lines: _Share  # the share of the text that is in lines written entirely in capital letters
     unevenness: _Share  # 0 if edits are spread evenly over the lines, and near 1 if they crowd into a few
 
 
@@ -89,6 +90,16 @@ class Profile(_Record):
 
     def write(self, path: Path) -> None:
         files.write_json(path, self.model_dump())
+
+
+def is_profile(path: Path) -> bool:
+    """Whether a file begins as a profile does. A damaged profile counts too, so that it can be made again."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return (
+            re.match(rb'\s*{\s*"format_version": \d+,\s*"language": "\w+",\s*"corrected"', stream.read(200)) is not None
+        )
 
 
 def read_profile(path: Path, language: Language) -> Profile:

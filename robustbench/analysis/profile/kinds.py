@@ -12,12 +12,12 @@ from robustbench.noisers.slang import slang_table
 from robustbench.text.alignment import Place, fold, has_initials, is_subsequence
 from robustbench.text.languages import Language
 
-EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}--[©®™]]|[:;]-?[()]", regex.V1)
+_EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}--[©®™]]|[:;]-?[()]", regex.V1)
 _INVISIBLE = regex.compile(r"\p{Cf}")
 _NOT_LETTER = regex.compile(r"[^\p{L}\p{M}\p{N}&@]")
 _SPACE = regex.compile(r"\s")
 _REPEATED_LETTER, _REPEATED_PAIR = regex.compile(r"(.)\1+"), regex.compile(r"(..)\1+")
-_DIGITS_FOR_LETTERS = {"0": "o", "1": "il", "2": "z", "3": "e", "4": "a", "5": "s", "7": "t", "8": "b", "ƒ": "f"}
+DIGITS_FOR_LETTERS = {"0": "o", "1": "il", "2": "z", "3": "e", "4": "a", "5": "s", "7": "t", "8": "b", "ƒ": "f"}
 # Letters that Unicode does not split into a base letter and an accent, and the ways to spell accents out.
 _BARE = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "ـ": "", "ة": "ه", "ى": "ي"})
 _SPELLED = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe"})
@@ -51,13 +51,13 @@ def _looks_alike(clean: str, noisy: str) -> bool:
     if len(clean) != len(noisy) or not any(map(str.isalpha, clean)):
         return False
     return all(
-        old.lower() == new.lower() or old.lower() in _DIGITS_FOR_LETTERS.get(new, "") or skeleton(old) == skeleton(new)
+        old.lower() == new.lower() or old.lower() in DIGITS_FOR_LETTERS.get(new, "") or skeleton(old) == skeleton(new)
         for old, new in zip(clean, noisy, strict=True)
     )
 
 
 def _gap_kind(clean: str, noisy: str) -> Kind:
-    if EMOJI.findall(clean.replace("-", "")) != EMOJI.findall(noisy.replace("-", "")):
+    if _EMOJI.findall(clean.replace("-", "")) != _EMOJI.findall(noisy.replace("-", "")):
         return "emoji"
     if _INVISIBLE.findall(clean) != _INVISIBLE.findall(noisy):
         return "invisible"

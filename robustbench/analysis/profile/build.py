@@ -1,0 +1,110 @@
+"""Makes a profile from a stream of lines, in one pass."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from robustbench.analysis.profile.edits import find_edits
+from robustbench.analysis.profile.fit import fit
+from robustbench.analysis.profile.guess import Guesser
+from robustbench.analysis.profile.kinds import slip_type
+from robustbench.analysis.profile.sample import Line, Sample
+from robustbench.analysis.profile.spelling import Speller
+from robustbench.config.progress import Progress, no_progress
+from robustbench.errors import InputError
+from robustbench.formats.profile import KINDS, MIN_LINES, KindCount, Profile
+from robustbench.text.alignment import pieces
+from robustbench.text.languages import Language, english_name
+from robustbench.text.tokens import token_spans
+
+_PROGRESS_LINES = 20_000
+_CHECKED_LINES = 2000  # enough to notice the wrong language, or files that do not belong together
+
+
+def _aligned(noisy: Iterable[str], clean: Iterable[str], language: Language) -> Iterator[Line]:
+    pairs = itertools.zip_longest(noisy, clean)
+    for number, (written, corrected) in enumerate(pairs):
+        if written is not None and corrected is not None:
+            if (written := written.strip()) and (corrected := corrected.strip()):
+                yield Line(corrected, written, find_edits(corrected, written, language))
+        elif (written or corrected or "").strip():  # blank lines at the end of one file do no harm
+            total = number + 1 + sum(1 for _ in pairs)
+            shorter, longer = ("noisy", "clean") if written is None else ("clean", "noisy")
+            raise InputError(
+                f"The {longer} text has {total:,} lines, and the {shorter} text has fewer. "
+                "Each clean line must be the correction of the noisy line with the same number."
+            )
+
+
+def _alignment_warnings(lines: Sequence[Line], language: Language) -> Iterator[str]:
+    words = sum(len(pieces(line.clean, language)) // 2 for line in lines)
+    unmatched = (edit for line in lines for edit in line.edits if edit.kind in ("dropped", "other"))
+    share = sum(len(pieces(edit.clean, language)) // 2 for edit in unmatched) / max(1, words)
+    if share > 0.3:
+        yield (
+            f"{share:.0%} of the clean words have no counterpart in the noisy line. Check that the clean text is "
+            "the noisy text corrected line by line, and is not shifted or a translation."
+        )
+
+
+def _language_warnings(lines: Sequence[Line], speller: Speller, language: Language) -> Iterator[str]:
+    words = [word for line in lines for word in pieces(line.clean, language)[1::2] if word.isalpha()]
+    # More than half of the words of ordinary text are common ones, and a third even in Czech or Arabic.
+    if speller.has_word_list and len(words) >= 50 and sum(map(speller.is_common, words)) < 0.25 * len(words):
+        yield f"Few of the words are common in {english_name(language)}. Check that --lang names the text's language."
+
+
+def build_profile(
+    noisy: Iterable[str], clean: Iterable[str] | None, language: Language, progress: Progress = no_progress
+) -> tuple[Profile, list[str]]:
+    """The profile, and warnings about the input. Without clean lines, the corrections are guessed."""
+    guesser = Guesser(language) if clean is None else None
+    if guesser:
+        lines: Iterator[Line] = map(guesser.line, filter(None, map(str.strip, noisy)))
+    else:
+        lines = _aligned(noisy, clean or (), language)
+    sample, count, tokens, noisy_lines = Sample(), 0, 0, 0
+    edits: Counter[str] = Counter()
+    lines_with: Counter[str] = Counter()
+    slips: Counter[str] = Counter()
+    for count, line in enumerate(lines, 1):
+        sample.add(line)
+        tokens += len(line.clean.split() if language.spaced else token_spans(line.clean, language))
+        if line.edits:
+            noisy_lines += 1
+            edits.update(edit.kind for edit in line.edits)
+            lines_with.update({edit.kind for edit in line.edits})
+            slips.update(slip_type(edit.clean, edit.noisy) for edit in line.edits if edit.kind == "misspelling")
+        if count % _PROGRESS_LINES == 0:
+            progress("Profiling", count, None, f"{count:,} lines")
+    if not tokens:
+        raise InputError("There is no text to profile: the input has no line with words in it.")
+
+    sampled = sample.lines()
+    table, replay = fit(sampled, language)
+    details = {"misspelling": dict(slips.most_common())}
+    profile = Profile(
+        language=language.base,
+        corrected=guesser is None,
+        lines=count,
+        tokens=tokens,
+        noisy_lines=noisy_lines,
+        kinds={
+            kind: KindCount(edits=edits[kind], lines=lines_with[kind], details=details.get(kind, {}))
+            for kind in (guesser.kinds if guesser else KINDS)
+        },
+        sampled_lines=len(sampled),
+        replay=replay,
+        edits=table,
+    )
+    checked = sampled[:: 1 + len(sampled) // _CHECKED_LINES]
+    if guesser:
+        warnings = [*_language_warnings(checked, guesser.speller, language)]
+    else:
+        warnings = [*_alignment_warnings(checked, language)]
+    if count < MIN_LINES:
+        warnings.append(
+            f"The text has only {count} lines, so the rates are uncertain. "
+            f"To use a profile as noise or as a defence, make it from at least {MIN_LINES} lines."
+        )
+    return profile, warnings

@@ -1,0 +1,128 @@
+"""Guesses the standard spelling of one word, from word frequencies and Unicode's properties."""
+
+import itertools
+import math
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import regex
+
+from robustbench.analysis.profile.kinds import DIGITS_FOR_LETTERS, skeleton, unaccented_forms
+from robustbench.errors import UnavailableError
+from robustbench.text.languages import Language
+from robustbench.text.tokens import alphabet
+
+# Frequencies are on the Zipf scale: the base-10 logarithm of the occurrences in a billion words.
+_RARE = 3.0  # a more frequent word is never taken for a misspelling
+_FAMILIAR = 3.5  # a less frequent word is never proposed as a correction
+_COMMON = 5.0
+_SLIP_MARGIN = 2.0  # a correction must be 100 times as frequent as the misspelling
+_MARK_MARGIN = 1.0  # and 10 times, if only an accent or an apostrophe is missing
+_LONGEST_WORD = 30
+_RUN = regex.compile(r"([\p{L}ー])\1{2,}", regex.IGNORECASE)
+_ROMAN_NUMERAL = regex.compile(r"[IVXLCDM]+|[ivx]+")
+_NUMBER_WITH_UNIT = regex.compile(r"\d+\p{L}{1,2}|\p{L}+\d+")
+# Writers of these languages join words into new ones, so an unlisted word that splits into two is no mistake.
+_COMPOUNDING = {"da", "de", "fi", "hu", "is", "nb", "nl", "sv"}
+
+
+def _in_case_of(word: str, guess: str) -> str:
+    return guess.upper() if word.isupper() and len(word) > 1 else guess.capitalize() if word[0].isupper() else guess
+
+
+class Speller:
+    def __init__(self, language: Language) -> None:
+        import wordfreq
+
+        self._language = language
+        # The lists for Chinese, Japanese and Korean hold other units than the words that we cut a line into.
+        self.has_word_list = language.spaced and language.base in wordfreq.available_languages().keys() - {"ko"}
+        self._frequencies: dict[str, float] = wordfreq.get_frequency_dict(language.base) if self.has_word_list else {}
+        try:
+            self._alphabet = alphabet(language)
+        except UnavailableError:
+            self._alphabet = ()
+        self._own_letters = {*self._alphabet, *(letter.upper() for letter in self._alphabet)}
+
+    def zipf(self, word: str) -> float:
+        """The word's frequency, or 0 if it is not listed."""
+        frequency = self._frequencies.get(word.casefold().replace("’", "'"))
+        return math.log10(frequency) + 9 if frequency else 0.0
+
+    def is_common(self, word: str) -> bool:
+        return self.zipf(word) >= _COMMON
+
+    def _best(self, word: str, candidates: Iterable[str], margin: float) -> str | None:
+        """The most frequent candidate, if it is frequent enough and beats the word by the margin."""
+        best = max(sorted(candidates), key=self.zipf, default=None)
+        return best if best and self.zipf(best) >= max(_FAMILIAR, self.zipf(word) + margin) else None
+
+    @cached_property
+    def _twins(self) -> dict[tuple[str, bool], str]:
+        """The language's own letter for each look-alike shape and case."""
+        letters = sorted(self._own_letters, reverse=True)
+        return {(skeleton(letter), letter.isupper()): letter for letter in letters if letter.lower() != letter.upper()}
+
+    def with_own_letters(self, word: str) -> str:
+        """The word with the language's own letters in place of look-alike characters."""
+        word = unicodedata.normalize("NFC", word)
+        if self._language.spaced and regex.search(r"[０-ｚ\p{Math}]", word):
+            return unicodedata.normalize("NFKC", word)
+        foreign = {letter for letter in word if letter.isalpha()} - self._own_letters
+        if foreign and self._twins:
+            twins = {letter: self._twins.get((skeleton(letter), letter.isupper()), letter) for letter in foreign}
+            guess = "".join(twins.get(letter, letter) for letter in word)
+            mixed = not self._own_letters.isdisjoint(word)
+            if self._own_letters.issuperset(twins.values()) and (mixed or (len(word) > 2 and self.is_common(guess))):
+                return guess
+        digits = sum(map(str.isdigit, word))
+        if 0 < digits <= len(word) - 2 and digits <= 4 and not _NUMBER_WITH_UNIT.fullmatch(word):
+            letters = itertools.product(*(DIGITS_FOR_LETTERS.get(each, each) for each in word))
+            return self._best(word, map("".join, letters), _SLIP_MARGIN) or word
+        return word
+
+    def _squeezed(self, word: str) -> str | None:
+        if not _RUN.search(word) or _ROMAN_NUMERAL.fullmatch(word) or word.lower() == "www":
+            return None
+        single, double = _RUN.sub(r"\1", word), _RUN.sub(r"\1\1", word)
+        return self._best(word, [single, double], 0.1) if self.has_word_list else single
+
+    @cached_property
+    def _marked_words(self) -> dict[str, list[str]]:
+        """The familiar words that have an accent or an apostrophe, by their form without it."""
+        words: dict[str, list[str]] = {}
+        for word, frequency in self._frequencies.items():
+            if frequency >= 10 ** (_FAMILIAR - 9) and not (word.isascii() and word.isalpha()):
+                for bare in unaccented_forms(word) - {word}:
+                    words.setdefault(bare, []).append(word)
+        return words
+
+    def _one_slip_away(self, word: str) -> Iterator[str]:
+        # A listed word with another last letter is more often an inflected form than a slip.
+        for place in range(len(word) - 1 if self.zipf(word) else len(word) + 1):
+            head, tail = word[:place], word[place:]
+            yield head + tail[1:]
+            yield head + tail[1:2] + tail[:1] + tail[2:]
+            for letter in self._alphabet:
+                yield head + letter + tail
+                yield head + letter + tail[1:]
+
+    def _two_words(self, word: str) -> str | None:
+        if self._language.base in _COMPOUNDING or self.zipf(word) or self._language.right_to_left:
+            return None
+        cuts = [(word[:place], word[place:]) for place in range(2, len(word) - 2)]
+        return next((" ".join(cut) for cut in cuts if all(map(self.is_common, cut))), None)
+
+    def respelled(self, word: str, may_be_name: bool) -> str | None:
+        """The word with its repeated letters, missing marks or one slip mended, or None if it seems right."""
+        if squeezed := self._squeezed(word):
+            return squeezed
+        if may_be_name or not self.has_word_list or not word.isalpha() or len(word) > _LONGEST_WORD:
+            return None
+        lower = self._language.lower(word)
+        guess = self._best(lower, self._marked_words.get(lower.casefold(), ()), _MARK_MARGIN)
+        if not guess and len(word) >= 4 and self.zipf(word) < _RARE:
+            listed = filter(self._frequencies.__contains__, self._one_slip_away(lower.casefold()))
+            guess = self._best(lower, listed, _SLIP_MARGIN) or self._two_words(lower)
+        return guess and _in_case_of(word, guess)
