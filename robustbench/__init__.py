@@ -9,9 +9,10 @@ from robustbench.errors import InputError, RobustbenchError
 from robustbench.version import __version__
 
 if TYPE_CHECKING:
+    from robustbench.analysis.profile.api import ProfileResult, profile
     from robustbench.api import Result, run
 
-__all__ = ["InputError", "Result", "RobustbenchError", "__version__", "run"]
+__all__ = ["InputError", "ProfileResult", "Result", "RobustbenchError", "__version__", "profile", "run"]
 
 
 def __getattr__(name: str) -> Any:
@@ -20,4 +21,8 @@ def __getattr__(name: str) -> Any:
         from robustbench import api
 
         return getattr(api, name)
+    if name in ("ProfileResult", "profile"):
+        from robustbench.analysis.profile import api as profiling
+
+        return getattr(profiling, name)
     raise AttributeError(f"module 'robustbench' has no attribute '{name}'")

@@ -28,7 +28,7 @@ def test_a_seed_gives_the_noise_that_it_gave_or_the_noiser_has_a_new_version(pin
 
 
 def test_every_noiser_that_needs_no_database_is_pinned():
-    assert set(registry.names("noiser")) - {pin["spec"] for pin in PINS} == {"diacritics"}
+    assert set(registry.names("noiser")) - {pin["spec"] for pin in PINS} == {"diacritics", "like"}  # see test_like.py
 
 
 @pytest.mark.parametrize("embedder", ["bpe", "visual"])

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from robustbench.cli import data, filters, listing, looking, reporting, run, terminal, train
+from robustbench.cli import data, filters, listing, looking, profile, reporting, run, terminal, train
 from robustbench.errors import InputError, RobustbenchError, WaitingError
 from robustbench.version import __version__
 
@@ -18,6 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 app.command()(run.run)
+app.command()(profile.profile)
 app.command()(reporting.report)
 app.command()(reporting.compare)
 app.command()(filters.noise)

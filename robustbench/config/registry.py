@@ -31,6 +31,8 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "nfd": "noisers.encodings:Decomposed",
         "fullwidth": "noisers.encodings:FullWidth",
         "emoji": "noisers.casual:Emoji",
+        "slang": "noisers.slang:Slang",
+        "like": "noisers.like:Like",
     },
     "system": {
         "model": "systems.native:NativeSystem",
