@@ -1,4 +1,4 @@
-"""Seeded, so that a run of the tests is repeatable."""
+"""Properties that must hold for any input. The examples are seeded, so every run of the tests is the same."""
 
 import itertools
 from contextlib import suppress
@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 import sacrebleu
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from robustbench.config import registry
@@ -17,8 +17,11 @@ from robustbench.errors import InputError
 from robustbench.metrics.base import TestSet
 from robustbench.metrics.surface import Bleu, Chrf, ChrfPlusPlus, Ter
 from robustbench.nmt.rendering import Renderer
+from robustbench.noisers.base import Proposal
+from robustbench.noisers.levels import parse_levels
 from robustbench.noisers.noise import Noise
-from robustbench.text.languages import Language, parse_pair
+from robustbench.text.language_codes import find_code
+from robustbench.text.languages import Language, Pair, english_name, parse_pair, stored_pair
 
 quick = settings(
     derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -47,13 +50,18 @@ TEXT = made_of(
     "\u200b",
     "25",
     "\0",
+    "닭ㅋㅘ",
+    "İı",
 )
 LEVELS = [0, 0.3, 0.7, 1]
 # `diacritics` needs a database, and has its own tests.
 NOISERS = [(name, "ar" if name == "harakat" else "de") for name in registry.names("noiser") if name != "diacritics"]
 
 
-@pytest.mark.parametrize(("name", "lang"), [*NOISERS, ("delete", "ja"), ("unicode", "ru"), ("l33t,unit=char", "de")])
+@pytest.mark.parametrize(
+    ("name", "lang"),
+    [*NOISERS, ("delete", "ja"), ("unicode", "ru"), ("keyboard", "ko"), ("case", "tr"), ("l33t,unit=char", "de")],
+)
 def test_every_noiser_keeps_the_rules_on_any_text(name, lang, write):
     write("data/natural-noise/de.natural", ["Haus Hauss Huas"])
     noise, other = (Noise.parse(name, Language(lang)) for _ in range(2))
@@ -62,7 +70,8 @@ def test_every_noiser_keeps_the_rules_on_any_text(name, lang, write):
     @given(TEXT, TEXT, st.integers(0, 9))
     def check(text, before, seed):
         results = noise.apply(text, LEVELS, seed)
-        assert (results[0].text, results[0].edits) == (text, ())
+        assert results[0].text == text
+        assert results[0].edits == ()
         other.apply(before, LEVELS, seed)
         assert [other.apply(text, [p], seed)[0] for p in LEVELS[::-1]] == results[::-1]
         for lower, higher in itertools.pairwise(results):
@@ -74,6 +83,24 @@ def test_every_noiser_keeps_the_rules_on_any_text(name, lang, write):
             assert rebuilt == higher.text
 
     check()
+
+
+PLACES = st.integers(0, 11)
+
+
+@settings(quick, max_examples=150)
+@given(st.lists(st.tuples(PLACES, PLACES, st.sampled_from(["", "x", " y"]), st.floats(0, 1.2)), max_size=6))
+def test_any_proposals_give_edits_that_nest_and_do_not_overlap(rows):
+    class Noiser:
+        def propose(self, segment, draws):
+            return [Proposal(min(one, other), max(one, other), text, threshold) for one, other, text, threshold in rows]
+
+    results = Noise.of(Noiser(), Language("de")).apply("ab cd ef gh", LEVELS, 0)
+    assert results[0].edits == ()
+    for lower, higher in itertools.pairwise(results):
+        assert set(lower.edits) <= set(higher.edits)
+        assert lower.changed <= higher.changed <= 4
+        assert all(left.end <= right.start for left, right in itertools.pairwise(higher.edits))
 
 
 def test_rendering_never_fails():
@@ -101,8 +128,6 @@ def test_a_spec_survives_printing_and_parsing(argument, options, composable):
 @thorough
 @given(made_of("swap", ",", '"', "+", "=", ":", " ", "label", "unit", size=8))
 def test_any_text_is_specs_that_print_as_themselves_or_a_wrong_input(text):
-    with suppress(InputError):
-        Noise.parse(text, Language("de"))
     try:
         specs = parse_specs(text)
     except InputError:
@@ -111,15 +136,54 @@ def test_any_text_is_specs_that_print_as_themselves_or_a_wrong_input(text):
         assert parse_specs(str(spec)) == [Spec(spec.name, spec.argument, spec.options)]
 
 
-@settings(thorough, max_examples=1000)
-@given(made_of("de", "en", "pt", "BR", "zh", "Hant", "deu", "-", "-", "_", ":", "x", "419", ".UTF-8", "i", "u", size=6))
-def test_any_text_is_a_pair_that_prints_as_itself_or_a_wrong_input(text):
+@settings(quick, max_examples=150)
+@given(made_of("swap", "mix", "py", "keyboard", ",", "+", "=", ":", '"', "unit", "layout", "without", "label", size=7))
+def test_any_text_is_a_noise_whose_spec_names_it_or_a_wrong_input(text):
+    try:
+        noise = Noise.parse(text, Language("de"))
+    except InputError:
+        return
+    assert Noise.parse(noise.spec, Language("de")).signature() == noise.signature()
+
+
+@quick
+@given(made_of("0", "1", ".", ",", "5", " ", "-", "e", "nan", "%", size=6))
+def test_any_text_is_levels_from_zero_to_one_or_a_wrong_input(text):
+    with suppress(InputError):
+        assert all(0 <= level <= 1 for level in parse_levels([text]))
+
+
+SUBTAGS = "de en pt BR zh Hant deu tw CA es ar ru sah sh in mul und qaa Zzzz x u co 419 1901 valencia"
+TAGS = st.lists(st.tuples(st.sampled_from("--_:"), st.sampled_from(SUBTAGS.split())), min_size=1, max_size=4).map(
+    lambda parts: "".join(itertools.chain(*parts))[1:]
+)
+
+
+@settings(thorough, max_examples=800)
+@given(TAGS | made_of("de", "en", "BR", "Hant", "-", "-", "_", ":", "x", "419", ".UTF-8", "i", "u", " ", size=6))
+def test_any_text_is_a_usable_pair_that_prints_as_itself_or_a_wrong_input(text):
     try:
         pair = parse_pair(text)
     except InputError:
         return
     assert parse_pair(str(pair)) == pair
+    assert stored_pair(str(pair)) == pair
     assert len(pair.source.script) == 4
+    assert english_name(pair.source)
+    assert find_code(Language("ja"), [text]) is None
+    with suppress(InputError):
+        assert Noise.parse("insert+keyboard", pair.source).apply("a", [1], 0)[0].text != "a"
+
+
+CODES = st.sampled_from("ar be br ca ch de en es et fi fr ms my nb no pt ru sah se sv tw zh".split())  # noqa: SIM905
+
+
+@thorough
+@given(CODES, CODES)
+def test_every_pair_of_languages_prints_as_itself(source, target):
+    assume(source != target)
+    pair = Pair(Language(source), Language(target))
+    assert parse_pair(str(pair)) == pair
 
 
 TABLE = made_of("de", "en", "source", "Haus", "\t", ",", ";", '"', "\n", "\n", "\r", "\ufeff", size=30)
