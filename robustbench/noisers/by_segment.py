@@ -28,10 +28,6 @@ def _proposals(part: Part, segment: str, seed: int) -> Iterator[Proposal]:
             yield proposal
 
 
-def _span(edit: Edit) -> tuple[int, int]:
-    return edit.start, edit.end
-
-
 def proposed_edits(
     parts: Sequence[Part], segment: str, seed: int, protected: ProtectedSpans
 ) -> list[tuple[float, Edit]]:
@@ -44,7 +40,7 @@ def proposed_edits(
     left_to_right: list[Edit] = []
     for proposal in sorted(proposals, key=lambda each: each.threshold):
         edit = Edit(proposal.start, proposal.end, proposal.text)
-        place = bisect_left(left_to_right, _span(edit), key=_span)
+        place = bisect_left(left_to_right, edit)
         neighbours = left_to_right[max(0, place - 1) : place + 1]
         if not any(overlap(edit, other) for other in neighbours) and protected.allow(edit):
             left_to_right.insert(place, edit)

@@ -19,17 +19,12 @@ def _choices(part: Part, segment: str, count: int, seed: int) -> list[_Choice]:
     draws = Draws.for_segment(seed, part.name, segment)
     for_sentence = draws.uniform()
     if part.unit == "sentence":
-        return [(for_sentence, draws.bits()) for _ in range(count)]
-    return [(draws.uniform(), draws.bits()) for _ in range(count)]
+        return [(for_sentence, state) for state in draws.many_bits(count)]
+    return draws.uniforms_and_bits(count)
 
 
 def _takes_gap(part: Part) -> bool:
     return getattr(part.noiser, "takes_gap", False)
-
-
-def _character_choices(word: str, state: int) -> list[tuple[str, float, int]]:
-    draws = Draws(state)
-    return [(character, draws.uniform(), draws.bits()) for character in clusters(word)]
 
 
 def _corrupt(part: Part, token: str, choice: _Choice, p: float) -> str:
@@ -37,9 +32,11 @@ def _corrupt(part: Part, token: str, choice: _Choice, p: float) -> str:
     threshold, state = choice
     word = token if _takes_gap(part) else token.rstrip() or token
     if part.unit == "char":
+        characters = clusters(word)
+        choices = Draws(state).uniforms_and_bits(len(characters))
         noisy = "".join(
             part.noiser.corrupt(character, Draws(own_state)) if own_threshold < p else character
-            for character, own_threshold, own_state in _character_choices(word, state)
+            for character, (own_threshold, own_state) in zip(characters, choices, strict=True)
         )
     else:
         noisy = part.noiser.corrupt(word, Draws(state)) if threshold < p else word
@@ -53,16 +50,20 @@ def _changes_by_level(
     choices = [_choices(part, segment, len(spans), seed) for part in parts]
     changes: list[list[tuple[int, str]]] = [[] for _ in levels]
     by_character = any(part.unit == "char" for part in parts)
-    for index, (start, end), token_choices in zip(itertools.count(), spans, zip(*choices, strict=True)):
-        if by_character:
-            steps: Sequence[int] | set[int] = range(len(levels))
-        else:
-            steps = {bisect_right(levels, threshold) for threshold, _ in token_choices}
-        for step in steps:
+    if len(parts) == 1 and not by_character:
+        # The usual case: a token changes once, at the first level above its threshold.
+        for index, (start, end), choice in zip(itertools.count(), spans, choices[0]):
+            step = bisect_right(levels, choice[0])
             if step < len(levels) and start < end:
+                changes[step].append((index, _corrupt(parts[0], segment[start:end], choice, levels[step])))
+        return changes
+    for index, (start, end), token_choices in zip(itertools.count(), spans, zip(*choices, strict=True)):
+        first_levels = {bisect_right(levels, threshold) for threshold, _ in token_choices}
+        for step, p in enumerate(levels):
+            if (by_character or step in first_levels) and start < end:
                 token = segment[start:end]
                 for part, choice in zip(parts, token_choices, strict=True):
-                    token = _corrupt(part, token, choice, levels[step])
+                    token = _corrupt(part, token, choice, p)
                 changes[step].append((index, token))
     return changes
 
@@ -79,7 +80,7 @@ def noise_tokens(
     spans = tokens
     if tokens and any(map(_takes_gap, parts)):
         spans = [*((start, following) for (start, _), (following, _) in itertools.pairwise(tokens)), tokens[-1]]
-    if protected:
+    if has_protection := bool(protected):
         spans = [protected.free_part(*span) for span in spans]
     # The text before the first token, the first token, the text before the second token, and so on.
     cuts = [0, *itertools.chain.from_iterable(spans), len(segment)]
@@ -93,7 +94,7 @@ def noise_tokens(
                 start, end = spans[index]
                 clean = segment[start:end]
                 edit = smallest_edit(start, clean, noisy)
-                is_made = noisy != clean and protected.allow(edit)
+                is_made = noisy != clean and (not has_protection or protected.allow(edit))
                 edits[index], pieces[2 * index + 1] = (edit, noisy) if is_made else (None, clean)
                 is_new = True
         if is_new:

@@ -3,15 +3,15 @@
 import itertools
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 from robustbench.text.languages import Language
-from robustbench.text.tokens import clusters, token_spans
+from robustbench.text.tokens import clusters, has_simple_clusters, token_spans
 
 
-@dataclass(frozen=True, slots=True)
-class Edit:
+# These two are named tuples because a sweep builds millions of them, and a frozen dataclass is slower to build.
+class Edit(NamedTuple):
     """`text` replaces the clean segment's characters from `start` up to `end`."""
 
     start: int
@@ -19,8 +19,7 @@ class Edit:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Noised:
+class Noised(NamedTuple):
     text: str
     edits: tuple[Edit, ...]  # from left to right; they do not overlap
     tokens: int  # in the clean segment
@@ -68,18 +67,24 @@ def noised_share(segments: Sequence[Noised]) -> float:
 
 def smallest_edit(start: int, clean: str, noisy: str) -> Edit:
     """The edit from `clean`, which begins at `start`, to `noisy`, without the characters they share at each end."""
-    old, new = clusters(clean), clusters(noisy)
-    end = start + len(clean)
-    while old and new and old[-1] == new[-1]:
-        end -= len(old.pop())
-        del new[-1]
-    shared = 0
-    for before, after in zip(old, new, strict=False):
-        if before != after:
-            break
-        start += len(before)
-        shared += 1
-    return Edit(start, end, "".join(new[shared:]))
+    if has_simple_clusters(clean + noisy):
+        left, right = _shared_ends(clean, noisy)
+    else:
+        old = clusters(clean)
+        left, right = _shared_ends(old, clusters(noisy))
+        left, right = len("".join(old[:left])), len("".join(old[len(old) - right :]))
+    return Edit(start + left, start + len(clean) - right, noisy[left : len(noisy) - right])
+
+
+def _shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+    """How many items two sequences share at their start and at their end. The end is counted first."""
+    left, right, most = 0, 0, min(len(old), len(new))
+    while right < most and old[~right] == new[~right]:
+        right += 1
+    most -= right
+    while left < most and old[left] == new[left]:
+        left += 1
+    return left, right
 
 
 def overlap(one: Edit, other: Edit) -> bool:
@@ -89,7 +94,7 @@ def overlap(one: Edit, other: Edit) -> bool:
 
 def apply_edits(segment: str, edits: Iterable[Edit], tokens: Sequence[tuple[int, int]]) -> Noised:
     """Makes the edits, and counts how many of the tokens (given as spans) they touch."""
-    ordered = tuple(sorted(edits, key=lambda edit: (edit.start, edit.end)))
+    ordered = tuple(sorted(edits))
     starts, ends = [start for start, _ in tokens], [end for _, end in tokens]
     pieces, position = [], 0
     touched: set[int] = set()

@@ -86,5 +86,4 @@ class Noise:
                 if made := [edit for threshold, edit in proposed if threshold < p]:
                     made += [edit for edit in results[step].edits if not any(overlap(edit, each) for each in made)]
                     results[step] = apply_edits(segment, made, tokens)
-        by_level = dict(zip(rising, results, strict=True))
-        return [by_level[p] for p in levels]
+        return results if rising == levels else [results[rising.index(p)] for p in levels]

@@ -1,5 +1,6 @@
 """Tokens, words, grapheme clusters and alphabets."""
 
+import itertools
 import re
 from functools import cache
 from typing import Any
@@ -14,13 +15,21 @@ _TOKEN = regex.compile(r"\S+")
 # What links two consonants into a conjunct, in the scripts whose conjuncts Unicode's rules for clusters would cut.
 _LINKS = {"Sinh": "\u0dca\u200d|\u200d\u0dca", "Knda": "\u0ccd\u200d?", "Khmr": "\u17d2", "Mymr": "\u1039"}
 _CLUSTER = regex.compile(rf"\X(?:(?<={'|'.join(_LINKS.values())})(?=\p{{Indic_Syllabic_Category=Consonant}})\X)*")
-# Latin, Greek and Cyrillic letters and common punctuation, with no combining marks: each is a cluster by itself.
-_SINGLE_CHARACTERS = re.compile("[ -\u02ff\u0370-\u0482\u2010-\u2027]*")
+# The most common letters and punctuation marks of Latin, Greek, Cyrillic, Arabic and East Asian text.
+_SINGLE_CHARACTERS = re.compile(
+    "[ -\u02ff\u0370-\u0482\u0620-\u064a\u2010-\u2027"
+    "\u3000-\u3029\u3041-\u3096\u30a1-\u30fe\u4e00-\u9fff\uac00-\ud7a3]*"
+)
+
+
+def has_simple_clusters(token: str) -> bool:
+    """A quick test. If it passes, each character of the token is a cluster by itself."""
+    return token.isascii() or _SINGLE_CHARACTERS.fullmatch(token) is not None
 
 
 def clusters(token: str) -> list[str]:
     """Cuts text into what a reader sees as single characters: a letter with its marks, a conjunct, a flag."""
-    return list(token) if token.isascii() or _SINGLE_CHARACTERS.fullmatch(token) else _CLUSTER.findall(token)
+    return list(token) if has_simple_clusters(token) else _CLUSTER.findall(token)
 
 
 def has_own_conjunct_rule(language: Language) -> bool:
@@ -46,8 +55,9 @@ def word_spans(segment: str) -> list[tuple[int, int]]:
             continue
         text = icu.UnicodeString(token[0])  # ICU counts in UTF-16 units
         breaker.setText(text)
-        cuts = [token.start() + text.countChar32(0, offset) for offset in breaker]
-        words += zip([token.start(), *cuts], cuts, strict=False)
+        start = token.start()
+        offsets = breaker if len(text) == len(token[0]) else (text.countChar32(0, offset) for offset in breaker)
+        words += itertools.pairwise([start, *(start + offset for offset in offsets)])
     return words
 
 

@@ -76,6 +76,13 @@ def test_the_generator_is_splitmix64():
     assert [draws.bits(), draws.bits()] == [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4]
 
 
+@pytest.mark.parametrize("count", [0, 1, 300])
+def test_many_numbers_at_once_equal_the_same_numbers_one_by_one(count):
+    at_once, one_by_one = Draws(2**64 - 1), Draws(2**64 - 1)
+    assert list(at_once.many_bits(count)) == [one_by_one.bits() for _ in range(count)]
+    assert at_once.bits() == one_by_one.bits()
+
+
 def test_mix_can_leave_one_kind_out():
     assert {len(token) for token in results("mix", "12345", without="delete")} == {5, 6}
     assert {len(token) for token in results("mix", "12345", without="swap") if token.isdigit()} == {4}

@@ -8,7 +8,7 @@ import regex
 from robustbench.noisers.noise import Noise
 from robustbench.text.language_codes import find_code
 from robustbench.text.languages import Language, english_name, parse_language, parse_pair
-from robustbench.text.tokens import alphabet, clusters
+from robustbench.text.tokens import alphabet, clusters, has_simple_clusters
 
 
 @pytest.fixture
@@ -38,6 +38,12 @@ def test_every_flores_code_resolves_to_its_own_script_on_any_machine(russian_mac
         letters = alphabet(language)
         assert sum(bool(letter.match(each)) for each in letters) > 0.9 * len(letters), code
         assert find_code(language, codes) == code
+
+
+def test_the_quick_test_for_simple_clusters_agrees_with_unicodes_rules():
+    simple = "".join(filter(has_simple_clusters, map(chr, range(0x20, 0x10000))))
+    assert len(simple) > 30_000
+    assert regex.findall(r"\X", simple) == list(simple)
 
 
 def test_letters_are_inserted_in_the_script_of_the_tag():
