@@ -1,4 +1,4 @@
-"""Source embedders to look at or to measure, from a trained model or from a spec alone."""
+"""Opens a source embedder for analysis, from a trained model or from a spec alone."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ __all__ = ["Embedder", "model_embedder", "needs_training_text", "spec_embedder"]
 
 
 def model_embedder(spec: Spec, pair: Pair) -> Embedder:
-    """The embedder of a model that is named as a system is: by its name, or as model:FOLDER."""
+    """The embedder of a trained model. The spec is the model's name, or model:FOLDER."""
     models = folders.models(pair.codes)
     if spec.name == "model" and spec.argument:
         return load_model(Path(spec.argument).expanduser()).embedder
@@ -30,7 +30,7 @@ def needs_training_text(spec: Spec) -> bool:
 
 
 def spec_embedder(spec: Spec, pair: Pair, data: Sequence[str]) -> Embedder:
-    """An untrained embedder, such as `visual,stride=5`. It cuts text as a trained one would."""
+    """An untrained embedder, such as `visual,stride=5`. It splits text in the same way as a trained one."""
     kind = registry.load("embedder", spec.name)
     options = kind.Options.parse(dict(spec.options), str(spec))
     corpora = load_data(Data(train=list(data)), pair)[0] if needs_training_text(spec) else []

@@ -1,25 +1,31 @@
-"""What a text and its noise look like to a source embedder. No translating is needed for these."""
+"""Measures how a text and its noise look to a source embedder. Nothing is translated."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 from robustbench.analysis.embedders import Embedder, model_embedder, spec_embedder
 from robustbench.config.specs import Spec, check_labels
+from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError
-from robustbench.formats.run_directory import CLEAN
+from robustbench.formats.run_directory import CLEAN, REAL
 from robustbench.formats.suite_index import Measurement
-from robustbench.noisers.noise import Edit, Noise, noised_share
+from robustbench.noisers.noise import Edit, Noise, Noised, noised_share
 from robustbench.text.languages import Pair
 from robustbench.text.tokens import clusters
 
+log = logging.getLogger(__name__)
+
 EDIT_KINDS = ("delete", "insert", "substitute", "swap", "other")
+# If the fonts lack more than this share of the characters, placeholders change the pixel density noticeably.
+_MOST_UNDRAWABLE = 0.01
 
 
 def open_embedders(
     models: Sequence[Spec], untrained: Sequence[Spec], pair: Pair, data: Sequence[str]
 ) -> dict[str, Embedder]:
-    """The embedders of trained models, and untrained ones, by label."""
+    """The embedders of the trained models and then the untrained ones, by label."""
 
     def label(spec: Spec, suffix: str) -> str:
         return f"{spec}{suffix}" if spec.label is None else spec.label
@@ -34,7 +40,7 @@ def open_embedders(
 
 
 def edit_kind(clean: str, edit: Edit) -> str:
-    """The one operation that makes an edit, as Table 4 of Karpukhin et al. 2019 counts them."""
+    """The single operation that makes an edit, or `other`. Table 4 of Karpukhin et al. 2019 counts these."""
     old, new = clusters(clean[edit.start : edit.end]), clusters(edit.text)
     if len(old) == 2 and old == new[::-1]:
         return "swap"
@@ -42,45 +48,70 @@ def edit_kind(clean: str, edit: Edit) -> str:
 
 
 def _mean_length(embedder: Embedder, lines: Sequence[str]) -> float:
+    """It does not count the unit that marks the end of a line."""
     return fmean(len(embedder.encode(line.strip()).units) - 1 for line in lines)
 
 
-def _ink(embedder: Embedder, lines: Sequence[str]) -> dict[str, float]:
-    """The mean darkness of a rendered line's pixels, and the share of them that are not white."""
+def _pixel_measures(label: str, embedder: Embedder, lines: Sequence[str]) -> dict[str, float]:
+    """The mean darkness of the rendered lines' pixels, and the share of pixels that are not white."""
     renderer = getattr(embedder, "renderer", None)
     if renderer is None:
         return {}
-    darkness = inked = area = 0
+    darkness = inked = area = undrawable = 0
     for line in lines:
-        pixels = renderer.render(line.strip()).pixels
-        darkness, inked, area = darkness + int(pixels.sum()), inked + int((pixels > 0).sum()), area + pixels.size
-    return {"density": darkness / 255 / max(area, 1), "inked": inked / max(area, 1)}
+        picture = renderer.render(line.strip())
+        darkness += int(picture.pixels.sum())
+        inked += int((picture.pixels > 0).sum())
+        area += picture.pixels.size
+        undrawable += picture.missing
+    measures = {"density": darkness / 255 / max(area, 1), "inked": inked / max(area, 1)}
+    share = undrawable / max(sum(len("".join(line.split())) for line in lines), 1)
+    if share > _MOST_UNDRAWABLE:
+        log.warning(
+            "The fonts of %s lack %.0f%% of the characters, which are drawn as placeholders. Its lengths and pixel "
+            "density therefore do not describe this text. Give a font that has them, as in visual,font=FILE.ttf.",
+            label,
+            100 * share,
+        )
+        measures["undrawable"] = share
+    return measures
+
+
+def _noisy_versions(
+    corpus: Corpus, pair: Pair, noises: Sequence[Noise], levels: Sequence[float], seed: int
+) -> Iterator[tuple[str, float, Sequence[Noised]]]:
+    """The text under each noise at each level, and then with its real noise if the corpus has that."""
+    for noise in noises:
+        by_level = zip(*(noise.apply(line, levels, seed) for line in corpus.sources), strict=True)
+        for p, noised in zip(levels, by_level, strict=True):
+            yield noise.label, p, noised
+    if corpus.noisy:
+        both = zip(corpus.sources, corpus.noisy, strict=True)
+        yield REAL, 0, [Noised.observed(clean, noisy, pair.source) for clean, noisy in both]
 
 
 def analyse(
-    lines: Sequence[str], embedders: Mapping[str, Embedder], noises: Sequence[Noise], levels: Sequence[float], seed: int
+    corpus: Corpus,
+    pair: Pair,
+    embedders: Mapping[str, Embedder],
+    noises: Sequence[Noise],
+    levels: Sequence[float],
+    seed: int,
 ) -> Iterator[Measurement]:
+    lines = corpus.sources
     lengths = {label: _mean_length(embedder, lines) for label, embedder in embedders.items()}
     for label, embedder in embedders.items():
         if not lengths[label]:
-            raise InputError(f"The text has no units under {label}.")
-        for measure, value in {"length": lengths[label], **_ink(embedder, lines)}.items():
+            raise InputError(f"{label} finds nothing to read in this text, so its length cannot be measured.")
+        for measure, value in {"length": lengths[label], **_pixel_measures(label, embedder, lines)}.items():
             yield Measurement(system=label, noise=CLEAN, p=0, measure=measure, value=value)
-    for noise in noises:
-        by_level = zip(*(noise.apply(line, levels, seed) for line in lines), strict=True)
-        for p, noised in zip(levels, by_level, strict=True):
-            kinds = Counter(
-                edit_kind(line, edit) for line, each in zip(lines, noised, strict=True) for edit in each.edits
-            )
-            shares = {"noised_share": noised_share(noised)} | {
-                kind: kinds[kind] / max(kinds.total(), 1) for kind in EDIT_KINDS
-            }
-            for measure, value in shares.items():
-                yield Measurement(noise=noise.label, p=p, measure=measure, value=value)
-            texts = [each.text for each in noised]
-            for label, embedder in embedders.items():
-                for measure, value in {
-                    "growth": _mean_length(embedder, texts) / lengths[label],
-                    **_ink(embedder, texts),
-                }.items():
-                    yield Measurement(system=label, noise=noise.label, p=p, measure=measure, value=value)
+    for noise, p, noised in _noisy_versions(corpus, pair, noises, levels, seed):
+        yield Measurement(noise=noise, p=p, measure="noised_share", value=noised_share(noised))
+        kinds = Counter(edit_kind(line, edit) for line, each in zip(lines, noised, strict=True) for edit in each.edits)
+        for kind in EDIT_KINDS:
+            yield Measurement(noise=noise, p=p, measure=kind, value=kinds[kind] / max(kinds.total(), 1))
+        texts = [each.text for each in noised]
+        for label, embedder in embedders.items():
+            growth = _mean_length(embedder, texts) / lengths[label]
+            for measure, value in {"growth": growth, **_pixel_measures(label, embedder, texts)}.items():
+                yield Measurement(system=label, noise=noise, p=p, measure=measure, value=value)

@@ -1,4 +1,4 @@
-"""`robustbench inspect` and `robustbench analyse`: what source embedders make of text, with no translating."""
+"""`robustbench inspect` and `robustbench analyse`, which show how source embedders see a text."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,19 +13,19 @@ if TYPE_CHECKING:
     from robustbench.text.languages import Pair
 
 _Models = Annotated[
-    list[str] | None, Option("--system", metavar="NAME", help="A model, by its name or as model:FOLDER.")
+    list[str] | None, Option("--system", metavar="NAME", help="A trained model, by its name or as model:FOLDER.")
 ]
 _Sources = Annotated[
-    list[str] | None, Option("--source", metavar="SPEC", help="An embedder with no model, as in visual,stride=5.")
+    list[str] | None, Option("--source", metavar="SPEC", help="An untrained embedder, as in visual,stride=5.")
 ]
 
 
 def _embedders(
     systems: list[str] | None, sources: list[str] | None, pair: "Pair", data: list[str] | None
 ) -> list[dict[str, "Embedder"]]:
-    """The trained and the untrained embedders.
+    """Returns the trained embedders and the untrained ones.
 
-    By default the pair's bpe, char and visual models, with an untrained char or visual where there is none.
+    The default is the pair's bpe, char and visual models. If it has no char or visual model, an untrained one is used.
     """
     from robustbench.analysis.measurements import open_embedders
     from robustbench.config import folders
@@ -46,15 +46,15 @@ def inspect(
     system: _Models = None,
     source: _Sources = None,
     noise: Annotated[
-        str | None, Option(metavar="SPEC", help="Default: swap, or delete for a script without spaces.")
+        str | None, Option(metavar="SPEC", help="The noiser. Default: swap, or delete for a script without spaces.")
     ] = None,
-    p: Annotated[str, Option("--p", metavar="LEVEL", help="The probability that a token is chosen.")] = "1.0",
+    p: Annotated[str, Option("--p", metavar="LEVEL", help="The probability that a token gets noise.")] = "1.0",
     lang: options.Lang = "de",
     seed: options.Seed = 0,
     data: options.TrainingData = None,
-    out: Annotated[Path, Option(metavar="FILE", help="Where the picture goes, as a PNG.")] = Path("inspect.png"),
+    out: Annotated[Path, Option(metavar="FILE", help="The PNG file for the picture.")] = Path("inspect.png"),
 ) -> None:
-    """Show the pieces of a line, and draw it with its windows, clean and noisy."""
+    """Show how models split one line into pieces or windows, with and without noise."""
     from robustbench.formats import files
     from robustbench.noisers.levels import parse_level
     from robustbench.noisers.noise import Noise
@@ -75,7 +75,7 @@ def inspect(
         terminal.result(f"\n{label}")
         for name, line in lines.items():
             view, encoded = embedder.view(line), embedder.encode(line)
-            # An embedder that has learnt no vocabulary knows no character.
+            # An untrained embedder has no vocabulary, so it would count every character as unknown.
             unknown = (
                 f", {encoded.unknown} unknown characters"
                 if encoded.unknown > 0 and (view.png or label in trained)
@@ -92,26 +92,34 @@ def inspect(
 def analyse(
     system: _Models = None,
     source: _Sources = None,
-    noise: Annotated[list[str] | None, Option(metavar="SPEC", help="Noisers to analyse too. Default: none.")] = None,
-    p: Annotated[list[str] | None, Option("--p", metavar="LEVELS", help="Default: 1.0.")] = None,
+    noise: Annotated[
+        list[str] | None,
+        Option(metavar="SPEC", help="Noisers to apply. A set that comes with real noise is always measured with it."),
+    ] = None,
+    p: Annotated[
+        list[str] | None, Option("--p", metavar="LEVELS", help="The levels of noise, as in 0.5,1.0. Default: 1.0.")
+    ] = None,
     lang: options.Lang = "de",
     dataset: options.Dataset = None,
-    src: Annotated[Path | None, Option(metavar="FILE", help="Your own text, one segment a line.")] = None,
+    src: Annotated[Path | None, Option(metavar="FILE", help="Your own text, with one segment on each line.")] = None,
+    noisy: Annotated[
+        Path | None, Option(metavar="FILE", help="The same text as people really wrote it, before it was corrected.")
+    ] = None,
     encoding: options.Encoding = "utf-8",
     seed: options.Seed = 0,
     data: options.TrainingData = None,
 ) -> None:
-    """Measure sequence lengths, their growth under noise, pixel density and the kinds of edit."""
+    """Measure a text without translating it: sequence lengths, their growth under noise, pixels and kinds of edit."""
     from robustbench.analysis import measurements
     from robustbench.noisers.levels import parse_levels
-    from robustbench.reports.suite import measurement_table
+    from robustbench.reports.measurements import measurement_table
     from robustbench.sweep.request import Request
     from robustbench.sweep.selection import choose_noises, read_corpus
     from robustbench.text.languages import parse_pair
 
     pair, levels = parse_pair(lang), parse_levels(p or ["1.0"])
-    noises = choose_noises(noise or ["none"], pair.source)
-    corpus = read_corpus(Request(lang=lang, dataset=dataset, source=src, encoding=encoding), pair)
+    corpus = read_corpus(Request(lang=lang, dataset=dataset, source=src, noisy=noisy, encoding=encoding), pair)
+    noises = choose_noises(noise or ["none"], pair.source, corpus.noisy is not None)
     trained, untrained = _embedders(system, source, pair, data)
-    measured = list(measurements.analyse(corpus.sources, trained | untrained, noises, levels, seed))
+    measured = list(measurements.analyse(corpus, pair, trained | untrained, noises, levels, seed))
     terminal.figures(measurement_table(f"{corpus.name} {pair}, {len(corpus.sources):,} segments", measured))

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from robustbench.formats.run_directory import RunDirectory
 
 
-def report_run(directory: "RunDirectory") -> None:
+def report_run(directory: "RunDirectory", *, examples: bool = True) -> None:
     from robustbench.reports.build import build_report
     from robustbench.reports.findings import findings
     from robustbench.reports.method import usage_lines
@@ -21,25 +21,41 @@ def report_run(directory: "RunDirectory") -> None:
 
     scores = Scores.read(directory)
     terminal.say("Writing the report.")
-    page = build_report(directory)
+    page = build_report(directory) if examples else build_report(directory, examples=False)
     configuration = scores.configuration
     levels = configuration.levels if len(configuration.levels) < 4 else configuration.levels[-1:]
     for metric in configuration.metrics:
         for table in highest_level_tables(scores, metric) + recovery_tables(scores, metric, levels):
             terminal.figures(table)
-    terminal.result(
-        "\nFindings" + ", with each score under noise as its mean over p" * bool(configuration.effective) + ":"
-    )
+    if configuration.effective:
+        terminal.result("\nFindings (a score under noise is the mean over the noise levels):")
+    else:
+        terminal.result("\nFindings:")
     for sentence in [*findings(scores, configuration.metrics[0])[0], *usage_lines(scores.run)]:
         terminal.result(f"- {sentence}")
     terminal.report_paths(page)
 
 
+def _runs_in(path: Path) -> list["RunDirectory"]:
+    from robustbench.formats.run_directory import RunDirectory
+    from robustbench.formats.suite_index import SuiteDirectory
+
+    suite = SuiteDirectory(path)
+    return suite.run_directories() if suite.manifest.exists() else [RunDirectory(path)]
+
+
 def report(
-    directories: Annotated[list[Path], Argument(metavar="DIR...", help="The directory of a suite, or those of runs.")],
-    out: Annotated[Path | None, Option(metavar="DIR", help="For a merged report. Default: results/merged.")] = None,
+    directories: Annotated[
+        list[Path], Argument(metavar="DIR...", help="The directory of a run or of a suite. Several are merged.")
+    ],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where a merged report is written. Default: results/merged.")
+    ] = None,
+    no_examples: Annotated[
+        bool, Option("--no-examples", help="Quote no source text or translation, which may be private or offensive.")
+    ] = False,
 ) -> None:
-    """Rebuild the figures, tables, HTML and PDF from a run's files, or merge several runs into one report."""
+    """Write the figures, tables, HTML and PDF of a run again, or merge several runs into one report."""
     from robustbench.formats.run_directory import RunDirectory
     from robustbench.formats.suite_index import SuiteDirectory
 
@@ -47,19 +63,24 @@ def report(
     if others:
         from robustbench.reports.merged import build_merged_report
 
-        page, tables, apart = build_merged_report(list(map(RunDirectory, directories)), out or Path("results/merged"))
+        runs = [run for path in directories for run in _runs_in(path)]
+        page, tables, not_ranked = build_merged_report(runs, out or Path("results/merged"))
         for table in tables:
             terminal.figures(table)
-        terminal.result("".join(f"\n{line}" for line in apart))
+        terminal.result("".join(f"\n{line}" for line in not_ranked))
         terminal.report_paths(page)
     elif out is not None:
         raise InputError("--out is for merging several runs. One run's report is written in its own directory.")
     elif SuiteDirectory(first).manifest.exists():
         from robustbench.cli import suites
+        from robustbench.reports.build import build_report
 
+        if no_examples:  # the suite's own report quotes nothing, but it links to those of its runs
+            for run in _runs_in(first):
+                build_report(run, examples=False)
         suites.report(SuiteDirectory(first))
     else:
-        report_run(RunDirectory(first))
+        report_run(RunDirectory(first), examples=not no_examples)
 
 
 def compare(

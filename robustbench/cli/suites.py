@@ -1,53 +1,95 @@
-"""What `robustbench run SUITE` does and prints."""
+"""What `robustbench run` does and prints for a suite, or for several languages and test sets."""
 
 from robustbench.cli import terminal
 from robustbench.formats.suite_index import SuiteDirectory
 from robustbench.reports.build import build_report
-from robustbench.reports.suite import build_suite_report, unit_table
-from robustbench.suites.plan import SuitePlan, SuiteRequest, plan_suite
+from robustbench.reports.suite import build_suite_report, terminal_tables
+from robustbench.suites.combined import plan_combined
+from robustbench.suites.plan import ExperimentPlan, SuitePlan, SuiteRequest, plan_suite
 from robustbench.suites.run import run_suite
+from robustbench.suites.training import untrained_models
+from robustbench.sweep.plan import make_plan
+from robustbench.sweep.request import Request
 
 
-def _show_plan(plan: SuitePlan) -> None:
-    terminal.result(plan.record.title)
-    for each in plan.units:
-        unit, request = each.unit, each.request
-        noise = "no noise" if list(request.noises) == ["none"] else " ".join(request.noises) or "the default noisers"
-        levels = "" if noise == "no noise" else f" at p = {', '.join(map(str, request.levels))}"
-        systems = ", ".join(str(label) for label, _ in request.systems) or (
-            "" if unit.part.analyse else "the default systems"
-        )
-        verb, text = (
-            "analyse" if unit.part.analyse else "translate",
-            request.source or request.dataset or "the default set",
-        )
-        terminal.result(
-            f"\n{unit.name}, {unit.pair}: {verb} {text} with {noise}{levels}"
-            + (f"\n  by: {systems}" if systems else "")
-        )
-        if lacking := [training.label for training in each.trainings if not training.done]:
-            terminal.result(f"  to train first: {', '.join(lacking)}")
-        if each.missing:
-            terminal.result("  cannot run yet")
-    models = {training.folder: training.done for each in plan.units for training in each.trainings}
-    terminal.result(f"\nModels: {len(models) - sum(models.values())} to train, {sum(models.values())} already trained.")
-    if missing := dict.fromkeys(line for each in plan.units for line in each.missing):
-        terminal.result("\nMissing:" + "".join(f"\n  {line}" for line in missing))
+def _describe(plan: ExperimentPlan) -> list[str]:
+    experiment, request = plan.experiment, plan.request
+    verb, text = "analyse" if experiment.part.analyse else "translate", request.source or request.dataset
+    if list(request.noises) == ["none"]:
+        noise = "no noise"
+    else:
+        noisers = " ".join(map(str, request.noises)) or "the default noisers"
+        noise = f"{noisers} at p = {', '.join(map(str, request.levels))}"
+    lines = [f"\n{experiment.part_name}, {experiment.pair}: {verb} {text or 'the default test set'} with {noise}"]
+    if request.systems:
+        lines.append(f"  by: {', '.join(str(label or spec) for label, spec in request.systems)}")
+    elif not experiment.part.analyse:
+        lines.append("  by: the default systems")
+    if untrained := [model.label for model in plan.models if not model.trained]:
+        lines.append(f"  to train first: {', '.join(untrained)}")
+    students: dict[str, list[str]] = {}
+    for model in plan.models:
+        for teacher in model.missing_teachers():
+            students.setdefault(f"{teacher.label} ({teacher.folder.name})", []).append(model.label)
+    lines += [f"  teacher to train before {', '.join(labels)}: {teacher}" for teacher, labels in students.items()]
+    if plan.missing:
+        lines.append("  This cannot run yet. See what is missing below.")
+    return lines
+
+
+def _show_ending(plan: SuitePlan) -> None:
+    if plan.missing:
+        terminal.result("\nMissing:" + "".join(f"\n  {message}" for message in plan.missing))
     terminal.result(f"\nThe results would be written to {plan.directory.path}")
 
 
+def _show_suite_plan(plan: SuitePlan) -> None:
+    terminal.result("\n".join([plan.record.title, *(line for each in plan.experiments for line in _describe(each))]))
+    models = {model.folder: model for each in plan.experiments for model in each.models}
+    untrained = untrained_models(list(models.values()))
+    teachers = sum(model.folder not in models for model in untrained)
+    to_train = f"{len(untrained)} to train" + (f" ({teachers} of them only as a teacher)" if teachers else "")
+    terminal.result(f"\nModels: {to_train}, {sum(model.trained for model in models.values())} already trained.")
+    _show_ending(plan)
+
+
+def _show_combined_plan(plan: SuitePlan) -> None:
+    from robustbench.cli.run import _show_plan  # that module imports this one
+
+    for each in plan.experiments:
+        terminal.result(f"\n{each.experiment.name}")
+        if each.missing:
+            terminal.result("This cannot run yet. See what is missing below.")
+        else:
+            _show_plan(make_plan(each.request))
+    _show_ending(plan)
+
+
 def report(directory: SuiteDirectory) -> None:
-    page, paper = build_suite_report(directory), directory.read_suite().paper
-    for unit in directory.read_units():
-        terminal.figures(unit_table(unit, paper))
+    page = build_suite_report(directory)
+    for table in terminal_tables(directory):
+        terminal.figures(table)
     terminal.report_paths(page)
+
+
+def _run_and_report(plan: SuitePlan, skip_missing: bool) -> None:
+    with terminal.progress_bars() as progress:
+        run_suite(plan, skip_missing, progress, build_report)
+    report(plan.directory)
 
 
 def run(request: SuiteRequest, dry_run: bool, skip_missing: bool) -> None:
     plan = plan_suite(request)
     if dry_run:
-        _show_plan(plan)
-        return
-    with terminal.progress_bars() as progress:
-        run_suite(plan, skip_missing, progress, build_report)
-    report(plan.directory)
+        _show_suite_plan(plan)
+    else:
+        _run_and_report(plan, skip_missing)
+
+
+def run_several(request: Request, dry_run: bool, skip_missing: bool) -> None:
+    """Runs a request that names several language pairs or test sets."""
+    plan = plan_combined(request)
+    if dry_run:
+        _show_combined_plan(plan)
+    else:
+        _run_and_report(plan, skip_missing)

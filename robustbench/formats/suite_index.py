@@ -1,49 +1,68 @@
-"""The directory that a suite writes: `suite.json`, and a file for each part and pair. See docs/formats.md."""
+"""The directory that a suite writes: `suite.json`, and one file for each experiment. See docs/formats.md.
+
+An experiment is one part of a suite, for one language pair and one test set.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from robustbench.config.settings import Settings
-from robustbench.formats.run_directory import slug
+from robustbench.formats.run_directory import Record, RunDirectory, slug
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT_VERSION = 1
 
-# Measures that are shares from 0 to 1, and that the papers and the reports give in per cent.
-PER_CENT = {"noised_share", "retention", "recovered", "delete", "insert", "substitute", "swap", "other"}
+# These measures are stored as shares from 0 to 1. Papers and reports give them in per cent.
+PER_CENT = {"noised_share", "undrawable", "retention", "recovered", "delete", "insert", "substitute", "swap", "other"}
 
 
-class Measurement(Settings):
-    system: str = ""  # empty for what is measured on the noise alone
+class Measurement(Record):
+    system: str = ""  # empty if the measurement is of the noise alone
     noise: str
-    p: float
+    p: float  # 0 for clean text and for real noise, which have no level
     metric: str = ""
     measure: str
     value: float | None
     low: float | None = None
     high: float | None = None
-    paper: float | None = None  # the paper's figure, in the unit of `value`
+    paper: float | None = None  # the number that the paper gives, in the same unit as `value`
 
 
-class UnitRecord(Settings):
-    """What one part measured for one pair."""
+def experiment_name(lang: str, dataset: str) -> str:
+    """Tells the experiments of one part apart."""
+    return f"{lang} {dataset}" if dataset else lang
 
+
+class ExperimentRecord(Record):
     part: str
     title: str
     lang: str
-    position: int  # in the suite, which orders the report
-    run: str | None  # its run directory, relative to the suite's
+    dataset: str = ""  # given only if the part has several test sets
+    position: int  # its place in the suite, which orders the report
+    run: str | None  # its run directory, relative to the suite's. An analysis has none
     notes: list[str]  # how it was measured, and how that differs from the paper
     measurements: list[Measurement]
 
+    @property
+    def name(self) -> str:
+        return experiment_name(self.lang, self.dataset)
 
-class SuiteRecord(Settings):
+    @property
+    def slug(self) -> str:
+        """Its name, for use in the names of files."""
+        return f"{slug(self.lang)}.{slug(self.dataset)}" if self.dataset else slug(self.lang)
+
+
+class SuiteRecord(Record):
     format_version: int = FORMAT_VERSION
     id: str
     name: str
     title: str
     paper: str
     notes: list[str]
-    parts: dict[str, list[str]]  # the pairs of every part, measured or not
+    parts: dict[str, list[str]]  # the names of each part's experiments, whether or not they have been run
 
 
 @dataclass(frozen=True)
@@ -54,12 +73,36 @@ class SuiteDirectory:
     def manifest(self) -> Path:
         return self.path / "suite.json"
 
-    def unit(self, part: str, lang: str) -> Path:
-        return self.path / "parts" / f"{slug(part)}.{slug(lang)}.json"
+    @property
+    def runs(self) -> Path:
+        return self.path / "runs"
+
+    def record_path(self, experiment: ExperimentRecord) -> Path:
+        return self.path / "parts" / f"{slug(experiment.part)}.{experiment.slug}.json"
 
     def read_suite(self) -> SuiteRecord:
         return SuiteRecord.read(self.manifest, "suite directory", FORMAT_VERSION)
 
-    def read_units(self) -> list[UnitRecord]:
-        units = [UnitRecord.read(path, "suite directory") for path in self.path.glob("parts/*.json")]
-        return sorted(units, key=lambda unit: unit.position)
+    def read_experiments(self) -> list[ExperimentRecord]:
+        records = [ExperimentRecord.read(path, "suite directory") for path in self.path.glob("parts/[!.]*.json")]
+        return sorted(records, key=lambda record: record.position)
+
+    def run_directories(self) -> list[RunDirectory]:
+        """The runs that are there. Each comes once, although two parts can share a run."""
+        names = dict.fromkeys(record.run for record in self.read_experiments())
+        return [RunDirectory(self.path / name) for name in names if name and (self.path / name).is_dir()]
+
+    def read_scores(self) -> "pd.DataFrame":
+        """The rows of every run's scores.csv."""
+        import pandas as pd
+
+        return pd.concat([run.read_table("scores") for run in self.run_directories()], ignore_index=True)
+
+    def read_warnings(self) -> list[str]:
+        """Every run's warnings, each with its test set and language pair in front."""
+        runs = [directory.read_run() for directory in self.run_directories()]
+        return [
+            f"{run.configuration.dataset.name} {run.configuration.lang}: {warning}"
+            for run in runs
+            for warning in run.warnings
+        ]

@@ -1,89 +1,89 @@
-"""Tables as LaTeX, Markdown and CSV. Users' text stays text in each."""
+"""Writes tables as LaTeX, Markdown and CSV files. In each, text from users stays text and is never read as markup."""
 
+import csv
+import io
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from robustbench.formats import files
-from robustbench.reports.tables import Cell, Table
+from robustbench.reports.latex import latex, latex_text
+from robustbench.reports.tables import Table
 
-_LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-    "`": r"\textasciigrave{}",
-    "[": "{[}",  # after \\ or a rule, LaTeX would read a bracket or a star as an argument
-    "]": "{]}",
-    "*": "{*}",
-    "−": "$-$",
-    "≤": r"$\leq$",
-}
+__all__ = ["latex_text", "markdown", "markdown_text", "table_files", "write_named_tables", "write_tables"]
+
 _NUMBER = re.compile(r"[+−]?\d[\d,]*(\.\d+)?%?")
-
-
-def latex_text(text: str) -> str:
-    return re.sub(r"-(?=-)", "-{}", "".join(_LATEX.get(character, character) for character in text))
 
 
 def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|$&~#!@]|^[-+]|:(?=\S))", r"\\\1", text)
 
 
+def markdown(table: Table) -> str:
+    def cell(row: int, column: int) -> str:
+        value, detail = map(markdown_text, table.rows[row][column])
+        if value and (row, column) in table.best:
+            value = f"**{value}**"
+        if (row, column) in table.significant:
+            value += "†"
+        return f"{value} {detail}".strip()
+
+    columns = range(len(table.header))
+    rows = [[cell(row, column) for column in columns] for row in range(len(table.rows))]
+    header, *body = (f"| {' | '.join(row)} |" for row in [list(map(markdown_text, table.header)), *rows])
+    note = ["", markdown_text(table.note)] if table.note else []
+    return "\n".join([markdown_text(table.caption), "", header, "|---" * len(columns) + "|", *body, *note]) + "\n"
+
+
 def _csv_text(text: str) -> str:
+    """A number becomes one that a spreadsheet reads. Text that it would run as a formula gets an apostrophe."""
     if _NUMBER.fullmatch(text):
         return text.replace("−", "-").replace(",", "").lstrip("+")
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def _joined(cell: Cell) -> str:
-    return " ".join(filter(None, cell))
-
-
-def latex(table: Table) -> str:
-    def cell(figure: str, detail: str) -> str:
-        return latex_text(figure) + (rf" {{\scriptsize {latex_text(detail)}}}" if detail else "")
-
-    lines = [
-        r"\begin{table}",
-        r"\centering\small",
-        rf"\begin{{tabular}}{{{'l' * len(table.header)}}}",
-        r"\toprule",
-        " & ".join(map(latex_text, table.header)) + r" \\",
-        r"\midrule",
-        *("{}" + " & ".join(cell(*each) for each in row) + r" \\" for row in table.rows),
-        r"\bottomrule",
-        r"\end{tabular}",
-        rf"\caption{{{latex_text(table.caption)}}}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def markdown(table: Table) -> str:
-    rows = [table.header, *([_joined(cell) for cell in row] for row in table.rows)]
-    header, *body = ("| " + " | ".join(map(markdown_text, row)) + " |" for row in rows)
-    return "\n".join([markdown_text(table.caption), "", header, "|---" * len(table.header) + "|", *body]) + "\n"
-
-
 def _csv_rows(table: Table) -> list[list[str]]:
-    """What qualifies a figure gets a column of its own, so that the figure is a number."""
-    detailed = [any(row[column][1] for row in table.rows) for column in range(len(table.header))]
+    """A detail, such as an interval, gets a column of its own, so that the value beside it stays a number."""
+    widths = [2 if any(row[column][1] for row in table.rows) else 1 for column in range(len(table.header))]
     rows = [[(name, f"{name}, detail") for name in table.header], *table.rows]
-    return [
-        [_csv_text(text) for cell, both in zip(row, detailed, strict=True) for text in cell[: 1 + both]] for row in rows
-    ]
+    return [[_csv_text(text) for cell, width in zip(row, widths, strict=True) for text in cell[:width]] for row in rows]
 
 
-def write_tables(folder: Path, tables: Mapping[str, Sequence[Table]]) -> None:
-    """NAME.tex, NAME.md and NAME.csv. The second table of a name is NAME.2."""
-    for name, group in tables.items():
+def table_files(table: Table, subject: str = "") -> dict[str, str]:
+    """The contents of the table's files, by their endings: tex, md and csv.
+
+    `subject`, such as "mttt de-en", goes into the caption and the label, so that one paper can hold several runs.
+    """
+    label, prefix = table.name, subject.replace(" ", ".")
+    if subject:
+        table = replace(table, caption=f"{table.caption.removesuffix('.')} ({subject})")
+        label = label if label.startswith(prefix) else f"{prefix}.{label}"
+    rows = io.StringIO()
+    csv.writer(rows, lineterminator="\n").writerows(_csv_rows(table))
+    return {
+        "tex": "% Needs \\usepackage{booktabs}\n" + latex(table, label),
+        "md": markdown(table),
+        "csv": rows.getvalue(),
+    }
+
+
+def write_named_tables(folder: Path, tables: Sequence[Table]) -> None:
+    """Writes NAME.tex, NAME.md and NAME.csv for each table."""
+    for table in tables:
+        for ending, content in table_files(table).items():
+            files.write_text(folder / f"{table.name}.{ending}", content)
+
+
+def write_tables(folder: Path, tables: Mapping[str, Sequence[Table]], subject: str = "") -> None:
+    """Writes each table under its own name, and also under the numbered name that the first release gave it.
+
+    The numbered names are KEY, KEY.2, KEY.3 and so on. `subject` is as in `table_files`.
+    """
+    for key, group in tables.items():
         for number, table in enumerate(group, start=1):
-            stem = name if number == 1 else f"{name}.{number}"
-            files.write_text(folder / f"{stem}.tex", "% Needs \\usepackage{booktabs}\n" + latex(table))
-            files.write_text(folder / f"{stem}.md", markdown(table))
-            header, *rows = _csv_rows(table)
-            files.write_table(folder / f"{stem}.csv", header, rows)
+            numbered = key if number == 1 else f"{key}.{number}"
+            name = table.name or numbered
+            for ending, content in table_files(replace(table, name=name), subject).items():
+                for stem in {name, numbered}:
+                    files.write_text(folder / f"{stem}.{ending}", content)

@@ -1,82 +1,151 @@
-"""A suite's report: what was measured, beside the paper's figures."""
+"""The report of a suite, or of one run over several languages and test sets."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from robustbench.formats import files
-from robustbench.formats.run_directory import CLEAN, level_text
-from robustbench.formats.suite_index import PER_CENT, Measurement, SuiteDirectory, UnitRecord
-from robustbench.reports.pages import write_pages
-from robustbench.reports.tables import Cell, Table
-
-_NAMES = {
-    "noised_share": "tokens changed",
-    "length": "mean length",
-    "growth": "growth in length",
-    "density": "pixel density",
-    "inked": "non-white pixels",
-    "training_pairs": "training pairs",
-    "difference": "{metric} over the baseline",
-    "recovered": "{metric} recovered",
-    "score": "{metric}",
-    "other": "edits of other kinds",
-    **{kind: f"edits that {kind} one character" for kind in ("delete", "insert", "substitute")},
-    "swap": "edits that swap two characters",
-}
-_FORMATS = {"training_pairs": ",.0f", "density": ".3f", "inked": ".3f", "growth": ".2f"} | dict.fromkeys(
-    PER_CENT, ".1%"
-)
+from robustbench.formats.run_directory import RunDirectory, slug
+from robustbench.formats.suite_index import ExperimentRecord, Measurement, SuiteDirectory, SuiteRecord
+from robustbench.reports.exports import write_named_tables
+from robustbench.reports.figures import write_charts
+from robustbench.reports.findings import findings
+from robustbench.reports.languages import LanguageFigures, language_figures, language_tables
+from robustbench.reports.measurements import analysis_table, measurement_table
+from robustbench.reports.pages import render_html, write_pages
+from robustbench.reports.scores import Scores
+from robustbench.reports.tables import Table
 
 
-def _figure(value: float | None, measurement: Measurement) -> str:
-    form = _FORMATS.get(measurement.measure, ".3f" if measurement.metric.startswith("comet") else ".1f")
-    return "n/a" if value is None else f"{value:z{form}}".replace("-", "−")
+@dataclass(frozen=True)
+class _ExperimentReport:
+    record: ExperimentRecord
+    scores: Scores | None  # None for an analysis, or if the suite was passed on without its runs
+    table: Table
+
+    @property
+    def is_beside_paper(self) -> bool:
+        """Whether its table sets scores beside a paper's. An analysis does that in the table of its whole part."""
+        return self.record.run is not None and any(each.paper is not None for each in self.record.measurements)
+
+    def content(self) -> dict[str, Any]:
+        headlines = findings(self.scores, self.scores.configuration.metrics[0])[0] if self.scores else []
+        return {
+            "name": self.record.name,
+            "headlines": headlines,
+            "warnings": self.scores.run.warnings if self.scores else [],
+            "table": asdict(self.table),
+            "beside_paper": self.is_beside_paper,
+            "notes": [note for note in self.record.notes if not self.scores or note not in self.scores.run.warnings],
+            "run": self.record.run,
+        }
 
 
-def measurement_table(caption: str, measurements: Sequence[Measurement], paper: str = "") -> Table:
-    """`paper` names the paper, for the column of its figures."""
-    with_paper = any(each.paper is not None for each in measurements)
-    rows: list[list[Cell]] = []
-    for each in measurements:
-        condition = CLEAN if each.noise == CLEAN else f"{each.noise}, p = {level_text(each.p)}"
-        name = _NAMES.get(each.measure, f"{{metric}} {each.measure}").replace("{metric}", each.metric).strip()
-        interval = "" if each.low is None else f"[{_figure(each.low, each)}, {_figure(each.high, each)}]"
-        theirs = [("" if each.paper is None else _figure(each.paper, each), "")] if with_paper else []
-        rows.append([(each.system, ""), (condition, ""), (name, ""), (_figure(each.value, each), interval), *theirs])
-    header = ["system", "condition", "measure", "measured here"]
-    return Table(
-        caption, [*header, f"the paper's ({paper})" if paper else "the paper's"] if with_paper else header, rows
-    )
+@dataclass(frozen=True)
+class _PartReport:
+    title: str
+    experiments: list[_ExperimentReport]
+    tables: list[Table]
+    by_noiser: list[Table]
+    figures: LanguageFigures
+
+    def content(self) -> dict[str, Any]:
+        return {
+            "title": self.title,
+            "tables": list(map(asdict, self.tables)),
+            "by_noiser": list(map(asdict, self.by_noiser)),
+            "figures": self.figures.overviews,
+            "experiments": [experiment.content() for experiment in self.experiments],
+        }
 
 
-def unit_table(unit: UnitRecord, paper: str) -> Table:
-    return measurement_table(f"{unit.part}, {unit.lang}", unit.measurements, paper)
+def _experiment(directory: SuiteDirectory, suite: SuiteRecord, record: ExperimentRecord) -> _ExperimentReport:
+    run = RunDirectory(directory.path / record.run) if record.run else None
+    scores = Scores.read(run) if run and run.path.is_dir() else None
+    metrics = {metric.label: metric for metric in scores.configuration.metrics} if scores else {}
+    caption = f"{record.title} ({record.name})"
+    table = measurement_table(caption, record.measurements, suite.paper, metrics)
+    name = f"{_prefix(suite, record.part)}measured.{record.slug}"
+    return _ExperimentReport(record, scores, replace(table, name=name))
 
 
-def build_suite_report(directory: SuiteDirectory) -> Path:
-    """Covers every part that has been run into the directory so far. Returns the path of the HTML report."""
-    suite, units = directory.read_suite(), directory.read_units()
-    columns = list(Measurement.model_fields)
-    rows = [[unit.part, unit.lang, *each.model_dump().values()] for unit in units for each in unit.measurements]
-    files.write_table(directory.path / "comparison.csv", ["part", "lang", *columns], rows)
-    done = {(unit.part, unit.lang) for unit in units}
-    absent = {part: [lang for lang in langs if (part, lang) not in done] for part, langs in suite.parts.items()}
+def _prefix(suite: SuiteRecord, part: str) -> str:
+    """The start of the names of a part's files."""
+    return f"{slug(part)}." if len(suite.parts) > 1 else ""
+
+
+def _parts(directory: SuiteDirectory) -> list[_PartReport]:
+    suite, parts = directory.read_suite(), []
+    for name, group in groupby(directory.read_experiments(), lambda record: record.part):
+        records, prefix = list(group), _prefix(suite, name)
+        experiments = [_experiment(directory, suite, record) for record in records]
+        runs = [experiment.scores for experiment in experiments if experiment.scores]
+        tables = language_tables(runs, prefix) if records[0].run else [analysis_table(records, f"{prefix}languages")]
+        by_noiser = language_tables(runs, prefix, by_noiser=True)
+        parts.append(_PartReport(records[0].title, experiments, tables, by_noiser, language_figures(runs, prefix)))
+    return parts
+
+
+def _not_run(suite: SuiteRecord, parts: Sequence[_PartReport]) -> str:
+    done = {(each.record.part, each.record.name) for part in parts for each in part.experiments}
+    left = {part: [name for name in names if (part, name) not in done] for part, names in suite.parts.items()}
+    if len(left) == 1:
+        return ", ".join(*left.values())
+    return "; ".join(f"{part} ({', '.join(names)})" for part, names in left.items() if names)
+
+
+def _content(directory: SuiteDirectory, parts: Sequence[_PartReport]) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The text of the report, and its images by name. The figures must have been written."""
+    suite = directory.read_suite()
     content = {
         "title": suite.title,
         "paper": suite.paper,
         "notes": suite.notes,
-        "absent": "; ".join(f"{part} ({', '.join(langs)})" for part, langs in absent.items() if langs),
-        "parts": [
-            {
-                "title": title,
-                "units": [
-                    {"table": asdict(unit_table(unit, suite.paper)), "notes": unit.notes, "run": unit.run}
-                    for unit in group
-                ],
-            }
-            for (_, title), group in groupby(units, lambda unit: (unit.part, unit.title))
-        ],
+        "not_run": _not_run(suite, parts),
+        "parts": [part.content() for part in parts],
     }
-    return write_pages(directory.path, "suite", content, {})
+    names = [figure["name"] for part in parts for figure in part.figures.overviews]
+    return content, {name: (directory.path / "figures" / name).read_bytes() for name in names}
+
+
+def _write_data(directory: SuiteDirectory, parts: Sequence[_PartReport]) -> None:
+    experiments = [experiment for part in parts for experiment in part.experiments]
+    rows = [
+        [each.record.part, each.record.lang, *measurement.model_dump().values(), each.record.dataset]
+        for each in experiments
+        for measurement in each.record.measurements
+    ]
+    files.write_table(directory.path / "comparison.csv", ["part", "lang", *Measurement.model_fields, "dataset"], rows)
+    if any(each.scores for each in experiments):
+        files.write_text(
+            directory.path / "scores.csv", directory.read_scores().to_csv(index=False, lineterminator="\n")
+        )
+
+
+def build_suite_report(directory: SuiteDirectory) -> Path:
+    """Covers every experiment that has been run into the directory so far. Returns the path of the HTML report."""
+    parts = _parts(directory)
+    _write_data(directory, parts)
+    tables = [table for part in parts for table in [*part.tables, *part.by_noiser]]
+    write_named_tables(directory.path / "tables", tables + [each.table for part in parts for each in part.experiments])
+    charts = {name: chart for part in parts for name, chart in part.figures.charts.items()}
+    write_charts(directory.path / "figures", charts)
+    return write_pages(directory.path, "suite", *_content(directory, parts))
+
+
+def terminal_tables(directory: SuiteDirectory) -> list[Table]:
+    """The main table of each part, and the tables that set scores beside a paper's."""
+    return [
+        table
+        for part in _parts(directory)
+        for table in [*part.tables, *(each.table for each in part.experiments if each.is_beside_paper)]
+    ]
+
+
+def suite_notebook_html(directory: SuiteDirectory) -> str:
+    """The main tables and figures, without scripts or styles that could affect the notebook's own page."""
+    content, images = _content(directory, _parts(directory))
+    extras = {"warnings": directory.read_warnings(), "path": str(directory.path)}
+    return render_html("suite_notebook", content | extras, images)

@@ -1,22 +1,22 @@
-"""Carries out a suite: trains the models that it lacks, sweeps, and sets the results beside the paper's."""
+"""Carries out a suite: trains the models that it lacks, makes each run, and records the results beside the paper's."""
 
 import json
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from robustbench.analysis.measurements import analyse, open_embedders
 from robustbench.config.progress import Progress
 from robustbench.config.specs import parse_specs
 from robustbench.errors import InputError
 from robustbench.formats import files
-from robustbench.formats.run_directory import RunDirectory
-from robustbench.formats.suite_index import Measurement, UnitRecord
+from robustbench.formats.run_directory import CLEAN, RunDirectory
+from robustbench.formats.suite_index import ExperimentRecord, Measurement
 from robustbench.noisers.levels import parse_levels
-from robustbench.suites.plan import SuitePlan, Training, UnitPlan
-from robustbench.suites.training import train_here, train_on_workers
+from robustbench.suites.experiments import Experiment
+from robustbench.suites.plan import ExperimentPlan, SuitePlan
+from robustbench.suites.training import PlannedModel, train_here, train_on_workers
 from robustbench.sweep.execute import execute
 from robustbench.sweep.executors import choose_executor
 from robustbench.sweep.plan import make_plan
@@ -25,106 +25,124 @@ from robustbench.training.card import RECORD, summary
 
 log = logging.getLogger(__name__)
 
-_INTERVALS = {"score": ("low", "high")} | {
-    name: (f"{name}_low", f"{name}_high") for name in ("delta", "difference", "recovered")
+ReportRun = Callable[[RunDirectory], object]
+
+# The columns of scores.csv that a paper can give numbers for, each with the columns of its interval.
+_MEASURES = {
+    "score": ("low", "high"),
+    **{name: (f"{name}_low", f"{name}_high") for name in ("delta", "difference", "recovered", "retention")},
+    "noised_share": ("", ""),
+    "growth": ("", ""),
 }
-_MEASURES = (*_INTERVALS, "noised_share", "retention", "growth")
 
 
-def _key(measurement: Measurement) -> tuple[Any, ...]:
+def _key(measurement: Measurement) -> tuple[str, str, float, str, str]:
     return measurement.system, measurement.noise, measurement.p, measurement.metric, measurement.measure
 
 
 def _beside_the_paper(
-    measured: Sequence[Measurement], figures: Sequence[Measurement], shown: Callable[[Measurement], bool]
+    measured: Sequence[Measurement], published: Sequence[Measurement], always_kept: Callable[[Measurement], bool]
 ) -> list[Measurement]:
-    """The measurements that the paper has a figure for, and those that are shown anyway."""
-    paper = {_key(figure): figure.paper for figure in figures}
+    """The measurements for which the paper gives a number, and those that are kept in any case."""
+    numbers = {_key(each): each.paper for each in published}
     return [
-        each.model_copy(update={"paper": paper.get(_key(each))})
+        each.model_copy(update={"paper": numbers.get(_key(each))})
         for each in measured
-        if _key(each) in paper or shown(each)
+        if _key(each) in numbers or always_kept(each)
     ]
+
+
+def _under_run_labels(experiment: Experiment, labels: Sequence[str]) -> list[Measurement]:
+    """The paper's numbers. Where --system gives an entry's stand-in, they go under the stand-in's label."""
+    entries = [system.entry for system in experiment.systems]
+    renamed = {each.label: each.stand_in for each in entries if each.stand_in in labels and each.label not in labels}
+    return [each.model_copy(update={"system": renamed.get(each.system, each.system)}) for each in experiment.published]
 
 
 def _scores(directory: RunDirectory) -> Iterator[Measurement]:
     for row in directory.read_table("scores").fillna({"p": 0}).to_dict("records"):
-        for measure in _MEASURES:
-            value, low, high = (
-                None if name is None or math.isnan(row[name]) else row[name]
-                for name in (measure, *_INTERVALS.get(measure, (None, None)))
-            )
-            keys = {name: row[name] for name in ("system", "noise", "p", "metric")}
+        keys = {name: row[name] for name in ("system", "noise", "p", "metric")}
+        for measure, interval in _MEASURES.items():
+            cells = (row.get(name, math.nan) for name in (measure, *interval))
+            value, low, high = (None if math.isnan(cell) else cell for cell in cells)
             yield Measurement(**keys, measure=measure, value=value, low=low, high=high)
 
 
-def _training_pairs(training: Training) -> Measurement:
-    pairs = sum(corpus["pairs"] for corpus in json.loads((training.folder / RECORD).read_bytes())["data"])
-    return Measurement(system=training.label, noise="clean", p=0, metric="bleu", measure="training_pairs", value=pairs)
+def _training_pairs(model: PlannedModel) -> Measurement:
+    pairs = sum(corpus["pairs"] for corpus in json.loads((model.folder / RECORD).read_bytes())["data"])
+    return Measurement(system=model.label, noise=CLEAN, p=0, metric="bleu", measure="training_pairs", value=pairs)
 
 
-def _sweep(
-    plan: UnitPlan, progress: Progress, report: Callable[[RunDirectory], object]
-) -> tuple[RunDirectory, list[str], list[Measurement]]:
-    train_here(plan, progress)
-    sweep = make_plan(plan.request)
-    execute(sweep, report, progress)
-    directory, configuration = sweep.directory, sweep.run.configuration
-    dataset, highest = configuration.dataset, max(configuration.levels, default=0)
-    notes = [
-        f"Test set: {dataset.description}; {dataset.segments:,} segments ({dataset.selection}).",
-        *(f"{metric.title}: {metric.signature}" for metric in configuration.metrics),
-        *(f"{training.label}: {summary(training.folder)}" for training in plan.trainings),
-        *directory.read_run().warnings,
-    ]
-    measured = [*_scores(directory), *map(_training_pairs, plan.trainings)]
-    return (
-        directory,
-        notes,
-        _beside_the_paper(measured, plan.unit.figures, lambda each: each.measure == "score" and each.p in (0, highest)),
+def _record(plan: ExperimentPlan, run: str | None, notes: list[str], kept: list[Measurement]) -> ExperimentRecord:
+    experiment = plan.experiment
+    return ExperimentRecord(
+        part=experiment.part_name,
+        title=experiment.part.title or experiment.part_name,
+        lang=str(experiment.pair),
+        dataset=experiment.dataset_among_several,
+        position=experiment.position,
+        run=run,
+        notes=[*experiment.part.differences, *notes],
+        measurements=kept,
     )
 
 
-def _analysis(plan: UnitPlan) -> tuple[list[str], list[Measurement]]:
-    request, pair = plan.request, plan.unit.pair
+def _translate(plan: ExperimentPlan, progress: Progress, report: ReportRun) -> ExperimentRecord:
+    train_here(plan.models, plan.request.device, progress)
+    sweep = make_plan(plan.request)
+    execute(sweep, report, progress)
+    run = sweep.directory.read_run()
+    configuration, dataset = run.configuration, run.configuration.dataset
+    notes = [
+        f"Test set: {dataset.description}; {dataset.segments:,} segments ({dataset.selection}).",
+        *(f"{metric.title}: {metric.signature}" for metric in configuration.metrics),
+        *(f"{model.label}: {summary(model.folder)}" for model in plan.models),
+        *run.warnings,
+    ]
+    labels, highest = [system.label for system in configuration.systems], max(configuration.levels, default=0)
+    published = _under_run_labels(plan.experiment, labels)
+    measured = [*_scores(sweep.directory), *map(_training_pairs, plan.models)]
+    kept = _beside_the_paper(measured, published, lambda each: each.measure == "score" and each.p in (0, highest))
+    # The paper's numbers for a system that was not run, as after --system, get rows of their own.
+    kept += [each for each in published if each.system not in labels]
+    return _record(plan, sweep.directory.path.relative_to(plan.request.results.parent).as_posix(), notes, kept)
+
+
+def _analyse(plan: ExperimentPlan) -> ExperimentRecord:
+    request, pair, published = plan.request, plan.experiment.pair, plan.experiment.published
     corpus, selection = select_segments(read_corpus(request, pair), request)
     specs = [replace(parse_specs(str(spec))[0], label=label) for label, spec in request.systems]
     embedders = open_embedders([], specs, pair, plan.data)
-    noises = choose_noises(request.noises, pair.source)
-    measured = list(analyse(corpus.sources, embedders, noises, parse_levels(request.levels), request.seed))
+    noises = choose_noises(request.noises, pair.source, corpus.noisy is not None)
+    measured = list(analyse(corpus, pair, embedders, noises, parse_levels(request.levels), request.seed))
     notes = [f"Text: {corpus.description}; {len(corpus.sources):,} segments ({selection})."]
-    return notes, _beside_the_paper(measured, plan.unit.figures, lambda _: not plan.unit.figures)
+    return _record(plan, None, notes, _beside_the_paper(measured, published, lambda _: not published))
 
 
-def run_suite(
-    plan: SuitePlan, skip_missing: bool, progress: Progress, report: Callable[[RunDirectory], object]
-) -> None:
-    """Running it again resumes it. `report` is called with each sweep's directory."""
-    ready = [each for each in plan.units if not each.missing]
-    missing = "".join(f"\n  {line}" for line in dict.fromkeys(line for each in plan.units for line in each.missing))
-    if missing and not (skip_missing and ready):
-        advice = "Get it, or run the rest with --skip-missing." if ready else "No part can run without it."
-        raise InputError(f"The suite needs what is missing here. {advice}{missing}")
-    if missing:
-        log.warning("%d of %d parts and pairs are left out:%s", len(plan.units) - len(ready), len(plan.units), missing)
+def _runnable(plan: SuitePlan, skip_missing: bool) -> list[ExperimentPlan]:
+    ready = [each for each in plan.experiments if not each.missing]
+    if not plan.missing:
+        return ready
+    messages = "".join(f"\n  {message}" for message in plan.missing)
+    if not ready:
+        raise InputError(f"Nothing can run, because the following is missing.{messages}")
+    if not skip_missing:
+        raise InputError(f"The following is missing. Get it, or run the rest with --skip-missing.{messages}")
+    total = len(plan.experiments)
+    log.warning("%d of %d experiments are left out, because this is missing:%s", total - len(ready), total, messages)
+    return ready
+
+
+def run_suite(plan: SuitePlan, skip_missing: bool, progress: Progress, report: ReportRun) -> None:
+    """Calling it again resumes the suite. `report` is called with the directory of each run."""
+    ready = _runnable(plan, skip_missing)
     files.write_json(plan.directory.manifest, plan.record.model_dump())
-    if ready and (executor := choose_executor(ready[0].request)):
-        train_on_workers(ready, executor, progress)
+    models = [model for each in ready for model in each.models]
+    if models and (executor := choose_executor(ready[0].request)):
+        train_on_workers(models, executor, progress)
     for number, each in enumerate(ready, start=1):
-        unit, run = each.unit, None
-        log.info("Part %s, %s (%d of %d).", unit.name, unit.pair, number, len(ready))
-        if unit.part.analyse:
-            notes, measurements = _analysis(each)
-        else:
-            directory, notes, measurements = _sweep(each, progress, report)
-            run = directory.path.relative_to(plan.directory.path).as_posix()
-        record = UnitRecord(
-            part=unit.name,
-            title=unit.part.title or unit.name,
-            lang=str(unit.pair),
-            position=unit.position,
-            run=run,
-            notes=[*unit.part.differences, *notes],
-            measurements=measurements,
-        )
-        files.write_json(plan.directory.unit(unit.name, record.lang), record.model_dump())
+        experiment = each.experiment
+        part = f"{experiment.part_name}, " if len(plan.record.parts) > 1 else ""
+        log.info("Experiment %d of %d: %s%s.", number, len(ready), part, experiment.name)
+        record = _analyse(each) if experiment.part.analyse else _translate(each, progress, report)
+        files.write_json(plan.directory.record_path(record), record.model_dump())

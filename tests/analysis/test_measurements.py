@@ -4,6 +4,7 @@ from PIL import Image
 from robustbench.analysis.measurements import analyse, open_embedders
 from robustbench.config.specs import parse_specs
 from robustbench.corpora import catalogue
+from robustbench.corpora.corpus import Corpus
 from robustbench.nmt.rendering import Renderer
 from robustbench.noisers.noise import Noise
 from robustbench.text.languages import parse_pair
@@ -14,7 +15,8 @@ PAIR = parse_pair("de")
 def measure(lines, sources="", noise=""):
     embedders = open_embedders([], parse_specs(sources) if sources else [], PAIR, [])
     noises = [Noise.parse(noise, PAIR.source)] if noise else []
-    return {(each.system, each.noise, each.measure): each.value for each in analyse(lines, embedders, noises, [1], 0)}
+    measured = analyse(Corpus("text", tuple(lines), ()), PAIR, embedders, noises, [1], 0)
+    return {(each.system, each.noise, each.measure): each.value for each in measured}
 
 
 def test_lengths_and_their_growth_are_counted_in_each_embedders_units():
@@ -25,9 +27,8 @@ def test_lengths_and_their_growth_are_counted_in_each_embedders_units():
 
 def test_pixel_density_is_the_mean_darkness_of_the_line():
     pixels, found = Renderer(11).render("Guten Tag").pixels, measure(["Guten Tag"], "visual,font_size=11,label=v")
-    assert (found["v", "clean", "density"], found["v", "clean", "inked"]) == pytest.approx(
-        (pixels.mean() / 255, (pixels > 0).mean())
-    )
+    assert found["v", "clean", "density"] == pytest.approx(pixels.mean() / 255)
+    assert found["v", "clean", "inked"] == pytest.approx((pixels > 0).mean())
 
 
 def test_edits_are_sorted_into_karpukhins_kinds(write):
@@ -45,6 +46,30 @@ def test_natural_noise_changes_about_the_papers_share_of_tst2016(real_data):
 def test_the_analyse_command_prints_a_table_for_the_users_text(cli, write):
     out = cli("analyse", "--src", write("a.de", ["eins zwei"]), "--source", "char", "--noise", "delete").out
     assert [line.split()[-1] for line in out.splitlines() if "length" in line] == ["9.0", "0.78"]
+
+
+def test_real_noise_is_analysed_against_the_corrected_text(cli, write):
+    files = ["--src", write("clean.de", ["eins zwei drei vier"]), "--noisy", write("noisy.de", ["eins zwi drei vier"])]
+    done = cli("analyse", *files, "--source", "char", "--noise", "real")
+    rows = [" ".join(line.split()) for line in done.out.splitlines()]
+    assert "real tokens changed 25.0%" in rows
+    assert "real edits that delete one character 100.0%" in rows
+    assert "char real growth in length 0.95" in rows
+
+
+def test_a_set_with_real_noise_is_analysed_by_its_name(cli, write):
+    write("data/RoCS-MT/src/RoCS-MT.src.norm-manseg.en", ["see you"])
+    write("data/RoCS-MT/src/RoCS-MT.src.raw-manseg.en", ["see u"])
+    write("data/RoCS-MT/ref/RoCS-MT.ref.de", ["bis bald"])
+    done = cli("analyse", "--dataset", "rocs-mt", "--lang", "en-de", "--source", "char", "--noise", "real")
+    assert "real tokens changed 50.0%" in " ".join(done.out.split())
+
+
+def test_pixels_of_a_script_that_no_font_has_come_with_a_warning(cli, write):
+    done = cli("analyse", "--src", write("a.am", ["ሰላም ለዓለም"]), "--lang", "am", "--source", "visual")
+    assert "lack 100% of the characters" in done.err
+    assert "characters that the fonts lack 100.0%" in " ".join(done.out.split())
+    assert "lack" not in cli("analyse", "--src", write("a.de", ["Hallo Welt"]), "--source", "visual").err
 
 
 def test_inspect_shows_pieces_and_draws_clean_above_noisy(cli, toy, tmp_path):

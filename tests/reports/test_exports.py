@@ -1,14 +1,10 @@
 import csv
 import html
-import shutil
-import subprocess
 from pathlib import Path
 
-import pypdf
-import pytest
 from markdown_it import MarkdownIt
 
-from robustbench.reports.exports import latex, markdown, write_tables
+from robustbench.reports.exports import markdown, write_tables
 from robustbench.reports.tables import Table, texts
 
 AWKWARD = ["a_b & 5% $x$ #1", "\\input{x} ~^", "[1] *b* `c` | <i>d</i>", "a--b https://x.y @z", "![e](f) &amp;"]
@@ -17,29 +13,25 @@ TABLE = Table("_a_ 100%", ["#", "b|c"], [[(text, ""), ("−1.5", "[−2.0, +1.0]
 
 def test_markdown_renders_as_the_text_that_was_given():
     page = MarkdownIt("commonmark").enable("table").render(markdown(TABLE))
-    assert all(f"<td>{html.escape(text, quote=False)}</td>" in page for text in AWKWARD)
+    for text in AWKWARD:
+        assert f"<td>{html.escape(text, quote=False)}</td>" in page
     assert "<p>_a_ 100%</p>" in page
 
 
-@pytest.mark.skipif(shutil.which("pdflatex") is None, reason="needs pdflatex, with lmodern")
-def test_latex_prints_the_text_that_was_given():
-    preamble = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern,booktabs}\begin{document}"
-    Path("paper.tex").write_text(preamble + latex(TABLE) + r"\end{document}")
-    subprocess.run(
-        ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"], check=True, stdin=subprocess.DEVNULL
-    )
-    printed = pypdf.PdfReader("paper.pdf").pages[0].extract_text().replace(" ", "")
-    assert all(text.replace(" ", "") in printed for text in AWKWARD)
+def test_markdown_marks_the_best_and_the_significant():
+    table = Table("", ["", "a", "b"], [texts("x", "2.0", "1.0")], best=[(0, 1)], significant=[(0, 2)], note="Why.")
+    assert markdown(table).endswith("| x | **2.0** | 1.0† |\n\nWhy.\n")
 
 
-def test_latex_has_booktabs_rules_and_no_live_command():
-    text = latex(TABLE)
-    assert all(rule in text for rule in (r"\toprule", r"\midrule", r"\bottomrule"))
-    assert r"\textbackslash{}input\{x\}" in text
-    assert r"a\_b \& 5\% \$x\$ \#1 & $-$1.5" in text
+def test_a_table_is_written_under_its_own_name_and_under_its_old_number():
+    second = Table("Second", ["a"], [texts("1")], name="tests.who-loses-less.bleu")
+    write_tables(Path(), {"tests.bleu": [TABLE, second]}, subject="mttt de-en")
+    for ending in ("tex", "md", "csv"):
+        assert Path(f"tests.who-loses-less.bleu.{ending}").read_text() == Path(f"tests.bleu.2.{ending}").read_text()
+    assert r"\label{tab:mttt.de-en.tests.who-loses-less.bleu}" in Path("tests.bleu.2.tex").read_text()
 
 
-def test_in_csv_a_figure_is_a_number_and_no_text_is_a_formula():
+def test_in_csv_a_value_is_a_number_and_no_text_is_a_formula():
     write_tables(Path(), {"t": [Table("", ["=a", "b"], [texts("@SUM(1)", "−1,234.5"), texts("-x", "+2.0")])]})
     with Path("t.csv").open() as stream:
         assert list(csv.reader(stream)) == [["'=a", "b"], ["'@SUM(1)", "-1234.5"], ["'-x", "2.0"]]

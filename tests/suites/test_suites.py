@@ -8,7 +8,8 @@ import pytest
 from robustbench.corpora import catalogue
 from robustbench.nmt.model import Model
 from robustbench.suites import training
-from robustbench.suites.definition import Scale, expand, read_suite
+from robustbench.suites.definition import SuiteScale, read_suite
+from robustbench.suites.experiments import expand
 from robustbench.suites.plan import SuiteRequest, plan_suite
 from robustbench.sweep.request import Request
 from robustbench.text.languages import parse_pair
@@ -73,7 +74,7 @@ def test_a_suite_trains_its_grid_sweeps_and_sets_the_papers_figures_beside_its_o
     (scores,) = (tmp_path / "out").glob("runs/*-de-en-*/scores.csv")
     assert f"copy,swap,0.5,chrf,{rows[2]['value']}," in scores.read_text()
     page = (tmp_path / "out/report.html").read_text("utf-8")
-    pdf = " ".join(pypdf.PdfReader(tmp_path / "out/report.pdf").pages[0].extract_text().split())
+    pdf = " ".join(" ".join(each.extract_text() for each in pypdf.PdfReader("out/report.pdf").pages).split())
     assert "Mine <b>" not in page
     for text in (
         "Mine <b>",
@@ -101,7 +102,8 @@ def test_a_suite_resumes_where_it_stopped(cli, own, tmp_path, monkeypatch):
     assert cli("run", own, "--out", "out").status == 130
     assert "2 to train, 2 already trained" in cli("run", own, "--out", "out", "--dry-run").out
     assert cli("run", own, "--out", "out").status == 0
-    assert (len(trained), len(set(trained))) == (5, 4)
+    assert len(trained) == 5
+    assert len(set(trained)) == 4
     before = comparison(tmp_path / "out")
     monkeypatch.setattr(Model, "translate", lambda *_: pytest.fail("translated again"))
     assert cli("run", own, "--out", "out").status == 0
@@ -115,7 +117,7 @@ def test_a_suite_resumes_where_it_stopped(cli, own, tmp_path, monkeypatch):
         ("{size}", "{sise}", "Did you mean 'size'"),
         ('recipe = "tiny"', 'recipe = "tinny"', "Did you mean 'tiny'"),
         ("limit = 3", "limmit = 3", "limmit: no such setting"),
-        ("nan, 45.6", "45.6", "2 figures for 3 systems"),
+        ("nan, 45.6", "45.6", "2 numbers for 3 systems"),
         ("[90, 120]", "[90, 90]", "Two systems"),
         ('label = "copy"', 'label = "copy", baseline = "none"', "Unknown baseline"),
         ("heads = 1", "heads = 3", "multiple of heads"),
@@ -127,7 +129,8 @@ def test_a_fault_in_a_suite_is_named_before_any_training(cli, own, tmp_path, old
     assert old in OWN
     own.write_text(OWN.replace(old, new))
     done = cli("run", own)
-    assert (done.status, message in done.err) == (2, True), done.err
+    assert done.status == 2
+    assert message in done.err
     assert not (tmp_path / "models").exists()
 
 
@@ -158,17 +161,17 @@ def test_a_dry_run_needs_no_data_and_names_what_is_missing(cli, tmp_path, monkey
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_suites_carry_the_papers_headline_figures():
-    def figures(name):
-        units = expand(*read_suite(name), Scale())
+def test_the_suites_carry_the_papers_headline_numbers():
+    def published(name):
         return {
-            (unit.name, str(unit.pair), each.system, each.noise, each.p, each.measure): each.paper
-            for unit in units
-            for each in unit.figures
+            (experiment.part_name, str(experiment.pair), each.system, each.noise, each.p, each.measure): each.paper
+            for experiment in expand(*read_suite(name), SuiteScale())
+            for each in experiment.published
         }
 
-    salesky, karpukhin = figures("salesky2021"), figures("karpukhin2019")
-    assert [salesky["table11", "de-en", system, "swap", 1, "score"] for system in ("visual", "text")] == [25.9, 1.9]
+    salesky, karpukhin = published("salesky2021"), published("karpukhin2019")
+    assert salesky["table11", "de-en", "visual", "swap", 1, "score"] == 25.9
+    assert salesky["table11", "de-en", "text", "swap", 1, "score"] == 1.9
     assert salesky["table8", "de-en", "stride 5, window 20", "clean", 0, "score"] == 35.1
     assert salesky["figure2", "zh-en", "bpe 5000", "clean", 0, "score"] == 18.3
     assert karpukhin["table2", "cs-en", "synthetic noise", "natural", 0.25, "recovered"] == pytest.approx(0.189)
@@ -214,8 +217,10 @@ def test_the_papers_suites_run_at_smoke_scale(cli, made_up_data, tmp_path, monke
 def test_parts_add_up_in_one_report_and_missing_ones_can_be_skipped(cli, made_up_data, tmp_path):
     run = ["run", "salesky2021", "--scale", "smoke", "--out", "out", "--part"]
     refused = cli(*run, "table12")
-    assert (refused.status, "--skip-missing" in refused.err) == (2, True)
-    assert cli(*run, "table12", "--skip-missing").status == cli(*run, "table2", "--lang", "de").status == 0
+    assert refused.status == 2
+    assert "--skip-missing" in refused.err
+    assert cli(*run, "table12", "--skip-missing").status == 0
+    assert cli(*run, "table2", "--lang", "de").status == 0
     assert {(row["part"], row["lang"]) for row in comparison(tmp_path / "out")} == {
         ("table2", "de-en"),
         ("table12", "de-en"),
@@ -225,15 +230,38 @@ def test_parts_add_up_in_one_report_and_missing_ones_can_be_skipped(cli, made_up
 
 def test_a_seed_of_zero_overrides_the_parts_own(own):
     own.write_text(OWN.replace("limit = 3", "limit = 3\nseed = 7\nseeds = 2"), "utf-8")
-    (unit, _), (kept, _) = (
-        plan_suite(SuiteRequest(str(own), Request(), **flags)).units for flags in ({"seed": 0, "seeds": 1}, {})
-    )
-    assert (unit.request.seed, unit.request.seeds, kept.request.seed, kept.request.seeds) == (0, 1, 7, 2)
+    overridden = plan_suite(SuiteRequest(str(own), Request(), seed=0, seeds=1)).experiments[0].request
+    assert overridden.seed == 0
+    assert overridden.seeds == 1
+    kept = plan_suite(SuiteRequest(str(own), Request())).experiments[0].request
+    assert kept.seed == 7
+    assert kept.seeds == 2
 
 
-def test_a_suites_teacher_does_not_become_the_pairs_default_system(cli, own, tmp_path):
-    student = OWN.replace('{ embedder = "bpe", vocabulary = "{size}" }', '{ embedder = "char" }')
+def test_a_dry_run_names_the_teacher_which_does_not_become_the_pairs_default_system(cli, own, tmp_path):
+    student = OWN.replace('{ embedder = "bpe", vocabulary = "{size}" }', '{ embedder = "char" }\nteacher.model = "bpe"')
     own.write_text(student.replace(", grid.size = [90, 120]", "").replace("12.3, nan", "12.3"), "utf-8")
+    planned = cli("run", own, "--lang", "en-de", "--dry-run").out
+    assert "2 to train (1 of them only as a teacher)" in planned
     done = cli("run", own, "--lang", "en-de")
     assert done.status == 0, done.err
-    assert sorted(path.name.rpartition("-")[0] for path in (tmp_path / "models/en-de").iterdir()) == ["bpe", "char"]
+    teacher, student = sorted(path.name for path in (tmp_path / "models/en-de").iterdir())
+    assert teacher.startswith("bpe-")
+    assert student.startswith("char-")
+    assert f"teacher to train before tiny: bpe ({teacher})" in planned
+
+
+def test_other_systems_stand_beside_the_papers_numbers_and_nothing_is_trained(cli, made_up_data, tmp_path, no_report):
+    systems = "py:builtins:list,label=bpe,py:builtins:sorted,label=mine"
+    done = cli("run", "salesky2021", "--part", "table7", "--lang", "de", "--system", systems, "--out", "out")
+    assert done.status == 0, done.err
+    rows = {row["system"]: row for row in comparison(tmp_path / "out")}
+    assert {system: row["paper"] for system, row in rows.items()} == {
+        "bpe": "18.2",  # the paper's subword model, which the suite calls "text"
+        "mine": "",
+        "char": "20.7",
+        "visual": "20.4",
+    }
+    assert [system for system, row in rows.items() if row["value"]] == ["bpe", "mine"]
+    assert not (tmp_path / "models").exists()
+    assert "It needs a GPU" not in (tmp_path / "out/report.html").read_text("utf-8")

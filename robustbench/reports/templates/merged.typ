@@ -1,10 +1,12 @@
 #import "common.typ": *
+#import "fitted.typ": fitted
 #show: page-style
 
-= Side by side
+= All runs
 
-#notice(report.apart)
-#report.beside.map(numbers).join()
+#(report.tables + report.more_tables).map(numbers).join()
+#list(..report.not_ranked.map(breakable))
+#report.figures.map(figure => fitted(figure.name)).join()
 
 #for section in report.sections {
   heading(section.title)
@@ -12,7 +14,6 @@
   for metric in section.metrics {
     heading(level: 2, metric.name)
     opening(metric)
-    if metric.figure != none { image(metric.figure, height: 75mm, width: 100%, fit: "contain") }
     metric.tables.map(numbers).join()
   }
   heading(level: 2)[Method]

@@ -1,18 +1,23 @@
 #import "common.typ": *
+#import "fitted.typ": fitted
 #show: page-style
-
-#text(fill: grey)[Brackets are 95% bootstrap intervals over segments. They do not cover retraining.]
 
 #if report.paper != "" and report.notes.len() > 0 { heading("How this differs from " + report.paper) }
 #notice(report.notes)
 
-#if report.absent != "" [Not run here: #report.absent.]
-
 #for part in report.parts {
   heading(part.title)
-  for unit in part.units {
-    numbers(unit.table)
+  (part.tables + part.by_noiser).map(numbers).join()
+  part.figures.map(figure => fitted(figure.name)).join()
+  for experiment in part.experiments {
+    heading(level: 2, experiment.name)
+    notice(experiment.warnings)
+    list(..experiment.headlines.map(breakable))
+    if experiment.beside_paper { numbers(experiment.table) }
     set text(size: 7.5pt, fill: grey)
-    list(..unit.notes.map(breakable), ..if unit.run != none { ("Plots, examples and signature: " + unit.run,) })
+    list(..experiment.notes.map(breakable), ..if experiment.run != none { ("The full report is in " + experiment.run,) })
   }
 }
+
+#if report.not_run != "" [= Not run here
+#report.not_run.]

@@ -1,0 +1,112 @@
+"""Joins runs that measured the same thing, as if all their systems had been in one run."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from robustbench.formats.run_directory import Comparison, Configuration, Run, RunDirectory
+from robustbench.reports.comparability import differences, shared_metrics
+from robustbench.reports.scores import Scores
+from robustbench.stats.bootstrap import Bootstrap
+from robustbench.stats.comparisons import SystemSummary, compare_systems, count_tests
+from robustbench.stats.curves import Curves
+from robustbench.stats.significance import resamples_for
+
+
+@dataclass(frozen=True)
+class _StoredRun:
+    directory: RunDirectory
+    scores: Scores
+
+
+# For each system's label in the joined run: the run that it comes from, and its label there.
+_Origins = dict[str, tuple[_StoredRun, str]]
+
+
+def _comparable_groups(runs: Sequence[_StoredRun]) -> list[list[_StoredRun]]:
+    groups: list[list[_StoredRun]] = []
+    for run in runs:
+        own = run.scores.configuration
+        for group in groups:
+            others = [each.scores.configuration for each in group]
+            if not differences(others[0], own) and shared_metrics(own, *others):
+                group.append(run)
+                break
+        else:
+            groups.append([run])
+    return groups
+
+
+def _origins(group: Sequence[_StoredRun]) -> _Origins:
+    """Where two runs use the same label, the name of each run's folder is added to it."""
+    counts = Counter(label for run in group for label in run.scores.systems)
+    names = [run.directory.path.resolve().name for run in group]
+    if len(set(names)) < len(names):
+        names = [f"run {number}" for number in range(1, len(group) + 1)]
+    return {
+        label if counts[label] == 1 else f"{label} ({name})": (run, label)
+        for run, name in zip(group, names, strict=True)
+        for label in run.scores.systems
+    }
+
+
+def _tests(origins: _Origins, configuration: Configuration, resamples: int) -> list[Comparison]:
+    """The tests between all the systems, made anew from the statistics of the segments."""
+    segments = configuration.dataset.segments
+    bootstrap, tests = Bootstrap(segments, resamples), []
+    for metric in configuration.metrics:
+        summaries = {
+            name: SystemSummary.of(Curves.read(run.directory, label, metric, bootstrap))
+            for name, (run, label) in origins.items()
+        }
+        tests += compare_systems(summaries, metric, segments)
+    return tests
+
+
+def _relabelled(origins: _Origins, table: str) -> dict[Any, Any]:
+    """One of the lookup tables of `Scores`, whose keys have the system in second place."""
+    return {
+        (key[0], name, *key[2:]): row
+        for name, (run, label) in origins.items()
+        for key, row in getattr(run.scores, table).items()
+        if key[1] == label
+    }
+
+
+def _join(group: Sequence[_StoredRun]) -> Scores:
+    first = group[0].scores
+    if len(group) == 1:
+        return first
+    origins = _origins(group)
+    systems = [
+        system.model_copy(update={"label": name, "baseline": None})
+        for name, (run, label) in origins.items()
+        for system in run.scores.configuration.systems
+        if system.label == label
+    ]
+    metrics = shared_metrics(*(run.scores.configuration for run in group))
+    # Failure rates and the kinds of real noise stay in the runs' own reports.
+    changes = {"systems": systems, "metrics": metrics, "checks": [], "real_kinds": []}
+    configuration = first.configuration.model_copy(update=changes)
+    resamples = resamples_for(count_tests(configuration, len(systems)))
+    identity = "+".join(run.scores.run.signature.id for run in group)
+    joined = Run(
+        complete=True,
+        configuration=configuration,
+        signature=first.run.signature.model_copy(update={"test_resamples": resamples, "id": identity}),
+        warnings=list(dict.fromkeys(warning for run in group for warning in run.scores.run.warnings)),
+        unranked={
+            name: run.scores.run.unranked[label]
+            for name, (run, label) in origins.items()
+            if label in run.scores.run.unranked
+        },
+    )
+    rows, summaries = _relabelled(origins, "rows"), _relabelled(origins, "summaries")
+    return Scores(joined, rows, summaries, _tests(origins, configuration, resamples), list(origins))
+
+
+def join_comparable_runs(directories: Sequence[RunDirectory]) -> list[Scores]:
+    """One result for each group of runs that have the same data and noise, and a metric in common."""
+    runs = [_StoredRun(directory, Scores.read(directory)) for directory in directories]
+    return [_join(group) for group in _comparable_groups(runs)]

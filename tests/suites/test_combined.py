@@ -1,0 +1,89 @@
+"""One run over several language pairs and test sets."""
+
+import pytest
+
+from robustbench.errors import InputError
+from robustbench.reports.languages import language_figures, language_tables
+from robustbench.reports.scores import Scores
+from robustbench.reports.suite import build_suite_report, suite_notebook_html
+from robustbench.suites.combined import plan_combined, run_combined
+from robustbench.sweep.request import Request
+
+TEXT = {
+    "de": ["guten Morgen liebe Leute", "wir fahren heute nach Hause", "das Wetter bleibt schön"],
+    "ru": ["доброе утро дорогие друзья", "сегодня мы едем домой", "погода остаётся хорошей"],
+}
+
+
+@pytest.fixture(autouse=True)
+def own_sets(write):
+    """`talks` has German and Russian, and `chats` has only German. The right translation is the text in capitals."""
+    for name, code in (("talks", "de"), ("talks", "ru"), ("chats", "de")):
+        write(f"data/{name}/test.{code}-en.{code}", TEXT[code])
+        write(f"data/{name}/test.{code}-en.en", map(str.upper, TEXT[code]))
+
+
+def request(**changes):
+    systems = [
+        ("shout", lambda lines: [line.upper() for line in lines]),
+        ("half", lambda lines: [line[:9].upper() for line in lines]),
+    ]
+    defaults = {"lang": "de,ru", "dataset": "talks,chats", "noises": ["swap,l33t,unit=char,label=leet"]}
+    return Request(systems=systems, metrics=["chrf"], levels=[0.5, 1], **defaults | changes)
+
+
+def test_each_pair_runs_on_each_set_that_has_it_with_the_noisers_that_suit_it():
+    directory = run_combined(request(), lambda run: None)
+    page = build_suite_report(directory).read_text("utf-8")
+    assert "The test set chats has no ru-en" in page
+    assert "l33t cannot be used" in page
+    scores = directory.read_scores()
+    assert {key: set(rows.noise) for key, rows in scores.groupby(["lang", "dataset"])} == {
+        ("de-en", "talks"): {"clean", "swap", "leet"},
+        ("de-en", "chats"): {"clean", "swap", "leet"},
+        ("ru-en", "talks"): {"clean", "swap"},
+    }
+    assert len((directory.path / "scores.csv").read_text("utf-8").splitlines()) == 1 + len(scores)
+    assert (directory.path / "tables/languages.chrf.tex").exists()
+    assert (directory.path / "figures/languages.talks.swap.chrf.svg").exists()
+    assert "<script" not in suite_notebook_html(directory)
+
+    runs = [Scores.read(run) for run in directory.run_directories()]
+    (table,) = language_tables(runs)
+    assert table.header == ["language", "test set", "input", "shout", "half"]
+    assert [value for value, _ in table.rows[-2][:4]] == ["ru-en", "talks", "clean", "100.0"]
+    under_swap = scores.query("lang == 'ru-en' and noise == 'swap' and system == 'shout'").score.mean()
+    assert table.rows[-1][3] == (f"{under_swap:.1f}", f"({under_swap:.0f}%)")
+    assert table.best[0] == (0, 3)
+    assert (0, 4) not in table.best
+    assert list(table.significant) == []  # three segments cannot show anything
+
+    panels = language_figures(runs).charts["languages.talks.chrf"].panels
+    assert [(panel.title, len(panel.series)) for panel in panels] == [
+        ("de-en, swap", 2),
+        ("de-en, leet", 2),
+        ("ru-en, swap", 2),
+        ("ru-en, leet", 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"lang": "de,ru,ko"}, "no talks for ko-en"),
+        ({"dataset": "talks,chtas"}, "Did you mean 'chats'"),
+        ({"noises": ["swpa"]}, "Did you mean 'swap'"),
+        ({"noises": ["real"]}, "--noise real"),
+        ({"source": "text.de", "dataset": None}, "robustbench report DIR DIR"),
+    ],
+)
+def test_a_wrong_call_is_refused_before_any_run(changes, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        run_combined(request(**changes), lambda run: None)
+    assert not (tmp_path / "results").exists()
+
+
+def test_the_directory_depends_on_what_is_measured_and_not_on_how():
+    path = plan_combined(request()).directory.path
+    assert plan_combined(request(workers=2)).directory.path == path
+    assert plan_combined(request(seed=1)).directory.path != path
