@@ -6,7 +6,7 @@ from robustbench.checks.base import Check, Output
 from robustbench.config.settings import Settings
 from robustbench.errors import UnavailableError
 from robustbench.metrics.base import Metric, Scale, TestSet
-from robustbench.noisers.base import Noiser
+from robustbench.noisers.base import Noiser, Proposal, SegmentNoiser
 from robustbench.noisers.draws import Draws
 from robustbench.systems.base import System, SystemContext
 from robustbench.text.languages import Language, Pair
@@ -28,7 +28,9 @@ __all__ = [
     "Noiser",
     "Output",
     "Pair",
+    "Proposal",
     "Scale",
+    "SegmentNoiser",
     "Setting",
     "Settings",
     "System",
