@@ -54,8 +54,9 @@ TEXT = made_of(
     "İı",
 )
 LEVELS = [0, 0.3, 0.7, 1]
-# `diacritics` needs a database, and has its own tests.
-NOISERS = [(name, "ar" if name == "harakat" else "de") for name in registry.names("noiser") if name != "diacritics"]
+# `diacritics` needs a database and `like` needs a profile, so they have their own tests.
+NAMES = [name for name in registry.names("noiser") if name not in ("diacritics", "like")]
+NOISERS = [(name, "ar" if name == "harakat" else "de") for name in NAMES]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,9 @@ def test_every_noiser_keeps_the_rules_on_any_text(name, lang, write):
             assert len(lower.edits) <= len(higher.edits) if "char" in name else set(lower.edits) <= set(higher.edits)
             rebuilt = text
             for edit in reversed(higher.edits):
-                assert name == "spacing" or not any(each in text[edit.start : edit.end] for each in " \t\u00a0")
+                assert name in ("spacing", "slang") or not any(
+                    each in text[edit.start : edit.end] for each in " \t\u00a0"
+                )
                 rebuilt = rebuilt[: edit.start] + edit.text + rebuilt[edit.end :]
             assert rebuilt == higher.text
 

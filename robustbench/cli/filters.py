@@ -33,12 +33,13 @@ def noise(
     from robustbench.noisers.levels import parse_level
     from robustbench.noisers.noise import Noise
     from robustbench.text.languages import parse_source_language
-    from robustbench.text.lines import decode
+    from robustbench.text.lines import decode, split_lines
 
     level, chosen = parse_level(p), Noise.parse(spec, parse_source_language(lang), protect or ())
-    text = decode(sys.stdin.buffer.read(), _STANDARD_INPUT, encoding)
+    content = sys.stdin.buffer.read()
+    limits.check_lines(split_lines(content, _STANDARD_INPUT, encoding), _STANDARD_INPUT)
+    text = decode(content, _STANDARD_INPUT, encoding)
     lines = text.removeprefix("\ufeff").split("\n")
-    limits.check_lines(lines, _STANDARD_INPUT)
     # A byte order mark and Windows line ends are kept in the output, but they do not affect the noise.
     noised = [chosen.apply(line.removesuffix("\r"), [level], seed)[0] for line in lines]
     noisy = (each.text + "\r" if line.endswith("\r") else each.text for each, line in zip(noised, lines, strict=True))

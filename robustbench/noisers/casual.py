@@ -1,5 +1,7 @@
 """Noisers that imitate hurried and informal writing."""
 
+from collections.abc import Callable
+
 import regex
 
 from robustbench.errors import UnavailableError
@@ -31,9 +33,14 @@ class Case:
         return self._language.lower(letter) if letter.isupper() else self._language.upper(letter)
 
     def corrupt(self, token: str, draws: Draws) -> str:
-        first_changed = _CASED_LETTER.sub(lambda letter: self._other_case(letter[0]), token, count=1)
-        forms = {self._language.lower(token), self._language.upper(token), first_changed} - {token}
-        return draws.choice(sorted(forms) or [token])
+        def first_changed(change: Callable[[str], str]) -> str:
+            return _CASED_LETTER.sub(lambda letter: change(letter[0]), token, count=1)
+
+        forms = [self._language.lower(token), self._language.upper(token), first_changed(self._other_case)]
+        # The order comes from Unicode's default rules, so that a seed picks the same kind of change in any language.
+        order = [token.lower(), token.upper(), first_changed(str.swapcase)]
+        ordered = dict.fromkeys(form for _, form in sorted(zip(order, forms, strict=True)) if form != token)
+        return draws.choice(list(ordered) or [token])
 
 
 class Spacing(AnyLanguage):

@@ -159,3 +159,9 @@ def test_an_alias_is_the_same_noiser():
 def test_what_does_not_suit_is_explained(spec, language, message):
     with pytest.raises(InputError, match=message):
         noise(spec, language)
+
+
+def test_lines_that_end_in_a_lone_carriage_return_are_refused(cli):
+    done = cli("noise", "swap", "--p", 1, stdin="guten Tag\rbis morgen\r")
+    assert done.status == 2
+    assert "carriage returns" in done.err
