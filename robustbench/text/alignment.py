@@ -2,9 +2,9 @@
 
 import itertools
 import unicodedata
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal
 
 import regex
@@ -23,6 +23,7 @@ LONGEST_PHRASE = 5  # the most words that one short form can stand for
 # How many corrected words and how many written words one step of the alignment may cover.
 _STEPS = ((1, 1), (1, 0), (0, 1), (2, 1), (3, 1), (4, 1), (5, 1), (1, 2), (1, 3), (2, 2))
 _BAND = 8  # the search stays this many words from the diagonal, so that long lines take linear time
+_Cost = Callable[[Sequence[str], Sequence[str]], float | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +70,7 @@ def has_initials(short: str, words: Sequence[str]) -> bool:
     return short[:1] == initials[:1] and is_subsequence(initials, short) and is_subsequence(short, "".join(words))
 
 
-def _cost(clean: Sequence[str], noisy: Sequence[str], known: Container[tuple[str, str]]) -> float | None:
+def _cost(known: Container[tuple[str, str]], spaced: bool, clean: Sequence[str], noisy: Sequence[str]) -> float | None:
     """The cost of matching these folded words, or None if they cannot match. Dropping or adding a word costs 1."""
     old, new = "".join(clean), "".join(noisy)
     if not clean or not noisy:
@@ -81,12 +82,14 @@ def _cost(clean: Sequence[str], noisy: Sequence[str], known: Container[tuple[str
     distance = OSA.normalized_distance(old, new)
     if len(clean) == len(noisy) == 1:
         return 0.4 + (min(distance, 0.3) if is_subsequence(new, old) else distance)
+    if not spaced and len(old) == len(new) and OSA.distance(old, new) == 1:
+        return 0.6 + distance  # a word with a wrong character is not in the dictionary, so it was cut in two
     if len(noisy) == 1 and has_initials(new, clean):
         return 0.8 if len(new) <= len(clean) + 1 else 1.3 + distance
     return 1.2 + distance if distance <= 0.25 and len(clean) + len(noisy) == 3 else None
 
 
-def _best_steps(clean: Sequence[str], noisy: Sequence[str], known: Container[tuple[str, str]]) -> list[tuple[int, int]]:
+def _best_steps(clean: Sequence[str], noisy: Sequence[str], cost_of: _Cost) -> list[tuple[int, int]]:
     """The cheapest way to match two runs of words, by dynamic programming."""
     if not clean or not noisy or len(clean) == len(noisy) == 1:
         return [(len(clean), len(noisy))]
@@ -97,7 +100,7 @@ def _best_steps(clean: Sequence[str], noisy: Sequence[str], known: Container[tup
             options = [
                 (best[i - a, j - b][0] + cost, (a, b))
                 for a, b in _STEPS
-                if (i - a, j - b) in best and (cost := _cost(clean[i - a : i], noisy[j - b : j], known)) is not None
+                if (i - a, j - b) in best and (cost := cost_of(clean[i - a : i], noisy[j - b : j])) is not None
             ]
             if options:
                 best[i, j] = min(options)
@@ -108,13 +111,11 @@ def _best_steps(clean: Sequence[str], noisy: Sequence[str], known: Container[tup
     return steps[::-1]
 
 
-def _matches(
-    clean: Sequence[str], noisy: Sequence[str], known: Container[tuple[str, str]]
-) -> Iterator[tuple[int, int, int, int]]:
+def _matches(clean: Sequence[str], noisy: Sequence[str], cost_of: _Cost) -> Iterator[tuple[int, int, int, int]]:
     """For each match, the first and last piece in the corrected line and in the written line."""
     i = j = 0
     for block in LCSseq.editops(clean, noisy).as_matching_blocks():
-        for a, b in _best_steps(clean[i : block.a], noisy[j : block.b], known) + [(1, 1)] * block.size:
+        for a, b in _best_steps(clean[i : block.a], noisy[j : block.b], cost_of) + [(1, 1)] * block.size:
             if a and b:
                 yield 2 * i + 1, 2 * (i + a) - 1, 2 * j + 1, 2 * (j + b) - 1
             i, j = i + a, j + b
@@ -151,7 +152,8 @@ def align(clean: str, noisy: str, language: Language, known: Container[tuple[str
     starts = [0, *itertools.accumulate(map(len, old))]
     changes: list[Change] = []
     i = j = 0  # the gaps after the last match
-    for first, last, new_first, new_last in _matches([*map(fold, old[1::2])], [*map(fold, new[1::2])], known):
+    cost_of = partial(_cost, known, language.spaced)
+    for first, last, new_first, new_last in _matches([*map(fold, old[1::2])], [*map(fold, new[1::2])], cost_of):
         if old[i:first] != new[j:new_first]:
             changes += _unmatched(starts[i], old[i:first], new[j:new_first], "between" if i else "start")
         i, j = last + 1, new_last + 1

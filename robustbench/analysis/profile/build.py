@@ -49,7 +49,7 @@ def _alignment_warnings(lines: Sequence[Line], language: Language) -> Iterator[s
 
 def _language_warnings(lines: Sequence[Line], speller: Speller, language: Language) -> Iterator[str]:
     words = [word for line in lines for word in pieces(line.clean, language)[1::2] if word.isalpha()]
-    # More than half of the words of ordinary text are common ones, and a third even in Czech or Arabic.
+    # In ordinary text, at least half of the words are common ones.
     if speller.has_word_list and len(words) >= 50 and sum(map(speller.is_common, words)) < 0.25 * len(words):
         yield f"Few of the words are common in {english_name(language)}. Check that --lang names the text's language."
 

@@ -122,7 +122,9 @@ class Speller:
             return None
         lower = self._language.lower(word)
         guess = self._best(lower, self._marked_words.get(lower.casefold(), ()), _MARK_MARGIN)
-        if not guess and len(word) >= 4 and self.zipf(word) < _RARE:
+        # Arabic and Hebrew join one-letter words to the next word, so most rare words are one letter from a common one.
+        suspect = not self.zipf(word) if self._language.right_to_left else self.zipf(word) < _RARE
+        if not guess and len(word) >= 4 and suspect:
             listed = filter(self._frequencies.__contains__, self._one_slip_away(lower.casefold()))
             guess = self._best(lower, listed, _SLIP_MARGIN) or self._two_words(lower)
         return guess and _in_case_of(word, guess)

@@ -1,0 +1,131 @@
+"""The measurements in docs/profile.md. They need the data sets rocs-mt, mttt and mtnt.
+
+python -m benchmarks.profile replay [--system SPEC]   does replayed noise cost what the real noise costs?
+python -m benchmarks.profile estimates                how near are the estimates from raw text to the aligned rates?
+python -m benchmarks.profile memory [--lines N]       how much memory does a long text take?
+"""
+
+import argparse
+import resource
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
+from pathlib import Path
+
+import robustbench
+from benchmarks.race import apart
+from robustbench.analysis.profile.build import build_profile
+from robustbench.corpora import catalogue
+from robustbench.formats import files
+from robustbench.formats.profile import KINDS
+from robustbench.text.languages import Language, parse_pair
+
+SYSTEM = "hf:google-t5/t5-small,engine=ct2"
+# RoCS-MT keeps the lines of one post together, so the halves are by different writers.
+FIRST_HALF, SECOND_HALF = slice(0, 961), slice(961, None)
+
+
+def _rocs_mt(part: slice) -> tuple[Sequence[str], Sequence[str], Sequence[str]]:
+    """The written lines, their corrections and their references."""
+    corpus = catalogue.load("rocs-mt", parse_pair("en-de"))
+    assert corpus.noisy is not None
+    return corpus.noisy[part], corpus.sources[part], corpus.references[0][part]
+
+
+def _row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def _header(*cells: str) -> None:
+    print()
+    _row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def replay(system: str, seeds: int, raw_only: bool, folder: Path) -> None:
+    """Fits on the first half, and compares the real and the replayed loss on the second half."""
+    written, corrected, _ = _rocs_mt(FIRST_HALF)
+    robustbench.profile(written, None if raw_only else corrected, lang="en", out=folder / "traffic.json")
+    noisy, source, reference = paths = [folder / name for name in ("written.en", "corrected.en", "reference.de")]
+    for path, lines in zip(paths, _rocs_mt(SECOND_HALF), strict=True):
+        files.write_lines(path, lines)
+    table = robustbench.run(
+        {"system": system},
+        f'like:"{folder / "traffic.json"}",label=like',
+        lang="en-de",
+        src=source,
+        ref=reference,
+        noisy=noisy,
+        p=1,
+        seeds=seeds,
+        metric=["bleu", "chrf"],
+        out=folder / "run",
+    ).table
+    _header("Metric", "Noise", "Score", "Loss", "95% interval", "Share of the real loss")
+    for metric, rows in table.groupby("metric"):
+        real = rows[rows.noise == "real"].delta.item()
+        for row in rows.itertuples():
+            interval = f"{-row.delta_high:.2f} to {-row.delta_low:.2f}"
+            _row(metric, row.noise, f"{row.score:.2f}", f"{-row.delta:.2f}", interval, f"{row.delta / real:.1%}")
+
+
+def _rates(name: str, lang: str, noisy: Sequence[str], clean: Sequence[str] | None = None) -> None:
+    profile, _ = build_profile(noisy, clean, Language(lang))
+    rates = {kind: 100 * count.edits / profile.tokens for kind, count in profile.kinds.items()}
+    _row(name, *(f"{rates[kind]:.2f}" if kind in rates else "-" for kind in KINDS), f"{sum(rates.values()):.2f}")
+
+
+def estimates() -> None:
+    _header("Edits per 100 tokens", *KINDS, "all")
+    for name, part in (("first", FIRST_HALF), ("second", SECOND_HALF)):
+        written, corrected, _ = _rocs_mt(part)
+        _rates(f"RoCS-MT, {name} half, aligned", "en", written, corrected)
+        _rates(f"RoCS-MT, {name} half, raw only", "en", written)
+    _rates("RoCS-MT, second half, its corrections", "en", _rocs_mt(SECOND_HALF)[1])
+    for dataset, pairs in (("mtnt", "en-fr fr ja"), ("mttt", "en-de ar cs de fr ja ko ru zh")):
+        for pair in map(parse_pair, pairs.split()):
+            _rates(f"{dataset.upper()} {pair.source}", pair.source.code, catalogue.load(dataset, pair).sources)
+
+
+def _endless(lines: Sequence[str], count: int, mark: str) -> Iterator[str]:
+    """The lines over and over. Each gets a word of its own, so that the vocabulary keeps growing as in real text."""
+    return (f"{line} {mark}{number}" for number, line in enumerate(islice(cycle(lines), count)))
+
+
+def _peak(count: int, aligned: bool) -> tuple[float, float]:
+    written, corrected, _ = _rocs_mt(FIRST_HALF)
+    start = time.process_time()
+    with tempfile.TemporaryDirectory() as folder:
+        clean = _endless(corrected, count, "Order") if aligned else None
+        robustbench.profile(_endless(written, count, "order"), clean, lang="en", out=Path(folder, "traffic.json"))
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, time.process_time() - start
+
+
+def memory(count: int) -> None:
+    _header("Mode", "Lines", "Peak MB", "CPU seconds")
+    for name, aligned in (("raw only", False), ("aligned", True)):
+        megabytes, seconds = apart(_peak, count, aligned)
+        _row(name, f"{count:,}", f"{megabytes:.0f}", f"{seconds:.0f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("measurement", choices=["replay", "estimates", "memory"])
+    parser.add_argument("--system", default=SYSTEM, help="For replay. Default: %(default)s.")
+    parser.add_argument("--seeds", type=int, default=3, help="For replay. Default: %(default)s.")
+    parser.add_argument("--raw-only", action="store_true", help="For replay: fit without the corrected lines.")
+    parser.add_argument("--out", type=Path, help="For replay: a folder in which to keep the profile and the run.")
+    parser.add_argument("--lines", type=int, default=1_000_000, help="For memory. Default: %(default)s.")
+    given = parser.parse_args()
+    if given.measurement == "replay":
+        with tempfile.TemporaryDirectory() as folder:
+            replay(given.system, given.seeds, given.raw_only, given.out or Path(folder))
+    elif given.measurement == "estimates":
+        estimates()
+    else:
+        memory(given.lines)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+from functools import cache
+
+import pytest
+
+from robustbench.analysis.profile.guess import Guesser
+from robustbench.text.languages import Language
+
+
+@cache
+def guesser(lang):
+    return Guesser(Language(lang))
+
+
+@pytest.mark.parametrize(
+    ("lang", "noisy", "clean", "kind"),
+    [
+        ("en", "Tell the ppl here.", "Tell the people here.", "abbreviation"),
+        ("en", "It is late becuase of rain.", "It is late because of rain.", "misspelling"),
+        ("en", "it is late.", "It is late.", "case"),
+        ("en", "Now i see.", "Now I see.", "case"),
+        ("en", "We dont mind.", "We don't mind.", "punctuation"),
+        ("en", "We are late", "We are late.", "punctuation"),
+        ("en", "We are late , sorry.", "We are late, sorry.", "spacing"),
+        ("en", "That is goooood.", "That is good.", "repetition"),
+        ("en", "Send the m0ney.", "Send the money.", "lookalike"),
+        ("en", "Send the mоney.", "Send the money.", "lookalike"),
+        ("en", "Send the mo\u200bney.", "Send the money.", "invisible"),
+        ("en", "We won! 🎉", "We won!", "emoji"),
+        ("de", "Das ist fuer dich.", "Das ist für dich.", "accents"),
+        ("ja", "明日は雨です！！！", "明日は雨です！", "punctuation"),
+        ("ko", "정말 웃겨 ㅋㅋㅋㅋ.", "정말 웃겨 ㅋ.", "repetition"),
+        ("zh", "我们明天见。😂", "我们明天见。", "emoji"),
+    ],
+)
+def test_visible_noise_is_found_and_mended(lang, noisy, clean, kind):
+    line = guesser(lang).line(noisy)
+    assert line.clean == clean
+    assert [edit.kind for edit in line.edits] == [kind]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Henry VIII had 1000 ships in the 50s.",
+        "See www.exampel.org/u/ppl or ask @becuase.",
+        "Ms Wrigth bought 2 MP3 players.",
+        "The word привет means hello.",
+    ],
+)
+def test_names_numbers_and_addresses_are_not_noise(text):
+    assert guesser("en").line(text).edits == []
+
+
+def test_a_language_without_word_list_or_case_has_fewer_visible_kinds():
+    assert guesser("ja").kinds == ("punctuation", "spacing", "repetition", "lookalike", "invisible", "emoji")
