@@ -54,10 +54,10 @@ class Like:
                 continue
             option = options[bisect_right(totals, draws.uniform() * totals[-1], hi=len(totals) - 1)]
             text = option.result if isinstance(option.result, str) else option.result.make(parts[index], draws)
-            stop = index + option.length
-            if index % 2 and not text and stop < len(parts) - 1:
-                stop += 1  # a dropped word takes the gap after it along
-            yield index, stop, text
+            start, stop = index, index + option.length
+            if index % 2 and not text:  # a dropped word takes the gap after it along, or the last gap between words
+                start, stop = (start, stop + 1) if stop < len(parts) - 1 else (max(1, start - 1), stop)
+            yield start, stop, text
             index = stop
 
     def propose(self, segment: str, draws: Draws) -> Iterator[Proposal]:
