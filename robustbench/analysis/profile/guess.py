@@ -20,6 +20,7 @@ from robustbench.text.alignment import Place, pieces, place_of
 from robustbench.text.languages import Language
 
 _CASED_SCRIPTS = {"Latn", "Cyrl", "Grek", "Armn"}
+_FULL_STOPS = {"Hans": "。", "Hant": "。", "Jpan": "。", "Thai": "", "Laoo": ""}
 _INVISIBLE = regex.compile(r"[\u200b\u2060\ufeff\u00ad]")
 # The joiners are part of the spelling in Persian and in Indic scripts, and of emoji.
 _STRAY_JOINER = regex.compile(r"(?<=\p{Cased})[\u200c\u200d]")
@@ -43,7 +44,7 @@ class Guesser:
         self._language, self.speller = language, Speller(language)
         self._slang = standard_forms(language.base)
         self._cased = language.script in _CASED_SCRIPTS
-        self._full_stop = "。" if language.script in ("Hans", "Hant", "Jpan") else "."
+        self._full_stop = _FULL_STOPS.get(language.script, ".")
         needs = {
             "abbreviation": bool(self._slang),
             "misspelling": self.speller.has_word_list,

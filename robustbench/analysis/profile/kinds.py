@@ -51,7 +51,10 @@ def _looks_alike(clean: str, noisy: str) -> bool:
     if len(clean) != len(noisy) or not any(map(str.isalpha, clean)):
         return False
     return all(
-        old.lower() == new.lower() or old.lower() in DIGITS_FOR_LETTERS.get(new, "") or skeleton(old) == skeleton(new)
+        old.lower() == new.lower()
+        or old.lower() in DIGITS_FOR_LETTERS.get(new, "")
+        or skeleton(old) == skeleton(new)
+        or (not old.isascii() and skeleton(old.upper()) in (skeleton(new), skeleton(new.upper())))  # м written as M
         for old, new in zip(clean, noisy, strict=True)
     )
 

@@ -34,6 +34,7 @@ ENGLISH = Language("en")
         ("fr", "Le cœur a été pris", "Le coeur a été pris", "accents"),
         ("cs", "Děkuji za přání", "Děkuji za prani", "accents"),
         ("ru", "Это хорошо", "Это xopoшo", "lookalike"),
+        ("ru", "Это мать", "Это Maтb", "lookalike"),
         ("ru", "Это ещё здесь", "Это еще здесь", "accents"),
         ("ar", "كتب الولد", "كَتَبَ الولد", "accents"),
         ("ar", "هذا جميل", "هذا جمييييل", "repetition"),
