@@ -84,39 +84,86 @@ def report(
 
 
 def compare(
-    old: Annotated[Path, Argument(metavar="OLD", help="The run directory of the release that you have.")],
-    new: Annotated[Path, Argument(metavar="NEW", help="That of the candidate, on the same data and noise.")],
+    old: Annotated[
+        Path,
+        Argument(
+            metavar="OLD", help="The run of the current release. If it is the only run, only its limits are tested."
+        ),
+    ],
+    new: Annotated[
+        Path | None, Argument(metavar="[NEW]", help="The run of the candidate, on the same data and noise.")
+    ] = None,
     threshold: Annotated[
         list[str] | None,
         Option(
-            metavar="[METRIC=]POINTS", help="The loss that you accept, as in 0.5 or comet=0.005. Repeats. Default: 0."
+            metavar="[NAME=]POINTS",
+            help="How much worse is acceptable: 0.5 for every metric, or comet=0.005 or number=1 for one metric or "
+            "check. Can be repeated. Default: 0.",
         ),
     ] = None,
-    metric: Annotated[list[str] | None, Option(metavar="LABEL", help="Check only this metric. Repeats.")] = None,
-    alpha: Annotated[float, Option(metavar="LEVEL", help="The level of significance, for all checks together.")] = 0.05,
-    old_system: Annotated[str | None, Option(metavar="LABEL", help="Where the labels do not pair the systems.")] = None,
-    new_system: Annotated[str | None, Option(metavar="LABEL", help="Likewise.")] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="For compare.md and compare.json. Default: NEW.")] = None,
+    floor: Annotated[
+        list[str] | None,
+        Option("--min", metavar="LIMIT", help="A lowest score, as in chrf@keyboard=40. Can be repeated."),
+    ] = None,
+    ceiling: Annotated[
+        list[str] | None,
+        Option("--max", metavar="LIMIT", help="A highest failure rate, as in placeholder=2%. Can be repeated."),
+    ] = None,
+    test: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KINDS",
+            help="What to compare: scores, failures (the failure rates of checks) or loss (how much the score falls "
+            "under noise). Default: scores,failures.",
+        ),
+    ] = None,
+    metric: Annotated[
+        list[str] | None, Option(metavar="LABEL", help="Compare scores only in this metric. Can be repeated.")
+    ] = None,
+    check: Annotated[
+        list[str] | None, Option(metavar="LABEL", help="Compare failure rates only of this check. Can be repeated.")
+    ] = None,
+    alpha: Annotated[float, Option(metavar="LEVEL", help="The significance level for all tests together.")] = 0.05,
+    old_system: Annotated[
+        str | None, Option(metavar="LABEL", help="The system in OLD, if the labels do not say which to compare.")
+    ] = None,
+    new_system: Annotated[str | None, Option(metavar="LABEL", help="The system in NEW.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where compare.md, .json and .xml are written. Default: NEW.")
+    ] = None,
 ) -> None:
-    """Test whether the new system is worse on clean text, or loses more under any noiser.
+    """Test whether a new release is worse than the old one, or misses a limit that you set.
 
-    The exit status is 1 if a loss is both significant and above the threshold.
+    The exit status is 1 if a score or a failure rate is significantly worse by more than the threshold, or if a
+    limit is missed.
     """
     from robustbench.formats.run_directory import RunDirectory
-    from robustbench.gate.compare import compare_runs
+    from robustbench.gate.compare import check_limits, compare_runs
+    from robustbench.gate.files import write_verdict
+    from robustbench.gate.selection import GateRequest
+    from robustbench.gate.wording import summary, tables
 
-    gate = compare_runs(
-        RunDirectory(old),
-        RunDirectory(new),
+    request = GateRequest(
         old_system=old_system,
         new_system=new_system,
+        tests=test or [],
         metrics=metric or [],
+        checks=check or [],
         thresholds=threshold or [],
         alpha=alpha,
+        floors=floor or [],
+        ceilings=ceiling or [],
     )
-    paths = gate.write(out or new)
-    for table in gate.tables():
+    if new is None:
+        verdict = check_limits(RunDirectory(old), request)
+    else:
+        verdict = compare_runs(RunDirectory(old), RunDirectory(new), request)
+    paths = write_verdict(verdict, out or new or old)
+    for table in tables(verdict):
         terminal.figures(table)
-    terminal.result("\n" + "\n".join([*gate.notes, "", gate.verdict(), f"Written to {paths[0]} and {paths[1]}"]))
-    if gate.failed:
+    if verdict.notes:
+        terminal.result("\n" + "\n".join(verdict.notes))
+    terminal.result("\n" + "\n- ".join(summary(verdict)))
+    terminal.result(f"Written to {', '.join(map(str, paths))}")
+    if verdict.failed:
         raise Exit(1)

@@ -1,1 +1,1 @@
-"""Compares two run directories, and decides whether a release has regressed."""
+"""Decides from run directories whether a release may ship: against an earlier run, and against fixed limits."""

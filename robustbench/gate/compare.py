@@ -1,243 +1,149 @@
-"""The release gate: is the new system worse on clean text, or does it lose more under some noise?"""
+"""The release gate. It runs the chosen tests, and corrects their p-values for being many."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import partial
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
 
-from robustbench.errors import InputError, unknown
-from robustbench.formats import files
-from robustbench.formats.run_directory import CLEAN, OVERALL, MetricRecord, Run, RunDirectory
-from robustbench.reports.comparability import differences, shared_metrics
-from robustbench.reports.exports import markdown, markdown_text
-from robustbench.reports.tables import Table, texts
-from robustbench.reports.wording import counted, interval, listed, metric_name, number, p_text
+from robustbench.errors import InputError
+from robustbench.formats.run_directory import MetricRecord, Run, RunDirectory
+from robustbench.gate.failures import choose_checks, failing_checks, failure_rate_tests
+from robustbench.gate.limits import limit_tests, parse_limit
+from robustbench.gate.results import FAILURES, FailureRateTest, LimitTest, PairedTest, Verdict
+from robustbench.gate.scores import planned_tests, score_tests
+from robustbench.gate.selection import (
+    GateRequest,
+    choose_metrics,
+    choose_systems,
+    choose_tests,
+    pair_systems,
+    parse_thresholds,
+)
+from robustbench.reports.comparability import differences
+from robustbench.reports.wording import counted, listed
 from robustbench.stats.bootstrap import Bootstrap
 from robustbench.stats.curves import Curves
-from robustbench.stats.significance import holm, p_value, resamples_for
+from robustbench.stats.significance import holm, resamples_for
 
-FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Check:
-    """`worse_by` is in the metric's points: on clean text the fall in score, under noise the growth in the loss."""
-
-    old_system: str
-    new_system: str
-    metric: str
-    noise: str
-    old_score: float
-    new_score: float
-    worse_by: float
-    low: float
-    high: float
-    threshold: float
-    p_value: float
-    p_holm: float = 1.0
-    regression: bool = False
+AnyPairedTest = TypeVar("AnyPairedTest", bound=PairedTest)
 
 
-@dataclass(frozen=True)
-class Gate:
-    old: Run
-    new: Run
-    metrics: Sequence[MetricRecord]
-    alpha: float
-    checks: Sequence[Check]
-    notes: Sequence[str]
-
-    @property
-    def failed(self) -> bool:
-        return any(check.regression for check in self.checks)
-
-    def verdict(self) -> str:
-        found = [f"{each.new_system}, {each.metric}, {each.noise}" for each in self.checks if each.regression]
-        if found:
-            return f"Regression in {len(found)} of {counted(len(self.checks), 'check')}: {'; '.join(found)}."
-        return (
-            f"No regression: none of {counted(len(self.checks), 'check')} finds a significant loss above its threshold."
-        )
-
-    def tables(self) -> Iterator[Table]:
-        for old, new in dict.fromkeys((check.old_system, check.new_system) for check in self.checks):
-            for metric in self.metrics:
-                show = partial(number, metric=metric.model_copy(update={"decimals": metric.decimals + 1}))
-                checks = [
-                    each
-                    for each in self.checks
-                    if (each.old_system, each.new_system, each.metric) == (old, new, metric.label)
-                ]
-                rows = [
-                    [
-                        *texts(check.noise, show(check.old_score), show(check.new_score)),
-                        (show(check.worse_by, sign="+"), interval(check.low, check.high, partial(show, sign="+"))),
-                        *texts(p_text(check.p_holm), self._outcome(check)),
-                    ]
-                    for check in checks
-                ]
-                caption = f"{metric_name(metric)} of {new} (new) against {old} (old); threshold {checks[0].threshold:g}"
-                yield Table(caption, ["noise", "old", "new", "worse by", "corrected p", "outcome"], rows)
-
-    def _outcome(self, check: Check) -> str:
-        if check.regression:
-            return "REGRESSION"
-        if check.p_holm > self.alpha:
-            return "may be chance" if check.worse_by else "same"
-        return "within the threshold" if check.worse_by > 0 else "better" if check.noise == CLEAN else "loses less"
-
-    def write(self, folder: Path) -> list[Path]:
-        paths = [folder / "compare.md", folder / "compare.json"]
-        blocks = [f"## {'Regression' if self.failed else 'No regression'}\n", f"{markdown_text(self.verdict())}\n"]
-        blocks += [*map(markdown, self.tables()), *(f"{markdown_text(note)}\n" for note in self.notes)]
-        files.write_text(paths[0], "\n".join(blocks))
-        record: dict[str, object] = {"format_version": FORMAT_VERSION, "regression": self.failed, "alpha": self.alpha}
-        record |= {"old": self.old.signature.id, "new": self.new.signature.id, "notes": list(self.notes)}
-        files.write_json(paths[1], record | {"checks": [asdict(check) for check in self.checks]})
-        return paths
+def _read_whole(directory: RunDirectory) -> Run:
+    run = directory.read_finished()
+    if run.failed:
+        raise InputError(f"The run in {directory.path} lacks {', '.join(run.failed)}, which failed. Run it again.")
+    return run
 
 
-def _pairs(old: Run, new: Run, old_system: str | None, new_system: str | None) -> list[tuple[str, str]]:
-    before, after = ([system.label for system in run.configuration.systems] for run in (old, new))
-    for side, label, labels in (("old", old_system, before), ("new", new_system, after)):
-        if label is not None and label not in labels:
-            raise unknown(f"system in the {side} run:", label, labels)
-    before, after = [old_system] if old_system else before, [new_system] if new_system else after
-    if len(before) == len(after) == 1:
-        return [(before[0], after[0])]
-    same = [(label, label) for label in after if label in before]
-    if len(same) < len(after):  # the release under test may be the one left over
+def _refuse_meaningless_consistency(run: Run, system: str) -> None:
+    """A system that always gives the same output, for example, is perfectly consistent."""
+    if system in run.unranked:
         raise InputError(
-            f"The old run has {listed(before)}, and the new one has {listed(after)}. "
-            "Say which to compare with --old-system and --new-system."
-        )
-    return same
-
-
-def _metrics(old: Run, new: Run, wanted: Sequence[str]) -> list[MetricRecord]:
-    shared = shared_metrics(old.configuration, new.configuration)
-    ours, theirs = ({metric.label: metric.signature for metric in run.configuration.metrics} for run in (old, new))
-    for label in wanted or [label for label in ours if label in theirs]:
-        if label not in ours or label not in theirs:
-            raise unknown("metric of both runs:", label, ours.keys() & theirs.keys())
-        if label not in [metric.label for metric in shared]:
-            raise InputError(f"The runs differ in the metric {label} ({ours[label]} against {theirs[label]}).")
-    if not shared:
-        raise InputError(f"The runs have no metric in common: {listed(list(ours))} against {listed(list(theirs))}.")
-    return [metric for metric in shared if not wanted or metric.label in wanted]
-
-
-def parse_thresholds(values: Sequence[str], metrics: Sequence[str]) -> dict[str, float]:
-    """`0.5` is for every metric, and `bleu=0.5` for one."""
-    given = {}
-    for value in values:
-        label, _, amount = value.rpartition("=")
-        if label and label not in metrics:
-            raise unknown("metric for --threshold:", label, metrics)
-        try:
-            given[label] = float(amount)
-        except ValueError:
-            given[label] = math.nan
-        if not 0 <= given[label] < math.inf:
-            raise InputError(
-                f"--threshold {value}: give points of the metric, from 0 up, as in 0.5 or bleu=0.5. The flag repeats."
-            )
-    return {label: given.get(label, given.get("", 0.0)) for label in metrics}
-
-
-def _checks(
-    systems: tuple[str, str], old: Curves, new: Curves, noises: Sequence[str], thresholds: Mapping[str, float]
-) -> Iterator[Check]:
-    metric, segments = old.metric, old.configuration.dataset.segments
-    for noise in [*[CLEAN] * (not metric.consistency), *noises]:
-        before, after = old.area(noise), new.area(noise)
-        scores = before.value, after.value
-        if noise != CLEAN:
-            before, after = before - old.clean, after - new.clean
-        worse = before - after if metric.higher_is_better else after - before
-        yield Check(
-            *systems,
-            metric.label,
-            noise,
-            *scores,
-            worse.value,
-            *worse.interval(),
-            thresholds[metric.label],
-            p_value(worse, segments),
+            f"{system} {run.unranked[system]}, so its consistency says nothing. Use a run with references."
         )
 
 
-def compare_runs(
-    old_directory: RunDirectory,
-    new_directory: RunDirectory,
-    *,
-    old_system: str | None,
-    new_system: str | None,
-    metrics: Sequence[str],
-    thresholds: Sequence[str],
-    alpha: float,
-) -> Gate:
-    if not 0.001 <= alpha <= 0.5:
-        raise InputError(f"--alpha {alpha:g} is out of range. Give a level from 0.001 to 0.5, such as 0.05.")
-    old, new = old_directory.read_finished(), new_directory.read_finished()
-    for directory, run in ((old_directory, old), (new_directory, new)):
-        if run.failed:
-            raise InputError(f"The run in {directory.path} lacks {', '.join(run.failed)}, which failed. Repeat it.")
-    if found := differences(old.configuration, new.configuration):
-        raise InputError(f"The runs cannot be compared. They differ in {'; in '.join(found)}.")
-    pairs, chosen = _pairs(old, new, old_system, new_system), _metrics(old, new, metrics)
-    if old_directory.path.samefile(new_directory.path) and any(before == after for before, after in pairs):
-        raise InputError("OLD and NEW are one run. To compare two of its systems, give --old-system and --new-system.")
-    limits = parse_thresholds(thresholds, [metric.label for metric in chosen])
-    noises, segments = (
-        [noise for noise in new.configuration.summarised if noise != OVERALL],
-        new.configuration.dataset.segments,
-    )
+def _limits(directory: RunDirectory, run: Run, systems: Sequence[str], request: GateRequest) -> list[LimitTest]:
+    limits = [parse_limit("min", text, run.configuration) for text in request.floors]
+    limits += [parse_limit("max", text, run.configuration) for text in request.ceilings]
+    if any(limit.record.consistency for limit in limits):
+        for system in systems:
+            _refuse_meaningless_consistency(run, system)
+    return [test for system in systems for limit in limits for test in limit_tests(directory, limit, system)]
+
+
+def _decided(tests: Sequence[AnyPairedTest], family: Sequence[PairedTest], alpha: float) -> list[AnyPairedTest]:
+    """The tests with their outcomes, after Holm's correction over the whole family.
+
+    A test that cannot be significant cannot raise a false alarm either, so it is not counted.
+    """
+    counted_tests = [test for test in family if test.can_be_significant(alpha)]
+    corrected = dict(zip(counted_tests, holm([test.p_value for test in counted_tests]), strict=True))
+    tests = [replace(test, p_holm=corrected.get(test, 1.0)) for test in tests]
+    return [replace(test, regression=test.is_regression(alpha)) for test in tests]
+
+
+def _failure_rates(
+    directories: tuple[RunDirectory, RunDirectory],
+    pairs: Sequence[tuple[str, str]],
+    checks: Sequence[MetricRecord],
+    thresholds: dict[str, float],
+) -> list[FailureRateTest]:
+    """A check that no output of either system fails needs no test."""
+    if not checks:
+        return []
+    bootstrap, tests = Bootstrap(directories[1].read_run().configuration.dataset.segments), list[FailureRateTest]()
+    for pair in pairs:
+        failing = failing_checks(directories[0], pair[0]) | failing_checks(directories[1], pair[1])
+        for check in checks:
+            if check.label in failing:
+                tests += failure_rate_tests(directories, pair, check, thresholds[check.label], bootstrap)
+    return tests
+
+
+def _method_notes(run: Run, tests: Sequence[PairedTest], checks: Sequence[MetricRecord], alpha: float) -> list[str]:
+    configuration = run.configuration
     notes = [
-        f"Scores under noise are means over p, on {counted(segments, 'segment')}. There, “worse by” is how much more "
-        "the new system falls below its own clean score. "
-        f"Tests are paired by segment, with Holm's correction, at {alpha:g}.",
-        *(f"{noise.label} changes too few tokens to be checked." for noise in new.configuration.noises if noise.inert),
+        f"The test set has {counted(configuration.dataset.segments, 'segment')}. A value under noise is the mean over "
+        f"the noise levels. Tests are paired by segment, with Holm's correction, at a significance level of {alpha:g}."
     ]
-    if all(metric.consistency for metric in chosen):
-        for run, label in (side for pair in pairs for side in zip((old, new), pair, strict=True)):
-            if label in run.unranked:
-                raise InputError(
-                    f"{label} {run.unranked[label]}, so its consistency says nothing. Compare runs with references."
-                )
-        if not noises:
-            raise InputError(
-                "These runs have no references and no noise that changes the text, so there is nothing to check."
-            )
-        notes.append("Only consistency was measured, so a fall in quality on clean text would go unnoticed.")
-    bootstrap = Bootstrap(segments, resamples_for(len(pairs) * len(chosen) * (1 + len(noises)), alpha))
-    checks = [
-        check
-        for pair in pairs
-        for metric in chosen
-        for check in _checks(
-            pair,
-            Curves.read(old_directory, pair[0], metric, bootstrap),
-            Curves.read(new_directory, pair[1], metric, bootstrap),
-            noises,
-            limits,
-        )
-    ]
-    checks = [
-        replace(check, p_holm=p, regression=p <= alpha and check.worse_by > check.threshold)
-        for check, p in zip(checks, holm([check.p_value for check in checks]), strict=True)
-    ]
-    if doubtful := sum(check.worse_by > check.threshold and not check.regression for check in checks):
+    notes += [f"{noise.label} changes too few tokens to be tested." for noise in configuration.noises if noise.inert]
+    tested = {test.metric for test in tests if test.test == FAILURES}
+    if never_failed := [check.label for check in checks if check.label not in tested]:
+        notes.append(f"No output of either system fails these checks: {listed(never_failed)}.")
+    if doubtful := sum(test.worse_by > test.threshold and not test.regression for test in tests):
         notes.append(
-            f"In {counted(doubtful, 'check')} the loss is above the threshold, "
+            f"In {counted(doubtful, 'test')} the new system is worse by more than the threshold, "
             "but this set is too small to tell it from chance."
         )
-    return Gate(
-        old,
-        new,
-        [metric for metric in chosen if any(check.metric == metric.label for check in checks)],
-        alpha,
-        checks,
-        notes,
-    )
+    return notes
+
+
+def check_limits(directory: RunDirectory, request: GateRequest) -> Verdict:
+    """Tests one run against floors and ceilings alone."""
+    if not (request.floors or request.ceilings):
+        raise InputError("Give two run directories, OLD and NEW, or give one with limits such as --min chrf@clean=50.")
+    if request.old_system or request.tests or request.metrics or request.checks or request.thresholds:
+        raise InputError("--old-system, --test, --metric, --check and --threshold need two runs, OLD and NEW.")
+    run = _read_whole(directory)
+    limits = _limits(directory, run, choose_systems(run, request.new_system, "given"), request)
+    return Verdict(None, run, request.alpha, [], [], limits, [])
+
+
+def compare_runs(old_directory: RunDirectory, new_directory: RunDirectory, request: GateRequest) -> Verdict:
+    alpha, kinds = request.alpha, choose_tests(request.tests)
+    if not 0.001 <= alpha <= 0.5:
+        raise InputError(f"--alpha {alpha:g} is out of range. Give a level from 0.001 to 0.5, such as 0.05.")
+    if request.checks and FAILURES not in kinds:
+        raise InputError("--check chooses failure rates to compare, so --test must include failures.")
+    old, new = _read_whole(old_directory), _read_whole(new_directory)
+    if found := differences(old.configuration, new.configuration):
+        raise InputError(f"The runs cannot be compared. They differ in {'; in '.join(found)}.")
+    pairs, metrics = pair_systems(old, new, request), choose_metrics(old, new, request.metrics)
+    if old_directory.path.samefile(new_directory.path) and any(before == after for before, after in pairs):
+        raise InputError("OLD and NEW are one run. To compare two of its systems, give --old-system and --new-system.")
+    checks, notes = choose_checks(old, new, request.checks) if FAILURES in kinds else ([], [])
+    check_labels = [check.label for check in new.configuration.checks]
+    thresholds = parse_thresholds(request.thresholds, [metric.label for metric in metrics], check_labels)
+    planned = len(pairs) * sum(len(planned_tests(new.configuration, metric, kinds)) for metric in metrics)
+    if not planned and not checks:
+        raise InputError(" ".join(["These runs have no score and no failure rate that the chosen tests need.", *notes]))
+    if planned and all(metric.consistency for metric in metrics):
+        for before, after in pairs:
+            _refuse_meaningless_consistency(old, before)
+            _refuse_meaningless_consistency(new, after)
+        notes.append("Only consistency was measured, so a lower quality on clean text may go unnoticed.")
+    limits = _limits(new_directory, new, [after for _, after in pairs], request)
+
+    rates = _failure_rates((old_directory, new_directory), pairs, checks, thresholds)
+    family_size = planned + sum(test.can_be_significant(alpha) for test in rates)
+    bootstrap = Bootstrap(new.configuration.dataset.segments, resamples_for(family_size, alpha))
+    scores: list[PairedTest] = []
+    for pair in pairs if planned else []:
+        for metric in metrics:
+            before_curves = Curves.read(old_directory, pair[0], metric, bootstrap)
+            after_curves = Curves.read(new_directory, pair[1], metric, bootstrap)
+            scores += score_tests(pair, before_curves, after_curves, kinds, thresholds[metric.label])
+    family = [*scores, *rates]
+    scores, rates = _decided(scores, family, alpha), _decided(rates, family, alpha)
+    notes = [*_method_notes(new, [*scores, *rates], checks, alpha), *notes]
+    return Verdict(old, new, alpha, scores, rates, limits, notes)

@@ -10,51 +10,73 @@ def compare(cli, sweep):
         sweep({"engine": old}, out="old", **arguments)
         sweep({"engine": new}, out="new", **arguments)
         done = cli("compare", "old", "new", *flags)
-        done.checks = {each["noise"]: each for each in json.loads(Path("new/compare.json").read_text())["checks"]}
+        done.tests = {each["noise"]: each for each in json.loads(Path("new/compare.json").read_text())["checks"]}
         return done
 
     return run
 
 
 @pytest.mark.parametrize("metric", ["chrf", "ter"])
-def test_a_release_that_loses_more_under_noise_fails(compare, engines, metric):
-    done = compare(engines.weak, engines.sturdy, metric=metric)
+def test_a_release_that_scores_worse_under_noise_fails(compare, engines, metric):
+    def garbling(lines):
+        return [line.replace("?", "? ?") if "? " in line else line for line in engines.brittle(lines)]
+
+    done = compare(engines.sturdy, garbling, metric=metric)
     assert done.status == 1
-    assert {noise: check["regression"] for noise, check in done.checks.items()} == {"clean": False, "swap": True}
+    assert {noise: test["regression"] for noise, test in done.tests.items()} == {"clean": False, "swap": True}
+    swap = done.tests["swap"]
+    assert swap["worse_by"] == pytest.approx(abs(swap["old_score"] - swap["new_score"]))
     assert "| REGRESSION |" in Path("new/compare.md").read_text()
 
 
+def test_a_release_that_is_better_everywhere_passes_but_fails_the_test_of_the_loss(cli, compare, engines):
+    done = compare(engines.weak, engines.sturdy, "--test", "scores")
+    assert done.status == 0
+    assert done.tests["clean"]["worse_by"] < 0
+    assert done.tests["swap"]["worse_by"] < 0
+    assert cli("compare", "old", "new", "--test", "loss").status == 1
+    tests = json.loads(Path("new/compare.json").read_text())["checks"]
+    assert [(each["test"], each["noise"]) for each in tests if each["regression"]] == [("loss", "swap")]
+
+
 def test_a_release_that_is_worse_on_clean_text_fails_by_the_fall_in_its_score(compare, engines):
-    done = compare(engines.sturdy, engines.weak)
-    clean = done.checks["clean"]
-    assert (done.status, clean["regression"], done.checks["swap"]["regression"]) == (1, True, False)
-    assert clean["worse_by"] == pytest.approx(100 - clean["new_score"])
+    done = compare(engines.sturdy, engines.weak, "--test", "loss")
+    assert done.status == 1
+    assert done.tests["clean"]["regression"]
+    assert done.tests["clean"]["worse_by"] == pytest.approx(100 - done.tests["clean"]["new_score"])
+    assert not done.tests["swap"]["regression"]
 
 
-def test_the_same_outputs_pass_with_p_one(compare, engines):
+def test_the_same_outputs_pass_and_compare_json_has_the_first_releases_keys(compare, engines):
     done = compare(engines.sturdy, engines.sturdy)
-    assert (done.status, {check["p_holm"] for check in done.checks.values()}) == (0, {1})
+    assert done.status == 0
+    assert {test["p_holm"] for test in done.tests.values()} == {1}
+    top_level = json.loads(Path("new/compare.json").read_text())
+    assert top_level.keys() >= {"format_version", "regression", "alpha", "old", "new", "notes", "checks"}
+    keys = (
+        "old_system new_system metric noise old_score new_score worse_by low high threshold p_value p_holm regression"
+    )
+    assert done.tests["swap"].keys() >= set(keys.split())
 
 
-def test_a_better_release_passes(compare, engines):
-    assert compare(engines.brittle, engines.sturdy).status == 0
+def test_a_fall_must_be_above_the_threshold(cli, compare, engines):
+    fall = compare(engines.sturdy, engines.brittle).tests["swap"]["worse_by"]
+    scores_only = ["compare", "old", "new", "--test", "scores"]
+    assert cli(*scores_only, "--threshold", fall - 0.1).status == 1
+    assert cli(*scores_only, "--threshold", 0, "--threshold", f"chrf={fall + 0.1}").status == 0
 
 
-def test_a_loss_must_be_above_the_threshold(cli, compare, engines):
-    loss = compare(engines.sturdy, engines.brittle).checks["swap"]["worse_by"]
-    assert cli("compare", "old", "new", "--threshold", loss - 0.1).status == 1
-    assert cli("compare", "old", "new", "--threshold", 0, "--threshold", f"chrf={loss + 0.1}").status == 0
-
-
-def test_a_loss_that_may_be_chance_passes_and_says_so(compare, engines):
+def test_a_fall_that_may_be_chance_passes_and_says_so(compare, engines):
     done = compare(engines.sturdy, engines.brittle, limit=3)
-    assert (done.status, done.checks["swap"]["worse_by"] > 10) == (0, True)
+    assert done.status == 0
+    assert done.tests["swap"]["worse_by"] > 10
     assert "too small to tell it from chance" in done.out
 
 
 def test_runs_with_no_reference_are_compared_by_consistency(compare, engines):
     done = compare(engines.sturdy, engines.brittle, ref=None)
-    assert (done.status, list(done.checks)) == (1, ["swap"])
+    assert done.status == 1
+    assert list(done.tests) == ["swap"]
     assert "Only consistency was measured" in done.out
 
 
@@ -73,18 +95,20 @@ def test_runs_with_no_reference_are_compared_by_consistency(compare, engines):
 )
 def test_runs_that_differ_are_refused_with_the_difference(cli, sweep, engines, change, message):
     done = cli("compare", sweep(engines.sturdy).path, sweep(engines.brittle, **change).path)
-    assert (done.status, message in done.err) == (2, True)
+    assert done.status == 2
+    assert message in done.err
 
 
 def test_two_systems_of_one_run_are_compared_by_name(cli, sweep, engines):
     path = sweep({"v1": engines.sturdy, "v2": engines.brittle}).path
     assert cli("compare", path, path).status == 2
     assert cli("compare", path, path, "--old-system", "v1", "--new-system", "v2").status == 1
-    assert cli("compare", path, path, "--old-system", "v2", "--new-system", "v1").status == 0
+    assert cli("compare", path, path, "--old-system", "v2", "--new-system", "v1", "--test", "scores").status == 0
 
 
 def test_a_new_system_is_never_left_unchecked(cli, sweep, engines):
     old, new = sweep({"prod": engines.sturdy}), sweep({"prod": engines.sturdy, "candidate": engines.brittle})
     done = cli("compare", old.path, new.path)
-    assert (done.status, "--new-system" in done.err) == (2, True)
+    assert done.status == 2
+    assert "--new-system" in done.err
     assert cli("compare", old.path, new.path, "--new-system", "candidate").status == 1

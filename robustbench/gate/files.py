@@ -1,0 +1,66 @@
+"""Writes the verdict as compare.md for people, compare.json for programs and compare.xml (JUnit) for CI servers."""
+
+from dataclasses import asdict
+from pathlib import Path
+from xml.etree import ElementTree
+
+from robustbench.formats import files
+from robustbench.gate.results import LimitTest, Verdict
+from robustbench.gate.wording import describe, summary, tables
+from robustbench.reports.exports import markdown, markdown_text
+from robustbench.reports.wording import condition_name
+
+FORMAT_VERSION = 1
+
+
+def _markdown(verdict: Verdict) -> str:
+    headline, *regressions = map(markdown_text, summary(verdict))
+    blocks = [f"## {'Regression' if verdict.failed else 'No regression'}\n", f"{headline}\n"]
+    if regressions:
+        blocks.append("".join(f"- {sentence}\n" for sentence in regressions))
+    blocks += [*map(markdown, tables(verdict)), *(f"{markdown_text(note)}\n" for note in verdict.notes)]
+    return "\n".join(blocks)
+
+
+def _json(verdict: Verdict) -> dict[str, object]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "regression": verdict.failed,
+        "alpha": verdict.alpha,
+        "old": verdict.old.signature.id if verdict.old else None,
+        "new": verdict.new.signature.id,
+        "notes": list(verdict.notes),
+        "checks": list(map(asdict, verdict.scores)),  # the first release gave the tests of scores this name
+        "failure_rates": list(map(asdict, verdict.failure_rates)),
+        "limits": list(map(asdict, verdict.limits)),
+    }
+
+
+def _junit(verdict: Verdict) -> bytes:
+    failures = sum(test.regression for test in verdict.tests)
+    counts = {"name": "robustbench", "tests": str(len(verdict.tests)), "failures": str(failures), "errors": "0"}
+    root = ElementTree.Element("testsuites", counts)
+    suite = ElementTree.SubElement(root, "testsuite", counts, skipped="0", time="0")
+    for test in verdict.tests:
+        if isinstance(test, LimitTest):
+            group = f"{test.system}.limits"
+            name = f"{test.metric}, {condition_name(test.noise, test.p)}, {test.kind} {test.limit:g}"
+        else:
+            group, name = f"{test.new_system}.{test.test}", f"{test.metric}, {test.noise}"
+        case = ElementTree.SubElement(suite, "testcase", classname=group, name=name, time="0")
+        sentence = describe(verdict, test)
+        if test.regression:
+            ElementTree.SubElement(case, "failure", message=sentence, type="regression").text = sentence
+        else:
+            ElementTree.SubElement(case, "system-out").text = sentence
+    ElementTree.SubElement(suite, "system-out").text = "\n".join(verdict.notes)
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n"
+
+
+def write_verdict(verdict: Verdict, folder: Path) -> list[Path]:
+    paths = [folder / f"compare.{ending}" for ending in ("md", "json", "xml")]
+    files.write_text(paths[0], _markdown(verdict))
+    files.write_json(paths[1], _json(verdict))
+    files.write_bytes(paths[2], _junit(verdict))
+    return paths

@@ -1,0 +1,90 @@
+"""What the gate finds. The fields of these records are the keys of compare.json."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from robustbench.formats.run_directory import MetricRecord, Run
+
+SCORES, FAILURES, LOSS = "scores", "failures", "loss"  # the kinds of test that --test chooses from
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    """The new system against the old one, in one metric, on clean text or under one noise."""
+
+    old_system: str
+    new_system: str
+    metric: str
+    noise: str
+    old_score: float
+    new_score: float
+    worse_by: float  # in the metric's points. It is negative if the new system is better
+    low: float
+    high: float
+    threshold: float
+    p_value: float
+    test: str
+    p_holm: float = 1.0
+    regression: bool = False
+
+    def is_regression(self, alpha: float) -> bool:
+        return self.worse_by > self.threshold and self.p_holm <= alpha
+
+    def can_be_significant(self, alpha: float) -> bool:
+        return True
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailureRateTest(PairedTest):
+    """Here `metric` is the label of a check, and the scores are its failure rates in per cent."""
+
+    segments: int  # to which the check applies
+    worse_segments: int  # on which the new system fails more often than the old one
+    better_segments: int
+    broken: bool  # whether so much fails anew that no test of significance is needed
+
+    def is_regression(self, alpha: float) -> bool:
+        significant = self.p_holm <= alpha and self.worse_segments > self.better_segments
+        return self.worse_by > self.threshold and (significant or self.broken)
+
+    def can_be_significant(self, alpha: float) -> bool:
+        """The smallest p-value of a sign test depends on how many segments differ."""
+        return 2 * 0.5 ** (self.worse_segments + self.better_segments) <= alpha
+
+
+@dataclass(frozen=True)
+class LimitTest:
+    """A score or a failure rate against a floor or a ceiling."""
+
+    system: str
+    metric: str  # the label of a metric or of a check
+    noise: str
+    p: float | None  # None for the mean over the noise levels
+    kind: str  # min or max
+    limit: float
+    value: float
+    regression: bool
+
+
+@dataclass(frozen=True)
+class Verdict:
+    old: Run | None  # None if only limits were tested
+    new: Run
+    alpha: float
+    scores: Sequence[PairedTest]
+    failure_rates: Sequence[FailureRateTest]
+    limits: Sequence[LimitTest]
+    notes: Sequence[str]
+
+    @property
+    def tests(self) -> list[PairedTest | LimitTest]:
+        return [*self.scores, *self.failure_rates, *self.limits]
+
+    @property
+    def failed(self) -> bool:
+        return any(test.regression for test in self.tests)
+
+    @property
+    def records(self) -> Mapping[str, MetricRecord]:
+        """The new run's checks and metrics, by label."""
+        return {each.label: each for each in [*self.new.configuration.checks, *self.new.configuration.metrics]}
