@@ -64,11 +64,14 @@ def test_the_likeliest_reading_adds_its_marks_and_base_letters_stay(database, ca
 @needs_camel
 def test_a_catalogue_without_the_database_names_the_command(camel_folder):
     done = noise("diacritics", "كتب")
-    assert (done.returncode, INSTALL in done.stderr, "Traceback" in done.stderr) == (2, True, False)
+    assert done.returncode == 2
+    assert INSTALL in done.stderr
+    assert "Traceback" not in done.stderr
 
 
 def test_with_nothing_installed_the_command_is_named_and_nothing_is_fetched(tmp_path, monkeypatch):
     monkeypatch.setenv("CAMELTOOLS_DATA", str(tmp_path / "camel"))
     done = noise("diacritics", "كتب")
-    assert (done.returncode, INSTALL in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert INSTALL in done.stderr
     assert not (tmp_path / "camel").exists()

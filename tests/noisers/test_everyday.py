@@ -99,9 +99,8 @@ def test_what_a_chosen_token_can_become(spec, language, text, expected):
 
 
 def test_turkish_keeps_its_dotted_and_dotless_letters_apart(cli):
-    assert (
-        cli("noise", "case", "--lang", "tr", "--p", 1, "--seed", 1, stdin="İzmir bilgi ILIK").out == "izmir BİLGİ ıLIK"
-    )
+    done = cli("noise", "case", "--lang", "tr", "--p", 1, "--seed", 1, stdin="İzmir bilgi ILIK")
+    assert done.out == "izmir BİLGİ ıLIK"
 
 
 def test_spacing_joins_a_token_to_the_next_or_splits_it():
