@@ -1,6 +1,6 @@
 """`robustbench.run`: the `run` command, from Python."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -8,15 +8,18 @@ from typing import Any
 
 import pandas as pd
 
+from robustbench.errors import InputError
 from robustbench.formats.run_directory import RunDirectory
 from robustbench.reports.build import build_report, notebook_html
 from robustbench.sweep.execute import execute
 from robustbench.sweep.plan import make_plan
-from robustbench.sweep.request import Columns, Request
+from robustbench.sweep.request import Columns, Function, Request
 from robustbench.systems.function import Translator
 
 _File = str | PathLike[str]
 _System = str | Translator
+_Part = str | Callable[..., Any]  # a noiser or a metric
+_Parts = _Part | Iterable[_Part] | Mapping[str, _Part]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +36,31 @@ class Result:
 
 
 def _several(value: Any) -> list[Any]:
+    """An argument that takes one value or several, as a list."""
     if value is None:
         return []
-    return (
-        list(value) if isinstance(value, Iterable) and not isinstance(value, str) and not callable(value) else [value]
-    )
+    if isinstance(value, Iterable) and not isinstance(value, str) and not callable(value):
+        return list(value)
+    return [value]
+
+
+def _labelled(value: Any) -> list[tuple[str | None, Any]]:
+    return list(value.items()) if isinstance(value, Mapping) else [(None, each) for each in _several(value)]
+
+
+def _part(kind: str, label: str | None, value: Any) -> str | Function:
+    """A noiser or a metric as a request holds it."""
+    if isinstance(value, str):
+        return value if label is None else '{},label="{}"'.format(value, label.replace('"', '""'))
+    if not callable(value) and (kind == "metric" or not hasattr(value, "version")):  # a noiser object has a version
+        raise InputError(f"A {kind} is a spec or a function, not {value!r}.")
+    name = getattr(value, "__name__", type(value).__name__).strip("<>")
+    return Function(value, name if label is None else label)
 
 
 def run(
     system: _System | Iterable[_System] | Mapping[str, _System] | None = None,
-    noise: str | Iterable[str] | None = None,
+    noise: _Parts | None = None,
     *,
     lang: str | None = None,
     dataset: str | None = None,
@@ -56,46 +74,56 @@ def run(
     p: float | str | Iterable[float] | None = None,
     seed: int = 0,
     seeds: int = 1,
-    metric: str | Iterable[str] | None = None,
+    metric: _Parts | None = None,
+    check: str | Iterable[str] | None = None,
+    protect: str | Iterable[str] | None = None,
     limit: int | None = None,
     sample: int | None = None,
     device: str = "auto",
     precision: str = "auto",
     workers: int | None = None,
     executor: str = "local",
+    examples: bool = True,
     out: _File | None = None,
 ) -> Result:
     """Runs a sweep and writes its run directory and reports.
 
-    The arguments are the flags of `robustbench run`. A system is a spec, or a callable from `list[str]` to
-    `list[str]`; a mapping gives each system its label. Raises `InputError` for a wrong call or input, and
-    `RobustbenchError` if the work fails. What a callable raises passes through, once the other systems are reported.
+    The arguments are the flags of `robustbench run`. `examples=False` is `--no-examples`.
+
+    Systems, noisers and metrics are specs or functions. Give one, a list, or a mapping from a label to each.
+
+    - A system takes a list of lines, and returns a list of their translations.
+    - A noiser takes a token, and returns its noisy form.
+    - A metric takes a hypothesis and a reference, and returns a number.
+
+    It raises `InputError` for a wrong call or input, and `RobustbenchError` if the work fails. An exception from a
+    system's function passes through, once the other systems have been reported.
     """
-    plan = make_plan(
-        Request(
-            systems=list(system.items())
-            if isinstance(system, Mapping)
-            else [(None, each) for each in _several(system)],
-            noises=_several(noise),
-            metrics=_several(metric),
-            levels=_several(p),
-            lang=lang,
-            dataset=dataset,
-            source=None if src is None else Path(src),
-            references=[Path(each) for each in _several(ref)],
-            noisy=None if noisy is None else Path(noisy),
-            columns=Columns(src_column, _several(ref_column), noisy_column),
-            encoding=encoding,
-            seed=seed,
-            seeds=seeds,
-            limit=limit,
-            sample=sample,
-            device=device,
-            precision=precision,
-            workers=workers,
-            executor=executor,
-            out=None if out is None else Path(out),
-        )
+    request = Request(
+        systems=_labelled(system),
+        noises=[_part("noiser", *each) for each in _labelled(noise)],
+        metrics=[_part("metric", *each) for each in _labelled(metric)],
+        checks=_several(check),
+        protect=_several(protect),
+        levels=_several(p),
+        lang=lang,
+        dataset=dataset,
+        source=None if src is None else Path(src),
+        references=[Path(each) for each in _several(ref)],
+        noisy=None if noisy is None else Path(noisy),
+        columns=Columns(src_column, _several(ref_column), noisy_column),
+        encoding=encoding,
+        seed=seed,
+        seeds=seeds,
+        limit=limit,
+        sample=sample,
+        device=device,
+        precision=precision,
+        workers=workers,
+        executor=executor,
+        show_examples=examples,
+        out=None if out is None else Path(out),
     )
+    plan = make_plan(request)
     page, directory = execute(plan, build_report), plan.directory
     return Result(directory.read_table("scores"), directory.path, page, tuple(directory.read_run().warnings))

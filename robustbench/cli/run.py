@@ -2,103 +2,162 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from robustbench.cli import options, reporting, terminal
+from robustbench.cli.filters import Protect
 from robustbench.errors import InputError
 
 if TYPE_CHECKING:
     from robustbench.formats.run_directory import RunDirectory
-    from robustbench.sweep.plan import Plan
+
+_HELP_SECTIONS = {
+    "Most runs need only these": "system src ref lang noise sample out dry_run",
+    "The test set": "dataset noisy limit src_column ref_column noisy_column encoding",
+    "The noise": "p seed seeds protect",
+    "Scores and the report": "metric check no_examples",
+    "Hardware": "device precision workers executor",
+    "Suites": "suite part scale skip_missing data minutes steps",
+}
 
 
-def _show_plan(plan: "Plan") -> None:
-    lines, conditions = plan.distinct_lines(), len(plan.sources)
-    noises = ", ".join(noise.label for noise in plan.run.configuration.noises) or "none"
-    terminal.result(f"Noise: {noises}. Metrics: {', '.join(plan.measures)}.")
-    terminal.result(
-        f"{conditions} conditions make {conditions * len(plan.corpus.sources):,} lines, of which {len(lines):,} differ."
-    )
-    rows = []
-    for label, engine in plan.systems.items():
-        cached = plan.cache(label).read(lines)
-        pending = [line for line in lines if line not in cached]
-        requests = engine.requests(pending)
-        rows.append((label, f"{len(cached):,}", f"{len(pending):,}", "" if requests is None else f"{requests:,}"))
-    shown = 4 if any(row[3] for row in rows) else 3
-    terminal.table(["system", "cached", "to translate", "requests"][:shown], [row[:shown] for row in rows])
-    terminal.result(f"The run would be written to {plan.directory.path}")
+class GroupedHelp(TyperCommand):
+    """Shows the flags in sections. Typer's own sections need rich, which would slow down every `--help`."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        records = {parameter.name: parameter.get_help_record(ctx) for parameter in self.get_params(ctx)}
+        sections = {title: [records.pop(name) for name in names.split()] for title, names in _HELP_SECTIONS.items()}
+        for title, rows in (sections | {"Other": list(records.values())}).items():
+            with formatter.section(title):
+                formatter.write_dl([row for row in rows if row])
 
 
 def run(
     suite: Annotated[
-        str | None, Argument(metavar="[SUITE]", help="salesky2021, karpukhin2019, or a TOML file.")
+        str | None,
+        Argument(metavar="[SUITE]", help="A set of experiments: salesky2021, karpukhin2019, or your own TOML file."),
     ] = None,
     system: Annotated[
-        list[str] | None, Option(metavar="SPEC", help="Systems to measure. Default: bpe,char,visual.")
+        list[str] | None,
+        Option(
+            metavar="SPEC",
+            help="The systems to measure, such as hf:MODEL, cmd:COMMAND, py:MODULE:FUNCTION or openai:MODEL. "
+            "Default: the shipped models bpe,char,visual.",
+        ),
     ] = None,
     noise: Annotated[
         list[str] | None,
-        Option(metavar="SPEC", help="Noisers, or all, or none. Default: the standard ones that suit the language."),
+        Option(
+            metavar="SPEC",
+            help="The noisers, such as swap,keyboard or like:traffic.json. You can also give all, or none. "
+            "Default: the standard noisers that suit the language.",
+        ),
     ] = None,
     lang: Annotated[
-        str | None, Option(metavar="PAIR", help="de (the default) means de-en; en-de names a pair.")
+        str | None,
+        Option(metavar="PAIR", help="The language pair, such as en-de. A single code means into English. Default: de."),
     ] = None,
     dataset: options.Dataset = None,
     src: Annotated[
-        Path | None, Option(metavar="FILE", help="Your own text: one segment a line, or a TSV, CSV, JSONL or TMX file.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Your own source text: one segment on each line, or a table, TMX, XLIFF, PO or SRT file.",
+        ),
     ] = None,
     ref: Annotated[
         list[Path] | None,
-        Option(metavar="FILE", help="Its reference translation. Repeats. With none, consistency is measured."),
+        Option(
+            metavar="FILE",
+            help="Its reference translation. Repeat the flag for several. Without one, each noisy output is compared "
+            "with the same system's clean output.",
+        ),
     ] = None,
     noisy: Annotated[
-        Path | None, Option(metavar="FILE", help="The source as it was really written, scored as noise real.")
+        Path | None,
+        Option(metavar="FILE", help="The lines of --src as people really wrote them. They are scored as noise 'real'."),
     ] = None,
     src_column: options.SourceColumn = None,
     ref_column: options.ReferenceColumns = None,
-    noisy_column: Annotated[str | None, Option(metavar="NAME", help="The same for the noisy twin.")] = None,
+    noisy_column: Annotated[
+        str | None, Option(metavar="NAME", help="The column with the source as it was really written.")
+    ] = None,
     encoding: options.Encoding = "utf-8",
     p: Annotated[
-        list[str] | None, Option("--p", metavar="LEVELS", help="As in 0.1,0.5,1.0. Default: 0.1 to 1.0 in tenths.")
+        list[str] | None,
+        Option(
+            "--p",
+            metavar="LEVELS",
+            help="The levels of noise, such as 0.1,0.5,1.0. A level is the probability that a token is chosen. "
+            "Default: 0.1 to 1.0 in steps of 0.1.",
+        ),
     ] = None,
-    seed: Annotated[int | None, Option(metavar="N", help="Decides the noise. Default: 0.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="The random seed of the noise. Default: 0.")] = None,
     seeds: Annotated[
-        int | None, Option(metavar="N", help="Draws of the noise to average, from --seed up. Default: 1.")
+        int | None, Option(metavar="N", help="How many seeds to average over, counting up from --seed. Default: 1.")
     ] = None,
+    protect: Protect = None,
     metric: Annotated[
         list[str] | None,
         Option(
-            metavar="SPEC", help="bleu, chrf, chrf++, ter, comet[:NAME] or consistency[:METRIC]. Default: bleu,chrf."
+            metavar="SPEC",
+            help="The metrics, such as bleu, chrf, chrf++, ter, comet or py:MODULE:FUNCTION. Default: bleu,chrf.",
         ),
     ] = None,
-    limit: Annotated[int | None, Option(metavar="N", help="Use the first N segments.")] = None,
-    sample: Annotated[int | None, Option(metavar="N", help="Use N segments, drawn with --seed.")] = None,
+    check: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SPEC",
+            help="Add a check of the outputs, such as term:glossary.csv or invented. The light checks run by default, "
+            "and --check none turns them off.",
+        ),
+    ] = None,
+    no_examples: Annotated[
+        bool, Option("--no-examples", help="Quote no source text and no translation in the report.")
+    ] = False,
+    limit: Annotated[int | None, Option(metavar="N", help="Use only the first N segments.")] = None,
+    sample: Annotated[
+        int | None, Option(metavar="N", help="Use only N segments, drawn at random. This makes a run much quicker.")
+    ] = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     workers: Annotated[
-        int | None, Option(metavar="N", help="Processes or jobs at once. Default: one for each GPU, or 8 on Slurm.")
+        int | None,
+        Option(metavar="N", help="Processes or jobs that translate at once. Default: one for each GPU, 8 on Slurm."),
     ] = None,
     executor: Annotated[
-        str, Option(metavar="SPEC", help="local, or slurm with options, as in slurm,partition=gpu,gpus=1,cpus=4.")
+        str,
+        Option(metavar="SPEC", help="Where workers run: local, or slurm with options, as in slurm,partition=gpu."),
     ] = "local",
-    dry_run: Annotated[bool, Option("--dry-run", help="Check the call and count the work, but do none.")] = False,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Default: results/DATASET-PAIR-HASH.")] = None,
-    part: Annotated[list[str] | None, Option(metavar="NAME", help="With a suite: only these parts.")] = None,
-    scale: Annotated[str | None, Option(metavar="NAME", help="With a suite: one of its scales, such as small.")] = None,
+    dry_run: Annotated[
+        bool,
+        Option(
+            "--dry-run",
+            help="Check the call, count the lines and estimate the time, then stop. It times local systems on a few "
+            "lines, and never calls a server.",
+        ),
+    ] = False,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder for the results. Default: results/DATASET-PAIR-HASH.")
+    ] = None,
+    part: Annotated[list[str] | None, Option(metavar="NAME", help="Run only these parts of the suite.")] = None,
+    scale: Annotated[
+        str | None, Option(metavar="NAME", help="Run the suite at one of its scales, such as small.")
+    ] = None,
     skip_missing: Annotated[
-        bool, Option("--skip-missing", help="With a suite: leave out what lacks its data.")
+        bool, Option("--skip-missing", help="Leave out the parts whose data is not installed.")
     ] = False,
     data: options.TrainingData = None,
     minutes: options.Minutes = None,
     steps: options.Steps = None,
 ) -> None:
-    """Corrupt a test set, translate it, score it and write a report.
+    """Add noise to a test set, translate it, score the translations and write a report.
 
-    A SPEC is name[:argument][,key=value...]. Several go in one flag, with commas, or the flag repeats.
-    A suite also trains the models that it lacks. Running a command again resumes it.
+    A SPEC has the form name[:argument][,key=value...]. To give several, separate them with commas or repeat the flag.
+    `robustbench list` shows all the names. If a run is interrupted, the same command resumes it.
     """
     from robustbench.corpora.readers.columns import Columns
     from robustbench.sweep.execute import execute
@@ -109,6 +168,8 @@ def run(
         systems=[(None, each) for each in system or []],
         noises=noise or [],
         metrics=metric or [],
+        checks=check or [],
+        protect=protect or [],
         levels=p or [],
         lang=lang,
         dataset=dataset,
@@ -125,6 +186,7 @@ def run(
         precision=precision,
         workers=workers,
         executor=executor,
+        show_examples=not no_examples,
         out=out,
     )
     if suite is not None:
@@ -136,12 +198,14 @@ def run(
         return
     if part or scale or skip_missing or data or minutes is not None or steps is not None:
         raise InputError(
-            "--part, --scale, --skip-missing, --data, --minutes and --steps go with a suite. "
-            "For a test set, use --dataset."
+            "--part, --scale, --skip-missing, --data, --minutes and --steps need a suite. "
+            "To choose a test set, use --dataset."
         )
     plan = make_plan(request)
     if dry_run:
-        _show_plan(plan)
+        from robustbench.cli.dry_run import show_plan
+
+        show_plan(plan)
         return
     with ExitStack() as bars:
 

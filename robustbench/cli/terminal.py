@@ -101,3 +101,5 @@ def figures(shown: "Figures") -> None:
 
 def report_paths(page: Path) -> None:
     result(f"\nReport: {page}\nPDF:    {page.with_suffix('.pdf')}")
+    if (summary := page.with_name("summary.pdf")).exists():
+        result(f"Summary: {summary}")

@@ -61,6 +61,7 @@ class ExampleOutput(Record):
     score: float | None = None
     clean_failed: list[str] = Field(default_factory=list)  # the labels of the checks that the clean output failed
     failed: list[str] = Field(default_factory=list)
+    unknown: list[int] = Field(default_factory=list)  # the positions of the pieces that the model does not know
 
 
 class ExampleRecord(Record):

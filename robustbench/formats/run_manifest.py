@@ -15,6 +15,8 @@ ANY_CHECK = "any"  # the label under which an output counts if it failed at leas
 
 # A noiser that changes a smaller share of the tokens at p = 1 says nothing about robustness.
 LEAST_SHARE = 0.05
+# A warning with one of these phrases does not change how a result must be read.
+_MINOR_WARNINGS = ("met a length limit", "is blank on line", "say nothing about robustness")
 
 
 def slug(label: str) -> str:
@@ -193,6 +195,11 @@ class Notice(Record):
     metric: str | None = None
     affects_results: bool = True  # whether it changes how a result must be read
 
+    @classmethod
+    def from_text(cls, text: str) -> "Notice":
+        """For a warning that comes without details, as those of readers and of the first release do."""
+        return cls(text=text, affects_results=not any(words in text for words in _MINOR_WARNINGS))
+
 
 class Run(Record):
     format_version: int = FORMAT_VERSION
@@ -204,6 +211,7 @@ class Run(Record):
     usage: dict[str, dict[str, int]] = Field(default_factory=dict)  # for each system whose server counts tokens
     failed: dict[str, str] = Field(default_factory=dict)  # systems that were asked for and are missing, with the cause
     files_sha256: str | None = None  # of a complete run's text and tables
+    sources_sha256: str | None = None  # of the source text in all conditions
     warning_details: list[Notice] = Field(default_factory=list)
     precision: str | None = None  # as it was asked for. Each system's fingerprint says what "auto" chose
     protect: list[str] = Field(default_factory=list)
@@ -213,7 +221,7 @@ class Run(Record):
     def notices(self) -> list[Notice]:
         """The warnings with their details. The first release stored only the texts."""
         details = {notice.text: notice for notice in self.warning_details}
-        return [details.get(text) or Notice(text=text) for text in self.warnings]
+        return [details.get(text) or Notice.from_text(text) for text in self.warnings]
 
     def with_notices(self, notices: list[Notice]) -> "Run":
         """The same run, with these warnings in place of its own."""

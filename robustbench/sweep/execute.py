@@ -1,127 +1,141 @@
-"""Carries out a plan: resumes what there is, has the systems translate, and keeps what a failure leaves."""
+"""Carries out a plan. It resumes what is stored, and keeps the finished work when something fails."""
 
+import hashlib
 import itertools
 import logging
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
 from robustbench.config.progress import Progress, no_progress
-from robustbench.errors import WaitingError
 from robustbench.formats import files
-from robustbench.formats.run_directory import Condition, Run, RunDirectory
-from robustbench.sweep.examples import Translations
-from robustbench.sweep.plan import Plan, check_free
-from robustbench.sweep.results import write_run
-from robustbench.sweep.shards import translate_on_workers
-from robustbench.sweep.translating import translate_lines
+from robustbench.formats.run_directory import Notice, Run, RunDirectory
+from robustbench.sweep.plan import Plan
+from robustbench.sweep.resolve.identity import check_free
+from robustbench.sweep.resolve.metrics import FUNCTION_METRIC
+from robustbench.sweep.results.directory import write_run
+from robustbench.sweep.results.scoring import scoring_caches
+from robustbench.sweep.workers.forecast import count_work
+from robustbench.sweep.workers.outputs import Outputs, hand_over_lines, translate_all
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 
-def _prepare(plan: Plan, lines: list[str]) -> None:
-    """All that the user must supply is asked for at once."""
-    wanted = []
-    for engine in plan.systems.values():
-        try:
-            engine.prepare(lines)
-        except WaitingError as error:
-            wanted.append(str(error))
-    if wanted:
-        raise WaitingError("\n".join(dict.fromkeys(wanted)))
+def _is_up_to_date(plan: Plan, stored: Run) -> bool:
+    """Whether doing the work again could change nothing."""
+    planned = plan.run
+    # Nothing tells whether a system without a fingerprint, or the user's own metric function, has changed.
+    if any(system.fingerprint is None for system in planned.configuration.systems):
+        return False
+    if any(metric.kind == FUNCTION_METRIC for metric in planned.configuration.metrics):
+        return False
+    if stored.failed or stored.signature != planned.signature:
+        return False
+    # A run of the first release has no checks. It is left as it is, because its cache may be gone.
+    if stored.configuration.checks and (
+        stored.configuration.checks != planned.configuration.checks or stored.sources_sha256 != planned.sources_sha256
+    ):
+        return False
+    return stored.files_sha256 == plan.directory.digest()
 
 
-def _keep_if_changed(plan: Plan, translations: Translations) -> None:
-    """A command or a service can change behind its spec. The run that measured it before is then copied aside."""
+def _reuse(plan: Plan, stored: Run) -> None:
+    log.info("The run in %s is already finished.", plan.directory.path)
+    if not stored.configuration.checks:
+        log.info("It is from a release without checks. To get failure rates too, run it again with a new --out.")
+    for warning in stored.warnings:
+        if warning not in plan.run.warnings:
+            log.warning("%s", warning)
+    if stored.show_examples != plan.run.show_examples:
+        changed = stored.model_copy(update={"show_examples": plan.run.show_examples})
+        files.write_json(plan.directory.manifest, changed.model_dump())
 
-    def changed(system: str, condition: Condition) -> bool:
-        stored = plan.directory.output(system, condition)
-        fresh = "".join(f"{translations[system][each.text].text}\n" for each in plan.sources[condition])
-        return stored.exists() and stored.read_bytes() != fresh.encode()
 
-    if systems := [system for system in translations if any(changed(system, each) for each in plan.sources)]:
+def _differs_from_stored(plan: Plan, label: str, outputs: Outputs) -> bool:
+    hashes = [hashlib.sha256() for _ in plan.sources.conditions]
+    for block, translations in zip(plan.sources.blocks(), outputs.blocks(), strict=True):
+        lines = [f"{translation.text}\n" for translation in translations]
+        for content, places in zip(hashes, block.places.tolist(), strict=True):
+            content.update("".join([lines[place] for place in places]).encode())
+    paths = (plan.directory.output(label, condition) for condition in plan.sources.conditions)
+    return any(
+        path.exists() and hashlib.sha256(path.read_bytes()).digest() != content.digest()
+        for path, content in zip(paths, hashes, strict=True)
+    )
+
+
+def _keep_a_copy_if_changed(plan: Plan, outputs: Mapping[str, Outputs]) -> None:
+    """A command or a server can change while its spec stays the same. The earlier run is then copied aside."""
+    if changed := [label for label, each in outputs.items() if _differs_from_stored(plan, label, each)]:
         path = plan.directory.path.resolve()
         names = (path.with_name(f"{path.name}.{number}") for number in itertools.count(1))
-        aside = next(name for name in names if not name.exists())
-        with files.atomic_folder(aside) as folder:
-            shutil.copytree(path, folder, ignore=shutil.ignore_patterns(plan.scratch.name), dirs_exist_ok=True)
-        log.warning("The outputs of %s have changed. The earlier run is kept in %s.", ", ".join(systems), aside)
-
-
-def _translate(plan: Plan, lines: Sequence[str], progress: Progress) -> tuple[Translations, dict[str, Exception]]:
-    """One system's failure does not stop the others."""
-    translations, failures = {}, dict[str, Exception]()
-    if plan.executor:
-        failures |= translate_on_workers(plan, plan.executor, lines, progress)
-    for label, system in plan.systems.items():
-        try:
-            if label not in failures:
-                translations[label] = translate_lines(label, system, lines, plan.cache(label), progress)
-        except Exception as error:  # a callable or a plug-in may raise anything
-            failures[label] = error
-            if len(plan.systems) > 1:
-                log.warning("%s failed. The other systems go on.", label)
-    return translations, failures
+        copy = next(name for name in names if not name.exists())
+        with files.atomic_folder(copy) as folder:
+            shutil.copytree(path, folder, ignore=shutil.ignore_patterns(plan.resume_folder.name), dirs_exist_ok=True)
+        log.warning("The outputs of %s have changed. The earlier run is kept in %s.", ", ".join(changed), copy)
 
 
 def _without(plan: Plan, failures: Mapping[str, Exception]) -> Plan:
-    """The signature stays that of the whole plan, so that running it again adds what is missing."""
+    """The plan without the systems that failed. It keeps its signature, so that running it again adds them."""
     configuration = plan.run.configuration
     systems = [
-        each.model_copy(update={"baseline": None}) if each.baseline in failures else each
-        for each in configuration.systems
-        if each.label not in failures
+        system.model_copy(update={"baseline": None}) if system.baseline in failures else system
+        for system in configuration.systems
+        if system.label not in failures
     ]
     causes = {label: (str(error) or repr(error)).splitlines()[0] for label, error in failures.items()}
-    missing = [f"{label} failed, and is missing from these results: {cause}" for label, cause in causes.items()]
+    missing = [
+        Notice(text=f"{label} failed, and is missing from these results: {cause}", system=label)
+        for label, cause in causes.items()
+    ]
     changes = {"configuration": configuration.model_copy(update={"systems": systems}), "failed": causes}
-    run = plan.run.model_copy(update=changes | {"warnings": missing + plan.run.warnings})
-    return replace(plan, run=run, systems={each.label: plan.systems[each.label] for each in systems})
+    run = plan.run.model_copy(update=changes).with_notices(missing + plan.run.notices)
+    return replace(plan, run=run, systems={system.label: plan.systems[system.label] for system in systems})
 
 
-def _stands(plan: Plan, earlier: Run) -> bool:
-    """Whether doing the work again could change nothing."""
-    known = all(system.fingerprint is not None for system in plan.systems.values())
-    same = (earlier.configuration, earlier.signature) == (plan.run.configuration, plan.run.signature)
-    return known and same and earlier.files_sha256 == plan.directory.digest()
-
-
-def _sweep(plan: Plan, lines: Sequence[str], earlier: Run | None, progress: Progress) -> dict[str, Exception]:
-    if earlier is None:  # a finished run that is repeated stays readable until all is translated
+def _sweep(plan: Plan, finished: Run | None, progress: Progress) -> dict[str, Exception]:
+    """Returns the error of each system that failed. `finished` is the complete run that the directory holds, if any."""
+    if finished is None:  # a finished run that is repeated stays readable until everything is translated
         files.write_json(plan.directory.manifest, plan.run.model_dump())
-    if plan.scratch.exists():
-        log.warning("Resuming an unfinished run. If a system has changed since, delete %s first.", plan.scratch)
-    translations, failures = _translate(plan, lines, progress)
-    if not translations or (earlier and failures.keys() - earlier.failed.keys()):
+    if plan.resume_folder.exists():
+        log.warning("Resuming an unfinished run. If a system has changed since, delete %s first.", plan.resume_folder)
+    work = count_work(plan)
+    if pending := [label for label, each in work.items() if each.lines]:
+        shared = [plan.cache(label) for label in pending if plan.systems[label].loaded.fingerprint is not None]
+        for cache in shared + scoring_caches(plan):
+            cache.check_writable()
+    outputs, failures = translate_all(plan, work, progress)
+    if not outputs or (finished and failures.keys() - finished.failed.keys()):
         raise next(iter(failures.values()))
-    if earlier:
-        _keep_if_changed(plan, translations)
-    write_run(_without(plan, failures), translations, progress)
-    if not failures:
-        shutil.rmtree(plan.scratch, ignore_errors=True)
+    if finished:
+        _keep_a_copy_if_changed(plan, outputs)
+    write_run(_without(plan, failures), outputs, progress)
     return failures
 
 
 def execute(plan: Plan, report: Callable[[RunDirectory], T], progress: Progress = no_progress) -> T:
-    """Running a plan again resumes it. `run.json` says `complete` only when all its files are there.
+    """Runs the plan, and returns what `report` makes of its directory. Running a plan again resumes it.
 
-    If a system fails, the others are scored and reported before its error is raised.
+    `run.json` says `complete` only when all its files are there. If a system fails, the others are scored and reported
+    before its error is raised.
     """
-    directory, lines, failures = plan.directory, plan.distinct_lines(), {}
-    _prepare(plan, lines)
+    directory = plan.directory
+    hand_over_lines(plan)
     with files.lock_folder(directory.path, "Wait for it, or choose another --out."):
         check_free(directory, plan.run)  # another run may have come since the plan was made
-        earlier = directory.read_run() if directory.manifest.exists() else None
-        if earlier and _stands(plan, earlier):
-            log.info("The run in %s is finished already.", directory.path)
-            for warning in earlier.warnings[len(plan.run.warnings) :]:
-                log.warning("%s", warning)
+        stored = directory.read_run() if directory.manifest.exists() else None
+        finished = stored if stored and stored.complete else None
+        failures: dict[str, Exception] = {}
+        if finished and _is_up_to_date(plan, finished):
+            _reuse(plan, finished)
         else:
-            failures = _sweep(plan, lines, earlier if earlier and earlier.complete else None, progress)
+            failures = _sweep(plan, finished, progress)
         reported = report(directory)
+        if not failures:  # only now, so that a kill or a full disk during the report loses no translation
+            shutil.rmtree(plan.resume_folder, ignore_errors=True)
     for error in failures.values():
         raise error
     return reported

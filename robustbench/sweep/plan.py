@@ -1,217 +1,134 @@
-"""Checks a request and resolves it into a plan. Every wrong call fails here, before any translating."""
+"""Checks a request and turns it into a plan. Every wrong call fails here, before anything is translated."""
 
 import logging
-import platform
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 
-from robustbench.config import folders, limits
-from robustbench.config.specs import Spec
-from robustbench.corpora.checks import corpus_warnings
+from robustbench.checks.base import Check
+from robustbench.checks.selection import choose_checks, open_checks
+from robustbench.config import limits
 from robustbench.corpora.corpus import Corpus
-from robustbench.errors import InputError
-from robustbench.formats import files, run_directory
-from robustbench.formats.run_directory import REAL, Condition, Configuration, Run, RunDirectory, slug
+from robustbench.formats.run_directory import Configuration, DatasetRecord, Run, RunDirectory
 from robustbench.metrics.base import TestSet
-from robustbench.noisers.levels import parse_levels
-from robustbench.noisers.noise import Noise, Noised, noised_share
-from robustbench.stats import bootstrap
-from robustbench.stats.comparisons import count_tests
-from robustbench.stats.significance import resamples_for
-from robustbench.sweep.cache import Cache, digest
-from robustbench.sweep.entrants import Entrant, choose_systems
-from robustbench.sweep.executors import Executor, Slurm, choose_executor
-from robustbench.sweep.measures import Measure, choose_metrics, open_measure
+from robustbench.sweep.cache import Cache
 from robustbench.sweep.request import Request
-from robustbench.sweep.selection import choose_noises, read_corpus, select_segments
-from robustbench.sweep.translating import batching_order
+from robustbench.sweep.resolve import identity, selection
+from robustbench.sweep.resolve.conditions import Grid, find_real_kinds, make_sources
+from robustbench.sweep.resolve.metrics import PlannedMetric, check_records, choose_metrics, plan_metric
+from robustbench.sweep.resolve.notices import planning_notices
+from robustbench.sweep.resolve.selection import DEFAULT_LEVELS
+from robustbench.sweep.resolve.systems import PlannedSystem, choose_systems, open_systems
+from robustbench.sweep.sources import Sources
+from robustbench.sweep.workers.executors import Executor, choose_executor
+from robustbench.sweep.workers.translating import translation_cache
 from robustbench.systems.base import SystemContext
-from robustbench.systems.loaded import LoadedSystem
-from robustbench.text.languages import Pair, in_words, parse_pair
-from robustbench.version import __version__
+from robustbench.text.languages import Pair, in_words
+
+__all__ = ["DEFAULT_LEVELS", "Plan", "make_plan"]
 
 log = logging.getLogger(__name__)
-
-DEFAULT_LEVELS = [step / 10 for step in range(1, 11)]
 
 
 @dataclass(frozen=True)
 class Plan:
     run: Run
     directory: RunDirectory
+    pair: Pair
     corpus: Corpus
-    sources: Mapping[Condition, Sequence[Noised]]  # the clean condition comes first
-    systems: Mapping[str, LoadedSystem]
-    measures: Mapping[str, Measure]
-    setting: SystemContext
-    executor: Executor | None
-    shared_out: Mapping[str, Spec]  # the systems that its workers run
+    sources: Sources  # the conditions. Their text is in a temporary file
+    systems: Mapping[str, PlannedSystem]  # these three by label
+    metrics: Mapping[str, PlannedMetric]
+    checks: Mapping[str, Check]
+    executor: Executor | None  # None if there are no workers
 
     @property
-    def pair(self) -> Pair:
-        return self.setting.pair
-
-    @property
-    def scratch(self) -> Path:
-        """The cache of systems that have no fingerprint. It goes when the run is complete."""
+    def resume_folder(self) -> Path:
+        """The cache of the systems that have no fingerprint. It is deleted once the report is written."""
         return self.directory.path / ".resume"
 
     def cache(self, label: str) -> Cache:
-        fingerprint, lang = self.systems[label].fingerprint, self.run.configuration.lang
-        if fingerprint is None:
-            return Cache.under(self.scratch, "translations", label)
-        return Cache.under(folders.cache_folder(), "translations", [fingerprint, lang])
-
-    def distinct_lines(self) -> list[str]:
-        return batching_order(segment.text for segments in self.sources.values() for segment in segments)
+        shared = translation_cache(self.systems[label].loaded, self.pair)
+        return shared or Cache.under(self.resume_folder, "translations", label)
 
 
-def _corrupt(
-    corpus: Corpus, noise: Noise, levels: Sequence[float], seeds: Sequence[int]
-) -> tuple[dict[Condition, Sequence[Noised]], run_directory.NoiseRecord]:
-    sources: dict[Condition, Sequence[Noised]] = {}
-    at_full: list[Noised] = []
-    for seed in seeds:
-        *by_level, full = zip(*(noise.apply(line, [*levels, 1.0], seed) for line in corpus.sources), strict=True)
-        sources |= {Condition(noise.label, p, seed): lines for p, lines in zip(levels, by_level, strict=True)}
-        at_full += full
-    share = noised_share(at_full)
-    return sources, run_directory.NoiseRecord(
-        label=noise.label,
-        slug=slug(noise.label),
-        spec=noise.spec,
-        parts=noise.signature(),
-        full_share=round(share, 6),
-        inert=share < run_directory.LEAST_SHARE,
+def _dataset_record(corpus: Corpus, how_selected: str) -> DatasetRecord:
+    return DatasetRecord(
+        name=corpus.name,
+        description=corpus.description,
+        terms=corpus.terms,
+        segments=len(corpus.sources),
+        references=len(corpus.references),
+        selection=how_selected,
+        sha256=corpus.digest(),
+        noisy_twin=corpus.noisy is not None,
     )
 
 
-def _open_systems(
-    entrants: Sequence[Entrant], setting: SystemContext, executor: Executor | None
-) -> tuple[dict[str, LoadedSystem], dict[str, Spec]]:
-    systems, shared_out = {}, {}
-    for each in entrants:
-        engine = executor and each.open_for_workers(setting, executor.device)
-        if engine and isinstance(each.system, Spec):
-            shared_out[each.label] = each.system
-        elif executor:
-            log.info(
-                "%s runs in this process. Workers take models, and commands or functions with version=.", each.label
-            )
-        systems[each.label] = engine or each.open(setting)
-    return systems, shared_out
-
-
-def _signature(configuration: Configuration) -> run_directory.Signature:
-    # Descriptions hold paths and prose, which can change while the scores cannot.
-    deciding = configuration.model_dump(
-        exclude={
-            "dataset": {"description", "terms"},
-            "systems": {"__all__": {"description", "model", "language_codes", "trained_on"}},
-            "noises": {"__all__": {"explanation"}},
-            "metrics": {"__all__": {"explanation"}},
-            "checks": True,
-            "real_kinds": True,
-        }
-    )
-    libraries = {name: metadata.version(name) for name in ("sacrebleu", "numpy", "regex", "pyicu-wheels")}
-    return run_directory.Signature(
-        id=digest(deciding)[:12],
-        versions={"robustbench": __version__, "python": platform.python_version(), **libraries},
-        resamples=bootstrap.RESAMPLES,
-        test_resamples=resamples_for(count_tests(configuration, len(configuration.systems))),
-        resample_seed=bootstrap.SEED,
-    )
-
-
-def check_free(directory: RunDirectory, run: Run) -> None:
-    path = directory.path
-    if directory.manifest.exists():
-        stored = directory.read_run()
-        never_began = not stored.complete and files.contents(path) == [directory.manifest]
-        if stored.signature.id != run.signature.id and not never_began:
-            raise InputError(
-                f"{path} holds a different run, which is not overwritten. Choose another --out, or delete it."
-            )
-    elif not files.is_free(path):
-        raise InputError(f"{path} exists and is not a run directory. Choose a new or empty folder for --out.")
+def _announce(run: Run, pair: Pair) -> None:
+    dataset = run.configuration.dataset
+    size = "1 segment" if dataset.segments == 1 else f"{dataset.segments:,} segments"
+    log.info("Test set: %s, %s, %s. %s.", dataset.name, in_words(pair), size, dataset.description)
+    for system in run.configuration.systems:
+        log.info("System %s: %s.", system.label, system.description)
+    for warning in run.warnings:
+        log.warning("%s", warning)
 
 
 def make_plan(request: Request) -> Plan:
-    pair = parse_pair(request.lang or "de")
-    levels = [p for p in parse_levels(request.levels) if p] if request.levels else DEFAULT_LEVELS
-    if request.seeds < 1:
-        raise InputError(f"--seeds takes a number of draws from 1 up, not {request.seeds}.")
-    limits.check("seeds", request.seeds, limits.CONDITIONS)
-    seeds = list(range(request.seed, request.seed + request.seeds))
-    corpus, selection = select_segments(read_corpus(request, pair), request)
-    choices = choose_metrics(request.metrics, bool(corpus.references))
-    noises = choose_noises(request.noises, pair.source, corpus.noisy is not None)
-    if not (noises and levels) and not corpus.noisy and all(choice.consistency for choice in choices):
-        raise InputError("With no reference and no noise there is nothing to score. Give --ref, or a noiser.")
-    entrants = choose_systems(request, pair)
+    # The quick steps come first, so that a mistake in the call is reported at once.
+    pair = selection.choose_pair(request)
+    levels, seeds = selection.choose_levels(request), selection.choose_seeds(request)
+    corpus, how_selected = selection.select_segments(selection.read_corpus(request, pair), request)
+    has_real_noise = corpus.noisy is not None
+    metric_choices = choose_metrics(request.metrics, bool(corpus.references))
+    check_specs = choose_checks(request.checks)
+    noises = selection.choose_noises(request.noises, pair.source, has_real_noise, request.protect)
+    if not noises or not levels:
+        noises, levels = [], []
+    system_choices = choose_systems(request, pair)
     limits.check_sweep(corpus.sources, 1 + len(noises) * len(levels) * len(seeds))
-    executor = choose_executor(request, any(each.is_model(pair) for each in entrants))
-    setting = SystemContext(pair, request.device, request.precision)
+    executor = choose_executor(request, any(choice.uses_device(pair) for choice in system_choices))
 
-    # Only now come the slow steps: loading models, and corrupting the set.
-    systems, shared_out = _open_systems(entrants, setting, executor)
-    scoring_device = "auto" if isinstance(executor, Slurm) else request.device  # metrics run in this process
+    # The slow steps load the models and make the noise.
+    dataset = _dataset_record(corpus, how_selected)
+    labels = [[each.label for each in part] for part in (system_choices, noises, metric_choices)]
+    resumed = identity.resumed_systems(
+        request, corpus.name, pair, identity.outline(dataset.sha256, labels, levels, seeds)
+    )
+    context = SystemContext(pair, request.device, request.precision)
+    systems = open_systems(system_choices, context, executor.device if executor else None, resumed)
+    scoring_device = "auto" if executor and executor.on_other_machines else request.device
     test_set = TestSet(pair, corpus.sources, corpus.references, scoring_device, request.precision)
-    measures = {choice.label: open_measure(choice, test_set) for choice in choices}
-    sources: dict[Condition, Sequence[Noised]] = {
-        Condition(): [Noised.clean(line, pair.source) for line in corpus.sources]
-    }
-    noise_records = []
-    for noise in noises if levels else []:
-        noisy, record = _corrupt(corpus, noise, levels, seeds)
-        sources |= noisy
-        noise_records.append(record)
-    if corpus.noisy:
-        twins = zip(corpus.sources, corpus.noisy, strict=True)
-        sources[Condition(REAL, None)] = [Noised.observed(clean, noisy, pair.source) for clean, noisy in twins]
+    metrics = {choice.label: plan_metric(choice, test_set) for choice in metric_choices}
+    checks = open_checks(check_specs, test_set)
+    # Lines that were handed over in files are translated elsewhere, perhaps by hand, so no lines are added to them.
+    handed_over = any(system.loaded.capabilities.needs_all_lines for system in systems.values())
+    real_kinds = [] if handed_over else find_real_kinds(corpus, pair.source)
+    sources, noise_records = make_sources(corpus, Grid(noises, levels, seeds, has_real_noise, real_kinds), pair.source)
 
     configuration = Configuration(
         lang=str(pair),
-        dataset=run_directory.DatasetRecord(
-            name=corpus.name,
-            description=corpus.description,
-            terms=corpus.terms,
-            segments=len(corpus.sources),
-            references=len(corpus.references),
-            selection=selection,
-            sha256=corpus.digest(),
-            noisy_twin=corpus.noisy is not None,
-        ),
-        systems=[each.record(systems[each.label]) for each in entrants],
+        dataset=dataset,
+        systems=[system.record() for system in systems.values()],
         noises=noise_records,
-        levels=levels if noise_records else [],
+        levels=levels,
         seeds=seeds,
-        metrics=[measure.record() for measure in measures.values()],
+        metrics=[metric.record() for metric in metrics.values()],
+        checks=check_records(check_specs, checks),
+        real_kinds=real_kinds,
     )
-    warnings = corpus_warnings(corpus, pair) + [
-        f"{noise.label} changes only {noise.full_share:.1%} of the tokens at p = 1, "
-        "so its scores say nothing about robustness."
-        for noise in noise_records
-        if noise.inert
-    ]
-    warnings += [
-        f"{each.label} was trained on {corpus.name}, so its scores there are too high."
-        for each in entrants
-        if each.has_seen(corpus.name, pair)
-    ]
-    run = Run(complete=False, configuration=configuration, signature=_signature(configuration), warnings=warnings)
-    name = re.sub("[:/]", "-", corpus.name)
-    directory = RunDirectory(request.out or request.results / f"{name}-{pair.codes}-{run.signature.id[:8]}")
-    check_free(directory, run)
-
-    size = f"{len(corpus.sources):,} segment" + "s" * (len(corpus.sources) > 1)
-    log.info("Test set: %s, %s, %s. %s.", corpus.name, in_words(pair), size, corpus.description)
-    for label, system in systems.items():
-        log.info("System %s: %s.", label, system.description)
-    for warning in warnings:
-        log.warning("%s", warning)
-    return Plan(run, directory, corpus, sources, systems, measures, setting, executor, shared_out)
+    run = Run(
+        complete=False,
+        configuration=configuration,
+        signature=identity.sign(configuration, named_checks=bool(request.checks)),
+        warnings=[],
+        sources_sha256=sources.sha256,
+        precision=request.precision,
+        protect=list(request.protect),
+        show_examples=request.show_examples,
+    ).with_notices(planning_notices(configuration, corpus, pair, metrics, selection.names_its_noises(request)))
+    directory = identity.directory_for(request, run, pair)
+    identity.check_free(directory, run)
+    _announce(run, pair)
+    return Plan(run, directory, pair, corpus, sources, systems, metrics, checks, executor)

@@ -1,13 +1,22 @@
 """What the user asked for, before any of it is checked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from robustbench.corpora.readers.columns import Columns
 from robustbench.systems.function import Translator
 
-__all__ = ["Columns", "Request"]
+__all__ = ["Columns", "Function", "Request"]
+
+
+@dataclass(frozen=True)
+class Function:
+    """A noiser or a metric that was passed to the Python API as a function."""
+
+    function: Callable[..., Any]
+    label: str
 
 
 @dataclass(frozen=True)
@@ -15,8 +24,10 @@ class Request:
     """The flags of `robustbench run`. An empty sequence means the default."""
 
     systems: Sequence[tuple[str | None, str | Translator]] = ()  # each with its label, if it has one
-    noises: Sequence[str] = ()
-    metrics: Sequence[str] = ()
+    noises: Sequence[str | Function] = ()
+    metrics: Sequence[str | Function] = ()
+    checks: Sequence[str] = ()
+    protect: Sequence[str] = ()
     levels: Sequence[str | float] = ()
     lang: str | None = None
     dataset: str | None = None
@@ -33,5 +44,6 @@ class Request:
     precision: str = "auto"
     workers: int | None = None
     executor: str = "local"
+    show_examples: bool = True
     out: Path | None = None
-    results: Path = Path("results")  # where a run goes that has no `out`
+    results: Path = Path("results")  # the folder in which a run without `out` gets its directory

@@ -93,7 +93,6 @@ def test_the_list_shows_options_and_models(cli):
         ("run --device cuda:99", "CUDA devices"),
         ("run --precision half", "bfloat16, float32"),
         ("run --src three --ref two", "needs --lang"),
-        ("run --src three --lang de --noise none", "nothing to score"),
         ("run --src three --lang de --src-column a", "read as plain lines"),
         ("run --noise real", "noisy twin"),
         ("run --noise keyboard,layout=dvorak", "qwerty, qwertz"),

@@ -3,7 +3,7 @@ import pytest
 
 import robustbench
 from robustbench.stats.bootstrap import Estimate
-from robustbench.sweep.rows import recovered
+from robustbench.sweep.results.tables import recovered
 
 
 def exactly(value):

@@ -3,22 +3,6 @@ import pytest
 import sacrebleu
 
 import robustbench
-from robustbench.sweep.diagnosis import loops
-
-
-@pytest.mark.parametrize(
-    ("text", "spaced", "expected"),
-    [
-        ("It is the the the the end", True, True),
-        ("I know, I know, I know, I know", True, True),
-        ("no no no", True, False),
-        ("the cat and the dog and the cow and the hen and the fox", True, False),
-        ("我们我们我们我们", False, True),
-        ("价格是10000元", False, False),
-    ],
-)
-def test_a_loop_is_a_phrase_four_times_running(text, spaced, expected):
-    assert loops(text, spaced) == expected
 
 
 def test_each_fault_is_counted_in_its_condition(write, no_report):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from robustbench.sweep.shards import deal
+from robustbench.sweep.workers.shards import split_into_shards
 
 on_slurm = pytest.mark.skipif("ROBUSTBENCH_TEST_SLURM" not in os.environ, reason="run it under tools/slurm.sh")
 either = pytest.mark.parametrize("executor", ["local", pytest.param("slurm,minutes=5,memory=1", marks=on_slurm)])
@@ -51,13 +51,13 @@ def asked():
     return {path: list(map(json.loads, path.read_text().splitlines())) for path in Path().glob("asked.*")}
 
 
-def test_whole_chunks_go_to_the_hand_with_the_least_text():
-    assert deal(["aaaaaa", "bbbbb", "cc", "dd", "e", "f", "g"], 2, 2) == [
+def test_whole_chunks_go_to_the_shard_with_the_least_text():
+    assert split_into_shards(["aaaaaa", "bbbbb", "cc", "dd", "e", "f", "g"], 2, 2) == [
         ["aaaaaa", "bbbbb"],
         ["cc", "dd", "e", "f", "g"],
     ]
-    assert deal(["a", "b", "c"], None, 2) == [["a", "b"], ["c"]]
-    assert deal([], None, 2) == []
+    assert split_into_shards(["a", "b", "c"], None, 2) == [["a", "b"], ["c"]]
+    assert split_into_shards([], None, 2) == []
 
 
 @either

@@ -14,7 +14,7 @@ from robustbench.errors import RobustbenchError
 def carry_out(task: Callable[[str], None], device: str) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("robustbench").setLevel(logging.INFO)
-    # submitit ignores the signal that cancels or pre-empts a job. Ending at once loses only the chunk in hand.
+    # submitit ignores the signal that cancels or pre-empts a job. Ending at once loses only the current chunk.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("The worker was told to stop."))
     try:
         task(device)

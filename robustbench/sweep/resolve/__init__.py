@@ -1,0 +1,1 @@
+"""Finds the text, noise, systems and metrics that a request names."""

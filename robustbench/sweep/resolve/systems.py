@@ -1,0 +1,137 @@
+"""Finds and opens the systems that a request names."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from robustbench.config.specs import Spec, check_labels, parse_specs
+from robustbench.errors import InputError, unknown
+from robustbench.formats.run_directory import SystemRecord, slug
+from robustbench.sweep.cache import digest
+from robustbench.sweep.request import Request
+from robustbench.systems.base import SystemContext
+from robustbench.systems.function import Translator
+from robustbench.systems.loaded import LoadedSystem
+from robustbench.systems.lookup import default_label, locate, open_function, open_system, uses_device
+from robustbench.text.languages import Pair
+
+log = logging.getLogger(__name__)
+
+DEFAULT_SYSTEMS = "bpe,char,visual"
+
+
+@dataclass(frozen=True)
+class SystemChoice:
+    """A system that was asked for, and is not loaded yet."""
+
+    label: str
+    system: Spec | Translator
+
+    @property
+    def spec(self) -> Spec | None:
+        """None for a function that was passed to the Python API."""
+        return self.system if isinstance(self.system, Spec) else None
+
+    @property
+    def baseline(self) -> str | None:
+        return self.spec.options.get("baseline") if self.spec else None
+
+    def uses_device(self, pair: Pair) -> bool:
+        return self.spec is not None and uses_device(self.spec, pair)
+
+
+@dataclass(frozen=True)
+class PlannedSystem:
+    choice: SystemChoice
+    loaded: LoadedSystem
+    context: SystemContext
+    on_workers: bool
+
+    def _model(self) -> str | None:
+        """The hub name or folder that the user gave. For a name such as `bpe`, the one it means, such as de-en/bpe."""
+        spec = self.choice.spec
+        if spec is None or not self.choice.uses_device(self.context.pair):
+            return None
+        return spec.argument or "/".join(Path(locate(spec, self.context.pair)[1].argument or "").parts[-2:])
+
+    def record(self) -> SystemRecord:
+        choice, loaded = self.choice, self.loaded
+        return SystemRecord(
+            label=choice.label,
+            slug=slug(choice.label),
+            spec=default_label(choice.spec) if choice.spec else None,
+            description=loaded.description,
+            fingerprint=None if loaded.fingerprint is None else dict(loaded.fingerprint),
+            settings=dict(loaded.settings),
+            baseline=choice.baseline,
+            model=self._model(),
+            language_codes=dict(loaded.language_codes),
+            trained_on=list(loaded.training_data),
+        )
+
+
+def choose_systems(request: Request, pair: Pair) -> list[SystemChoice]:
+    """It loads nothing, so that a wrong name fails at once."""
+    choices = []
+    for label, system in request.systems or [(None, DEFAULT_SYSTEMS)]:
+        if isinstance(system, str):
+            for spec in parse_specs(system):
+                locate(spec, pair)
+                own_label = default_label(spec) if spec.label is None else spec.label
+                choices.append(SystemChoice(own_label if label is None else label, spec))
+        elif callable(system):
+            own_label = getattr(system, "__name__", type(system).__name__)
+            choices.append(SystemChoice(own_label if label is None else label, system))
+        else:
+            raise InputError(f"A system is a spec or a function from list[str] to list[str], not {system!r}.")
+    check_labels("system", [choice.label for choice in choices])
+    for choice in choices:
+        others = [other.label for other in choices if other is not choice]
+        if choice.baseline is not None and choice.baseline not in others:
+            raise unknown(f"baseline among this run's other systems, for {choice.label}:", choice.baseline, others)
+    return choices
+
+
+def _open(choice: SystemChoice, context: SystemContext, worker_device: str | None) -> PlannedSystem:
+    if not isinstance(choice.system, Spec):
+        return PlannedSystem(choice, open_function(choice.system), context, on_workers=False)
+    if worker_device is not None:
+        # In this process it stays on the CPU, because a cluster's login node has no GPU.
+        loaded = open_system(choice.system, replace(context, device="cpu"))
+        if loaded.runs_in_workers:
+            return PlannedSystem(choice, loaded.on_device(worker_device), context, on_workers=True)
+    return PlannedSystem(choice, open_system(choice.system, context), context, on_workers=False)
+
+
+def _with_stored_precision(system: PlannedSystem, stored: SystemRecord, worker_device: str | None) -> PlannedSystem:
+    """The system as a stored run had it, if the two differ only because `auto` now chooses another precision."""
+    precision = (stored.fingerprint or {}).get("precision")
+    if precision is None or precision == (system.loaded.fingerprint or {}).get("precision"):
+        return system
+    try:
+        reopened = _open(system.choice, replace(system.context, precision=precision), worker_device)
+    except InputError:  # the name is not one that --precision takes, or this machine lacks that precision
+        return system
+    if digest(reopened.record().fingerprint) != digest(stored.fingerprint):
+        return system
+    log.info("%s stays in %s, as in the stored run.", stored.label, precision)
+    return reopened
+
+
+def open_systems(
+    choices: Sequence[SystemChoice], context: SystemContext, worker_device: str | None, stored: Sequence[SystemRecord]
+) -> dict[str, PlannedSystem]:
+    """Returns the systems by label.
+
+    `worker_device` is the type of device that workers use, or None if there are no workers. `stored` holds the systems
+    of the run that this one resumes.
+    """
+    systems = {choice.label: _open(choice, context, worker_device) for choice in choices}
+    for record in stored:
+        if record.label in systems:
+            systems[record.label] = _with_stored_precision(systems[record.label], record, worker_device)
+    for label, system in systems.items():
+        if worker_device is not None and not system.on_workers:
+            log.info("%s runs in this process. Workers take models, and commands or functions with version=.", label)
+    return systems

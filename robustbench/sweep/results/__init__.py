@@ -1,0 +1,1 @@
+"""Scores the translations and writes the run directory."""

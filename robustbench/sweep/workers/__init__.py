@@ -1,0 +1,1 @@
+"""Has the systems translate, in this process or in others."""

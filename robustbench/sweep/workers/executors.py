@@ -1,0 +1,223 @@
+"""Runs tasks in other processes, on this machine or on a Slurm cluster, and tries again if they fail."""
+
+import logging
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Annotated, Protocol
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from robustbench.config import folders, limits
+from robustbench.config.specs import Spec, build, parse_specs
+from robustbench.errors import InputError, RobustbenchError, require, unknown
+from robustbench.sweep.request import Request
+from robustbench.sweep.workers import worker
+
+log = logging.getLogger(__name__)
+
+_SLURM_WORKERS = 8
+# These variables say which cluster to use and how, and not which job this process belongs to.
+_SLURM_SETTINGS = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT", "SBATCH_")
+Tick = Callable[[], None]  # called while the tasks run
+
+
+class Task(Protocol):
+    """Work whose results are files. When it is run again, it continues from what it has stored."""
+
+    @property
+    def name(self) -> str: ...
+
+    def done(self) -> bool: ...
+
+    def __call__(self, device: str) -> None: ...
+
+
+def _end_of(output: bytes) -> str:
+    return "\n".join(output[-2000:].decode(errors="replace").strip().splitlines()[-8:])
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int | None
+    device: str
+
+
+class Local:
+    """Processes on this machine, which share its cores."""
+
+    on_other_machines = False
+
+    def __init__(self, workers: Workers, *, retries: NonNegativeInt = 2) -> None:
+        from robustbench.config.devices import devices_for  # imports torch, which commands do not need
+
+        self._devices = devices_for(workers.device)  # they are assigned to the workers in turn
+        self.retries, self.count = retries, workers.count or len(self._devices)
+        self.device = self._devices[0].partition(":")[0]
+
+    def run(self, tasks: Sequence[Task], tick: Tick) -> list[str]:
+        """Returns the end of each task's messages."""
+        cores = int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
+        environment = os.environ | {"OMP_NUM_THREADS": str(max(1, cores // min(self.count, len(tasks))))}
+        environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+        with ExitStack() as stack:
+            logs = [stack.enter_context(tempfile.TemporaryFile()) for _ in tasks]
+            waiting = list(zip(tasks, logs, strict=True))
+            running: dict[int, subprocess.Popen[bytes]] = {}
+            while waiting or running:
+                for slot in [slot for slot in range(self.count) if slot not in running][: len(waiting)]:
+                    task, output = waiting.pop(0)
+                    command = [sys.executable, "-m", worker.__name__, self._devices[slot % len(self._devices)]]
+                    running[slot] = process = subprocess.Popen(
+                        command, stdin=subprocess.PIPE, stdout=output, stderr=output, env=environment
+                    )
+                    stack.callback(process.communicate)  # which closes its input, and so ends it
+                    assert process.stdin is not None
+                    with suppress(BrokenPipeError):  # it has died, and its log says why
+                        process.stdin.write(pickle.dumps(task))
+                        process.stdin.flush()
+                time.sleep(0.2)
+                running = {slot: process for slot, process in running.items() if process.poll() is None}
+                tick()
+            for output in logs:
+                output.seek(0)
+            return [_end_of(output.read()) for output in logs]
+
+
+class Slurm:
+    """Job arrays, through submitit."""
+
+    on_other_machines = True
+
+    def __init__(
+        self,
+        workers: Workers,
+        *,
+        partition: str | None = None,
+        account: str | None = None,
+        qos: str | None = None,
+        constraint: str | None = None,
+        wckey: str | None = None,
+        cpus: PositiveInt = 1,
+        gpus: Annotated[int, Field(ge=0, le=1)] = 0,
+        memory: PositiveInt | None = None,
+        minutes: PositiveInt = 240,
+        retries: NonNegativeInt = 2,
+    ) -> None:
+        self._submitit = require("submitit", "slurm")
+        if not shutil.which("sbatch"):
+            raise InputError("--executor slurm needs Slurm's commands, and sbatch is not on PATH.")
+        self.retries, self.count, self.device = retries, workers.count or _SLURM_WORKERS, "cuda" if gpus else "cpu"
+        if workers.device not in ("auto", self.device):
+            raise InputError(f"--device {workers.device} does not go with gpus={gpus}. On Slurm, gpus= decides.")
+        self._parameters = {
+            "job_name": "robustbench",
+            "partition": partition,
+            "account": account,
+            "qos": qos,
+            "constraint": constraint,
+            "wckey": wckey,  # None is passed on too: submitit would send a key of its own, which some clusters refuse
+            "cpus_per_task": cpus,
+            "gres": "gpu:1" if gpus else None,
+            "mem": memory and f"{memory}G",
+            "time": minutes,
+            "array_parallelism": self.count,
+            "stderr_to_stdout": True,
+            "use_srun": False,  # each job is a single process
+            "setup": [f"export OMP_NUM_THREADS={cpus}"],
+        }
+
+    @staticmethod
+    def _queued(array: str) -> bool:
+        """submitit would ask sacct. Not every cluster has that, and with it the wait for a cancelled job never ends."""
+        answer = subprocess.run(["squeue", "--noheader", "--jobs", array], capture_output=True, check=False)
+        forgotten = b"Invalid job id" in answer.stderr
+        return bool(answer.stdout.strip()) or (answer.returncode != 0 and not forgotten)
+
+    @contextmanager
+    def _outside_any_job(self) -> Iterator[None]:
+        """If this process is itself a job, the new jobs must not inherit its ids and resources."""
+        settings = {name: value for name, value in os.environ.items() if name.startswith(_SLURM_SETTINGS)}
+        with self._submitit.helpers.clean_env():
+            os.environ.update(settings)
+            yield
+
+    def run(self, tasks: Sequence[Task], tick: Tick) -> list[str]:
+        folder = folders.cache_folder().resolve() / "slurm" / uuid.uuid4().hex[:12]
+        executor = self._submitit.SlurmExecutor(folder)
+        executor.update_parameters(**self._parameters)
+        try:
+            with self._outside_any_job():
+                jobs = executor.map_array(worker.carry_out, tasks, [self.device] * len(tasks))
+        except self._submitit.core.utils.FailedJobError as error:
+            raise InputError(f"Slurm refused the job: {str(error).strip()}") from None
+        array, pause = jobs[0].job_id.partition("_")[0], 0.5
+        log.info("Slurm job %s has %d tasks. Their logs are in %s.", array, len(tasks), folder)
+        try:
+            while self._queued(array):
+                time.sleep(pause := min(pause * 1.1, 30))
+                tick()
+        except BaseException:
+            subprocess.run(["scancel", array], check=False)
+            raise
+        logs = [job.paths.stdout for job in jobs]
+        return [_end_of(path.read_bytes()) if path.exists() else "" for path in logs]
+
+
+Executor = Local | Slurm
+_EXECUTORS: dict[str, type[Executor]] = {"local": Local, "slurm": Slurm}
+
+
+def choose_executor(request: Request, has_models: bool = True) -> Executor | None:
+    """None if everything is done in this process. By default only models get workers, one on each GPU."""
+    spec, *others = parse_specs(request.executor)
+    if others or spec.name not in _EXECUTORS:
+        raise unknown("executor", others[0].name if others else spec.name, _EXECUTORS)
+    count = request.workers
+    if count is not None and not 1 <= count <= limits.WORKERS:
+        raise InputError(f"--workers takes a number from 1 to {limits.WORKERS:,}, not {count}.")
+    if spec == Spec("local") and count is None and not has_models:
+        return None
+    executor = build(_EXECUTORS[spec.name], spec, Workers(count, request.device))
+    return None if isinstance(executor, Local) and executor.count == 1 else executor
+
+
+@contextmanager
+def _cleaning_up_on_sigterm() -> Iterator[None]:
+    """SIGTERM would end Python at once. As an exception, it first lets the workers and jobs be stopped."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def run_tasks(executor: Executor, tasks: Sequence[Task], tick: Tick) -> list[tuple[Task, RobustbenchError]]:
+    """Returns the tasks that are still not done after the last try. What is done is never run again."""
+    pending = [(task, "") for task in tasks if not task.done()]
+    for attempt in range(executor.retries + 1):
+        if not pending:
+            break
+        if attempt:
+            log.warning("Trying again: %s.", ", ".join(task.name for task, _ in pending))
+        with _cleaning_up_on_sigterm():
+            ends = executor.run([task for task, _ in pending], tick)
+        pending = [(task, end) for (task, _), end in zip(pending, ends, strict=True) if not task.done()]
+    tries = f"{executor.retries + 1} tries" if executor.retries else "one try"
+    return [
+        (task, RobustbenchError(f"The worker for {task.name} did not finish in {tries}. The end of its log:\n{end}"))
+        for task, end in pending
+    ]
