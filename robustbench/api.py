@@ -10,7 +10,9 @@ import pandas as pd
 
 from robustbench.errors import InputError
 from robustbench.formats.run_directory import RunDirectory
+from robustbench.formats.suite_index import SuiteDirectory
 from robustbench.reports.build import build_report, notebook_html
+from robustbench.reports.suite import build_suite_report, suite_notebook_html
 from robustbench.sweep.execute import execute
 from robustbench.sweep.plan import make_plan
 from robustbench.sweep.request import Columns, Function, Request
@@ -32,6 +34,8 @@ class Result:
     warnings: tuple[str, ...]
 
     def _repr_html_(self) -> str:
+        if (suite := SuiteDirectory(self.path)).manifest.exists():
+            return suite_notebook_html(suite)
         return notebook_html(RunDirectory(self.path))
 
 
@@ -62,8 +66,8 @@ def run(
     system: _System | Iterable[_System] | Mapping[str, _System] | None = None,
     noise: _Parts | None = None,
     *,
-    lang: str | None = None,
-    dataset: str | None = None,
+    lang: str | Iterable[str] | None = None,
+    dataset: str | Iterable[str] | None = None,
     src: _File | None = None,
     ref: _File | Iterable[_File] | None = None,
     noisy: _File | None = None,
@@ -106,8 +110,8 @@ def run(
         checks=_several(check),
         protect=_several(protect),
         levels=_several(p),
-        lang=lang,
-        dataset=dataset,
+        lang=",".join(_several(lang)) or None,
+        dataset=",".join(_several(dataset)) or None,
         source=None if src is None else Path(src),
         references=[Path(each) for each in _several(ref)],
         noisy=None if noisy is None else Path(noisy),
@@ -124,6 +128,11 @@ def run(
         show_examples=examples,
         out=None if out is None else Path(out),
     )
+    if request.has_several_parts:
+        from robustbench.suites.combined import run_combined  # imports torch, which most runs do not need
+
+        suite = run_combined(request, build_report)
+        return Result(suite.read_scores(), suite.path, build_suite_report(suite), tuple(suite.read_warnings()))
     plan = make_plan(request)
     page, directory = execute(plan, build_report), plan.directory
     return Result(directory.read_table("scores"), directory.path, page, tuple(directory.read_run().warnings))

@@ -13,6 +13,7 @@ from robustbench.errors import InputError
 
 if TYPE_CHECKING:
     from robustbench.formats.run_directory import RunDirectory
+    from robustbench.sweep.request import Request
 
 _HELP_SECTIONS = {
     "Most runs need only these": "system src ref lang noise sample out dry_run",
@@ -33,6 +34,24 @@ class GroupedHelp(TyperCommand):
         for title, rows in (sections | {"Other": list(records.values())}).items():
             with formatter.section(title):
                 formatter.write_dl([row for row in rows if row])
+
+
+def _sweep(request: "Request", dry_run: bool) -> None:
+    from robustbench.cli.dry_run import show_plan
+    from robustbench.sweep.execute import execute
+    from robustbench.sweep.plan import make_plan
+
+    plan = make_plan(request)
+    if dry_run:
+        show_plan(plan)
+        return
+    with ExitStack() as bars:
+
+        def report(directory: "RunDirectory") -> None:
+            bars.close()
+            reporting.report_run(directory)
+
+        execute(plan, report, bars.enter_context(terminal.progress_bars()))
 
 
 def run(
@@ -58,9 +77,19 @@ def run(
     ] = None,
     lang: Annotated[
         str | None,
-        Option(metavar="PAIR", help="The language pair, such as en-de. A single code means into English. Default: de."),
+        Option(
+            metavar="PAIR",
+            help="The language pair, such as en-de. A single code means into English, and de,fr runs several pairs. "
+            "Default: de.",
+        ),
     ] = None,
-    dataset: options.Dataset = None,
+    dataset: Annotated[
+        str | None,
+        Option(
+            metavar="NAME[:SPLIT]",
+            help="A named test set, or several, as in mttt,mtnt. Default: mttt if it is installed, or else sample.",
+        ),
+    ] = None,
     src: Annotated[
         Path | None,
         Option(
@@ -160,8 +189,6 @@ def run(
     `robustbench list` shows all the names. If a run is interrupted, the same command resumes it.
     """
     from robustbench.corpora.readers.columns import Columns
-    from robustbench.sweep.execute import execute
-    from robustbench.sweep.plan import make_plan
     from robustbench.sweep.request import Request
 
     request = Request(
@@ -189,28 +216,22 @@ def run(
         show_examples=not no_examples,
         out=out,
     )
+    # Suites can train models, so their modules import torch. A run of a command should not wait for that.
     if suite is not None:
         from robustbench.cli import suites
         from robustbench.suites.plan import SuiteRequest
 
         asked = SuiteRequest(suite, request, part or [], scale, data or [], minutes, steps, seed, seeds)
         suites.run(asked, dry_run, skip_missing)
-        return
-    if part or scale or skip_missing or data or minutes is not None or steps is not None:
+    elif part or scale or data or minutes is not None or steps is not None:
         raise InputError(
-            "--part, --scale, --skip-missing, --data, --minutes and --steps need a suite. "
-            "To choose a test set, use --dataset."
+            "--part, --scale, --data, --minutes and --steps go with a suite. For a test set, use --dataset."
         )
-    plan = make_plan(request)
-    if dry_run:
-        from robustbench.cli.dry_run import show_plan
+    elif request.has_several_parts:
+        from robustbench.cli import suites
 
-        show_plan(plan)
-        return
-    with ExitStack() as bars:
-
-        def report(directory: "RunDirectory") -> None:
-            bars.close()
-            reporting.report_run(directory)
-
-        execute(plan, report, bars.enter_context(terminal.progress_bars()))
+        suites.run_several(request, dry_run, skip_missing)
+    elif skip_missing:
+        raise InputError("--skip-missing needs a suite, or several languages or test sets.")
+    else:
+        _sweep(request, dry_run)

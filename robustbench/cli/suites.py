@@ -1,6 +1,7 @@
 """What `robustbench run` does and prints for a suite, or for several languages and test sets."""
 
 from robustbench.cli import terminal
+from robustbench.cli.dry_run import show_plan
 from robustbench.formats.suite_index import SuiteDirectory
 from robustbench.reports.build import build_report
 from robustbench.reports.suite import build_suite_report, terminal_tables
@@ -54,14 +55,12 @@ def _show_suite_plan(plan: SuitePlan) -> None:
 
 
 def _show_combined_plan(plan: SuitePlan) -> None:
-    from robustbench.cli.run import _show_plan  # that module imports this one
-
     for each in plan.experiments:
         terminal.result(f"\n{each.experiment.name}")
         if each.missing:
             terminal.result("This cannot run yet. See what is missing below.")
         else:
-            _show_plan(make_plan(each.request))
+            show_plan(make_plan(each.request))
     _show_ending(plan)
 
 

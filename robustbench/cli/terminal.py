@@ -4,7 +4,7 @@ import logging
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from robustbench.config.progress import Progress
 
 if TYPE_CHECKING:
-    from robustbench.reports.tables import Table as Figures
+    from robustbench.reports.tables import Table as ReportTable
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LOG_EVERY_SECONDS = 15
@@ -80,7 +80,8 @@ def progress_bars() -> Iterator[Progress]:
         yield report
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], bold: Collection[tuple[int, int]] = ()) -> None:
+    """`bold` holds the (row, column) of the cells that a terminal shows in bold."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -89,14 +90,27 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for name in header:
         shown.add_column(Text(_printable(name)), overflow="fold")
-    for row in rows:
-        shown.add_row(*(Text(_printable(cell)) for cell in row))
+    for row, cells in enumerate(rows):
+        shown.add_row(
+            *(Text(_printable(cell), "bold" if (row, column) in bold else "") for column, cell in enumerate(cells))
+        )
     Console(width=None if sys.stdout.isatty() else 200).print(shown)
 
 
-def figures(shown: "Figures") -> None:
+def report_table(shown: "ReportTable") -> None:
+    """Prints a table of a report. A file or a pipe cannot show bold text, so the best cells get a star there."""
+    starred = () if sys.stdout.isatty() else shown.best
+    rows = [[" ".join(cell).strip() for cell in row] for row in shown.rows]
+    for mark, cells in {"*": starred, "†": shown.significant}.items():
+        for row, column in cells:
+            rows[row][column] += mark
     result(f"\n{shown.caption}\n")
-    table(shown.header, ([" ".join(cell).strip() for cell in row] for row in shown.rows))
+    table(shown.header, rows, shown.best)
+    if note := f"{shown.note} {'A star (*) stands for bold.' if starred else ''}".strip():
+        result(f"\n{note}")
+
+
+figures = report_table  # the earlier name, until nothing uses it
 
 
 def report_paths(page: Path) -> None:

@@ -18,6 +18,9 @@ class Function:
     function: Callable[..., Any]
     label: str
 
+    def __str__(self) -> str:
+        return self.label
+
 
 @dataclass(frozen=True)
 class Request:
@@ -47,3 +50,8 @@ class Request:
     show_examples: bool = True
     out: Path | None = None
     results: Path = Path("results")  # the folder in which a run without `out` gets its directory
+
+    @property
+    def has_several_parts(self) -> bool:
+        """Whether it names several language pairs or test sets. It is then run as a suite."""
+        return "," in f"{self.lang}{self.dataset}"
