@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-app.command()(run.run)
+app.command(cls=run.GroupedHelp)(run.run)
 app.command()(profile.profile)
 app.command()(reporting.report)
 app.command()(reporting.compare)

@@ -10,6 +10,7 @@ from pydantic import Field
 from robustbench.config import folders
 from robustbench.config.devices import resolve_hardware
 from robustbench.errors import InputError
+from robustbench.formats.model_card import training_data
 from robustbench.nmt.folder import load_model, model_hash
 from robustbench.systems.base import SystemContext
 from robustbench.text.languages import parse_pair
@@ -39,6 +40,7 @@ class NativeSystem:
         self.chunk = 16_384 if self._hardware.device.type == "cuda" else 1024
         origin = "shipped model" if path.is_relative_to(folders.SHIPPED_MODELS) else f"model in {path}"
         self.description = f"the {origin} ({config.source.embedder} embedder, beam {self._beam})"
+        self.training_data = training_data(path)
         self.fingerprint = {
             "adapter": f"native {_ADAPTER_VERSION}",
             "model": model_hash(path),
