@@ -1,62 +1,67 @@
-"""Runs a CTranslate2 model."""
+"""`ct2:FOLDER` runs an encoder-decoder model in CTranslate2."""
 
-import hashlib
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from importlib import metadata
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from types import MappingProxyType
-from typing import Annotated, Any
+from typing import Annotated
 
-import sentencepiece
 from pydantic import Field
 
-from robustbench.config.devices import resolve_hardware
-from robustbench.errors import InputError, require, unknown
+from robustbench.errors import InputError, RobustbenchError, require, unknown
+from robustbench.systems import pieces
 from robustbench.systems.base import Capabilities, SystemContext
-from robustbench.systems.families import Direction, find_direction, folder_hash, loading, longest_first, output_limit
+from robustbench.systems.batching import longest_first, output_limit
+from robustbench.systems.families import find_direction
+from robustbench.systems.hub import folder_hash, loading
 from robustbench.systems.prompts import Prompt
 from robustbench.text.segments import Translation, View
 
 _ADAPTER_VERSION = 1
-_LONGEST = 512  # tokens in or out: the positions that Marian models have
-_BATCH_TOKENS = 4096
+_BATCH_TOKENS = {"cpu": 4096, "cuda": 4096}
+# CTranslate2 has no error type for a lack of memory. These are its own message, and those of CUDA, cuBLAS and oneDNN.
+_OUT_OF_MEMORY = re.compile("failed to allocate|out of memory|ALLOC_FAILED|bad_alloc")
 
 
-class _SentencePieces:
-    """The part of a transformers tokeniser that is used here, for a model from Marian, OpenNMT or fairseq."""
+@dataclass(frozen=True)
+class _ModelConfig:
+    """What CTranslate2 adds to the input and the output by itself, as the converter has recorded it."""
 
-    def __init__(self, source: Path, target: Path) -> None:
-        self._source, self._target = (sentencepiece.SentencePieceProcessor(str(path)) for path in (source, target))
+    adds_end: bool  # after the source
+    decoder_start: str | None  # None if the caller must give the decoder's first token
 
-    def split(self, text: str, special: bool) -> list[str]:
-        return list(self._source.encode(text, out_type=str))
+    @classmethod
+    def read(cls, folder: Path) -> "_ModelConfig":
+        # A model from before CTranslate2 3.0 has no such file, and adds by itself all that it needs.
+        path = folder / "config.json"
+        config = json.loads(path.read_bytes()) if path.is_file() else {}
+        return cls(config.get("add_source_eos", False), config.get("decoder_start_token", "<s>"))
 
-    def join(self, pieces: list[str]) -> str:
-        return str(self._target.decode_pieces(pieces)).replace("▁", " ")
+    @property
+    def needs_end(self) -> bool:
+        """OpenNMT's models, whose decoder starts with `<s>`, are trained without `</s>` after the source."""
+        return self.adds_end or self.decoder_start != "<s>"
 
 
-class _Tokenizer:
-    def __init__(self, tokenizer: Any) -> None:
-        self._tokenizer = tokenizer
+def _device(context: SystemContext) -> tuple[str, int]:
+    if context.device == "cpu":
+        return "cpu", 0
+    from robustbench.config.devices import resolve_hardware  # it imports torch, which takes seconds
 
-    def split(self, text: str, special: bool) -> list[str]:
-        return list(self._tokenizer.convert_ids_to_tokens(self._tokenizer.encode(text, add_special_tokens=special)))
-
-    def join(self, pieces: list[str]) -> str:
-        return str(self._tokenizer.decode(self._tokenizer.convert_tokens_to_ids(pieces), skip_special_tokens=True))
+    device = resolve_hardware(context.device, "auto").device
+    return device.type, device.index or 0
 
 
 class CTranslate2System:
     """An encoder-decoder model converted to CTranslate2, as ct2:FOLDER."""
 
     capabilities = Capabilities(shows_input=True, uses_device=True)
-    _tasks: Mapping[str, Any] = MappingProxyType({})  # those that a T5 model's config lists, where that is at hand
+    _max_length = 512  # tokens in the input or the output; Marian models have this many positions
 
     def __init__(
         self,
-        setting: SystemContext,
+        context: SystemContext,
         folder: str,
         *,
         tokenizer: str | None = None,
@@ -66,76 +71,113 @@ class CTranslate2System:
         source_code: str | None = None,
         target_code: str | None = None,
     ) -> None:
-        path, device = Path(folder).expanduser(), resolve_hardware(setting.device, setting.precision).device
+        path, (device, device_index) = Path(folder).expanduser(), _device(context)
         if not (path / "model.bin").is_file():
-            raise InputError(f"ct2:{folder} is no CTranslate2 model: there is no {path / 'model.bin'}.")
-        library, given = require("ctranslate2", "ct2"), Prompt.given(setting.pair, prompt, None)
-        if compute_type == "default" and setting.precision != "auto":
-            compute_type = setting.precision
-        if compute_type not in (types := ["default", *library.get_supported_compute_types(device.type)]):
-            raise unknown(f"compute_type on this {device.type}:", compute_type, types)
-        models = [path / name for name in ("source.spm", "target.spm")]
-        self._pieces: _Tokenizer | _SentencePieces
-        identity = {}
-        with loading(f"ct2:{folder}", "ct2") as transformers:
-            if tokenizer is not None or (path / "tokenizer_config.json").is_file():
-                own = transformers.AutoTokenizer.from_pretrained(
-                    str(Path(tokenizer).expanduser()) if tokenizer else path, trust_remote_code=False
-                )
-                self._direction = find_direction(own, setting.pair, given, source_code, target_code, self._tasks)
-                self._pieces = _Tokenizer(own)
-                vocabulary = hashlib.sha256(json.dumps(own.get_vocab(), sort_keys=True).encode()).hexdigest()
-                identity = {"tokenizer": vocabulary, "transformers": metadata.version("transformers")}
-            elif all(model.is_file() for model in models):
-                self._direction, self._pieces = Direction(given or Prompt("{text}")), _SentencePieces(*models)
-            else:
-                raise InputError(
-                    f"{path} has no tokeniser. Add tokenizer=MODEL, with the hub name or folder that it was converted "
-                    "from, or put its SentencePiece models there as source.spm and target.spm."
-                )
+            raise InputError(f"ct2:{folder} is not a CTranslate2 model: there is no {path / 'model.bin'}.")
+        library, given = require("ctranslate2", "ct2"), Prompt.given(context.pair, prompt, None)
+        if compute_type == "default" and context.precision != "auto":
+            compute_type = context.precision
+        if compute_type not in (types := ["default", *library.get_supported_compute_types(device)]):
+            raise unknown(f"compute_type on this {device}:", compute_type, types)
+        with loading(f"ct2:{folder}"):
+            self._config = _ModelConfig.read(path)
+            self._tokenizer = self._load_tokenizer(path, tokenizer)
+            self._direction = find_direction(self._tokenizer.languages, context.pair, given, source_code, target_code)
+            self._prefix = self._decoder_prefix()
             self._translator = library.Translator(
-                str(path), device.type, device_index=device.index or 0, compute_type=compute_type
+                str(path), device, device_index=device_index, compute_type=compute_type
             )
-        self._beam = beam
+        self._beam, self._batch_tokens = beam, _BATCH_TOKENS[device]
+        self.language_codes = self._direction.codes
         self.description = f"the CTranslate2 model in {path} ({self._translator.compute_type}, beam {beam})"
         self.fingerprint = {
             "adapter": f"ct2 {_ADAPTER_VERSION}",
             "model": folder_hash(path),
-            **asdict(self._direction),
-            "prompt": self._direction.prompt.template,
+            **self._direction.fingerprint,
             "beam": beam,
-            "device": device.type,
+            "device": device,
             "precision": self._translator.compute_type,
             "ctranslate2": library.__version__,
-            **identity,
+            **self._tokenizer.identity,
         }
+        # Earlier releases gave these two kinds of model a wrong input, so their cached outputs must not be used.
+        if self._config.adds_end or self._config.decoder_start is None:
+            self.fingerprint["special_tokens"] = 2
+
+    def _load_tokenizer(self, folder: Path, name: str | None) -> pieces.Tokenizer:
+        if name is not None:
+            return pieces.TransformersTokenizer(str(Path(name).expanduser()))
+        has_sentencepiece = (folder / "source.spm").is_file() and (folder / "target.spm").is_file()
+        # transformers cannot load those two files without Marian's vocab.json.
+        if (folder / "tokenizer_config.json").is_file() and (
+            (folder / "vocab.json").is_file() or not has_sentencepiece
+        ):
+            return pieces.TransformersTokenizer(str(folder))
+        if has_sentencepiece:
+            return pieces.SentencePieceTokenizer(folder, self._config.needs_end)
+        raise InputError(
+            f"{folder} has no tokeniser. Add tokenizer=MODEL, with the hub name or the folder that it was converted "
+            "from. Or put its SentencePiece models in the folder as source.spm and target.spm."
+        )
+
+    def _decoder_prefix(self) -> list[str]:
+        """The tokens that the decoder must start with, apart from a start token that CTranslate2 adds."""
+        token = self._direction.target_token
+        if self._config.decoder_start is not None:
+            return [token] if token else []
+        if token is None:
+            raise InputError(
+                "The model was converted without a start token for its decoder, and it has no language code that "
+                "could be used as one. Set decoder_start_token in its config.json."
+            )
+        return [token] if self._tokenizer.starts_with_language else [pieces.END, token]
+
+    def _encode(self, text: str) -> list[str]:
+        source = self._tokenizer.encode(text, self._direction)
+        return source[:-1] if self._config.adds_end and source[-1:] == [pieces.END] else source
+
+    def _generate(self, sources: list[list[str]], limit: int) -> list[list[str]]:
+        """Translates a batch. If the memory runs out, it translates each half of the batch in turn."""
+        try:
+            results = self._translator.translate_batch(
+                sources,
+                target_prefix=[self._prefix] * len(sources) if self._prefix else None,
+                beam_size=self._beam,
+                max_input_length=self._max_length,
+                max_decoding_length=limit,
+            )
+        except (MemoryError, RuntimeError) as error:
+            if not isinstance(error, MemoryError) and not _OUT_OF_MEMORY.search(str(error)):
+                raise RobustbenchError(f"CTranslate2 failed on {self.description}: {error}") from None
+            if len(sources) == 1:
+                raise RobustbenchError(
+                    "CTranslate2 ran out of memory on a single segment. Free some memory, or try compute_type=int8, "
+                    "a smaller beam= or --device cpu."
+                ) from None
+            middle = len(sources) // 2
+            return self._generate(sources[:middle], limit) + self._generate(sources[middle:], limit)
+        return [result.hypotheses[0] for result in results]
 
     def translate(self, texts: Sequence[str]) -> list[Translation]:
-        lengths = [len(self.view(text).pieces) for text in texts]
-        inputs = {
-            index: self._pieces.split(self._direction.prompt.fill(text), True)
-            for index, text in enumerate(texts)
-            if text.strip()
+        sources = {index: self._encode(text) for index, text in enumerate(texts) if text.strip()}
+        lengths = {index: len(self.view(texts[index]).pieces) for index in sources}
+        shapes = {
+            index: (min(output_limit(lengths[index]), self._max_length), len(source))
+            for index, source in sources.items()
         }
-        shapes = {index: (min(output_limit(lengths[index]), _LONGEST), len(each)) for index, each in inputs.items()}
-        results, first = [Translation("", input_length=0)] * len(texts), self._direction.target_token
-        for batch in longest_first(shapes, lambda length: _BATCH_TOKENS // (length + 1) + 1, self._beam == 1):
-            outputs = self._translator.translate_batch(
-                [inputs[index] for index in batch],
-                target_prefix=[[first]] * len(batch) if first else None,
-                beam_size=self._beam,
-                max_input_length=_LONGEST,
-                max_decoding_length=shapes[batch[0]][0],
-            )
+        # An output repeats the prefix, except for a first token that has served as the decoder's start token.
+        repeated = len(self._prefix) - 1 if self._config.decoder_start is None else len(self._prefix)
+        results = [Translation("", input_length=0)] * len(texts)
+        for batch in longest_first(shapes, lambda length: self._batch_tokens // (length + 1) + 1, self._beam == 1):
+            outputs = self._generate([sources[index] for index in batch], shapes[batch[0]][0])
             for index, output in zip(batch, outputs, strict=True):
                 limit, length = shapes[index]
-                pieces = output.hypotheses[0][:limit]
                 results[index] = Translation(
-                    self._pieces.join(pieces[bool(first) :]).strip(),
-                    cut_off=length > _LONGEST or len(pieces) >= limit,
+                    self._tokenizer.decode(output[repeated:limit]).strip(),
+                    cut_off=length > self._max_length or len(output) >= limit,
                     input_length=lengths[index],
                 )
         return results
 
     def view(self, text: str) -> View:
-        return View(pieces=tuple(self._pieces.split(text.strip(), False)))
+        return View(pieces=tuple(self._tokenizer.split(text.strip())))

@@ -1,150 +1,161 @@
-"""How each family of transformers models is told the languages, read from its tokeniser."""
+"""Works out how to tell a pretrained model the source and target languages. Each family of models has its own way."""
 
-import hashlib
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-import langcodes
-
-from robustbench.errors import InputError, RobustbenchError, require, unknown
+from robustbench.errors import InputError, unknown
 from robustbench.systems.prompts import Prompt
-from robustbench.text.languages import Language, Pair, english_name
+from robustbench.text.language_codes import find_code
+from robustbench.text.languages import Language, Pair, english_name, is_language
 
-# The tokens that name a language: M2M100's __de__, NLLB's deu_Latn, mBART's de_DE and en_XX.
+# Tokens that name the source and the target: `__de__` in M2M100, `deu_Latn` in NLLB, `de_DE` and `en_XX` in mBART.
 _BOTH_SIDES = (r"__([a-z]{2,3})__", r"([a-z]{3}_[A-Z][a-z]{3})", r"([a-z]{2})_[A-Z]{2}")
-# Those that go before the source and name the target: Marian's >>deu<<, MADLAD's <2de>.
-_PREFIXES = (r">>(\w+)<<", r"<2(\w+)>")
+# Tokens that stand before the source text and name the target: `>>deu<<` in Marian, `<2de>` in MADLAD.
+# MADLAD also has tokens for regions and scripts, such as `<2RU>`, which begin with a capital letter.
+_PREFIXES = (r">>([a-z][\w-]*)<<", r"<2([a-z]\w*)>")
+_MARIAN_SPELLINGS = {"jap": "ja"}
+
+
+@dataclass(frozen=True)
+class LanguageTokens:
+    """What a model's files say about its languages. The dicts map each token to the language code inside it."""
+
+    both_sides: Mapping[str, str] = field(default_factory=dict)
+    prefixes: Mapping[str, str] = field(default_factory=dict)
+    declared_source: str | None = None  # a Marian model's own languages
+    declared_target: str | None = None
+    is_t5: bool = False
+    t5_pairs: Sequence[str] = ()  # the pairs that a T5 model's configuration lists, if that is available
+
+    @classmethod
+    def in_vocabulary(cls, vocabulary: Collection[str]) -> "LanguageTokens":
+        # A few ordinary pieces, such as `en_US`, can look like codes. mBART has the shortest real list, of 25.
+        return cls(
+            _find_tokens(vocabulary, _BOTH_SIDES, at_least=25),
+            _find_tokens(vocabulary, _PREFIXES),
+            is_t5="<extra_id_0>" in vocabulary,
+        )
+
+    @classmethod
+    def in_tokenizer(cls, tokenizer: Any, pairs: Sequence[str] = ()) -> "LanguageTokens":
+        vocabulary = [*tokenizer.get_vocab(), *getattr(tokenizer, "lang_token_to_id", [])]
+        return cls(
+            _find_tokens(vocabulary, _BOTH_SIDES) if hasattr(tokenizer, "src_lang") else {},
+            _find_tokens(vocabulary, _PREFIXES),
+            getattr(tokenizer, "source_lang", None),
+            getattr(tokenizer, "target_lang", None),
+            "<extra_id_0>" in vocabulary,
+            pairs,
+        )
 
 
 @dataclass(frozen=True)
 class Direction:
+    """How a model is told its languages."""
+
     prompt: Prompt
-    source_token: str | None = None  # for the tokeniser's src_lang
-    target_token: str | None = None  # that the output must start with
+    source_token: str | None = None  # the tokeniser adds it to the source
+    target_token: str | None = None  # the output must start with it
+    codes: Mapping[str, str] = field(default_factory=dict)  # the codes that were chosen, for the run's record
+
+    @property
+    def fingerprint(self) -> dict[str, str | None]:
+        return {"prompt": self.prompt.template, "source_token": self.source_token, "target_token": self.target_token}
 
 
-def _tokens(vocabulary: Sequence[str], patterns: Sequence[str]) -> dict[str, str]:
-    """Each language token, with the tag inside it."""
+def _find_tokens(vocabulary: Iterable[str], patterns: Sequence[str], at_least: int = 2) -> dict[str, str]:
     for pattern in patterns:
         found = {match[0]: match[1] for match in map(re.compile(pattern).fullmatch, vocabulary) if match}
-        if len(found) > 1:
-            return found
+        if len(found) >= at_least:
+            return dict(sorted(found.items()))
     return {}
 
 
-def _token(tokens: Mapping[str, str], language: Language, named: str | None, option: str) -> str:
+def _choose_token(tokens: Mapping[str, str], language: Language, named: str | None, option: str) -> str:
+    by_code = {code: token for token, code in tokens.items()}
     if named is not None:
-        for token, tag in tokens.items():
-            if named in (token, tag):
-                return token
-        raise unknown(option, named, tokens)
-    by_tag = {tag.replace("_", "-"): token for token, tag in tokens.items() if langcodes.tag_is_valid(tag)}
-    # Up to 9, langcodes' distances are between forms of one language, such as ar and arb.
-    best, _ = langcodes.closest_match(language.tag, sorted(by_tag), max_distance=9)
-    if best not in by_tag:
+        if named not in tokens and named not in by_code:
+            raise unknown(option, named, tokens)
+        return by_code.get(named, named)
+    # OPUS-MT has both `cmn` and `cmn_Hans`. The code that names the script gives that script reliably.
+    with_script = [code for code in by_code if re.search("_[A-Z][a-z]{3}$", code)]
+    code = find_code(language, with_script) or find_code(language, by_code)
+    if code is None:
         raise InputError(
-            f"The model has no code for {language}. Name one as {option}=CODE: {', '.join(sorted(tokens))}."
+            f"The model has no code for {language}, which is {english_name(language)} in the script {language.script}. "
+            f"To use another of its codes, add {option}=CODE. Its codes are: {', '.join(tokens)}."
         )
-    return by_tag[best]
+    return by_code[code]
 
 
-def _check_marian(tokenizer: Any, pair: Pair) -> None:
-    for side, language in (("source", pair.source), ("target", pair.target)):
-        own = getattr(tokenizer, f"{side}_lang", None) or ""
-        if re.fullmatch("[a-z]{2}", own) and langcodes.standardize_tag(own) != language.code:
-            raise InputError(f"The model's {side} language is {own}, and this run's is {language}. Check --lang.")
+def _covers(declared: str, language: Language) -> bool:
+    """Whether a code that a Marian model declares may stand for the language. It may if it names a group."""
+    from langcodes.data_dicts import MACROLANGUAGES
+    from langcodes.registry_parser import parse_registry
+
+    code = _MARIAN_SPELLINGS.get(declared, declared)
+    if not re.fullmatch("[a-z]{2,3}", code) or not is_language(code):  # a name such as ROMANCE
+        return True
+    if find_code(language, [code], any_script=True):
+        return True
+    macrolanguage = MACROLANGUAGES.get(language.code)  # `sh` for `hr`, and `zh` for `yue`
+    if macrolanguage and Language(macrolanguage).base == Language(code).base:
+        return True
+    groups = (entry for entry in parse_registry() if entry.get("Scope") in ("collection", "special"))
+    return any(entry["Subtag"] == code for entry in groups)  # such as `gem` for the Germanic languages, or `mul`
 
 
-def _t5_prompt(pair: Pair, tasks: Mapping[str, Any]) -> Prompt:
-    trained = [name.removeprefix("translation_").replace("_to_", "-") for name in tasks if "translation_" in name]
-    if trained and pair.codes not in trained:
+def _check_declared(declared: str | None, language: Language, named: str | None, side: str) -> None:
+    if declared and named != declared and not any(_covers(code, language) for code in declared.split("+")):
+        raise InputError(
+            f"The model's {side} language is {declared}, but this run's is {language}. Check --lang. "
+            f"To use the model anyway, add {side}_code={declared}."
+        )
+
+
+def t5_pairs(config: Mapping[str, Any]) -> list[str]:
+    """The pairs that a T5 model was trained on, from its config.json."""
+    tasks = config.get("task_specific_params") or {}
+    return [name.removeprefix("translation_").replace("_to_", "-") for name in tasks if "translation_" in name]
+
+
+def _t5_prompt(pair: Pair, trained: Sequence[str]) -> Prompt:
+    if trained and pair.base_codes not in trained:
         raise InputError(f"The model was trained on {', '.join(trained)}, not {pair}. Check --lang, or give prompt=.")
-    source, target = (english_name(Language(code)) for code in pair.code_pair)
-    return Prompt(f"translate {source} to {target}: {{text}}")
+    return Prompt(
+        f"translate {english_name(Language(pair.source.base))} to {english_name(Language(pair.target.base))}: {{text}}"
+    )
 
 
 def find_direction(
-    tokenizer: Any,
-    pair: Pair,
-    prompt: Prompt | None,
-    source_code: str | None,
-    target_code: str | None,
-    tasks: Mapping[str, Any],
+    model: LanguageTokens, pair: Pair, prompt: Prompt | None, source_code: str | None, target_code: str | None
 ) -> Direction:
-    """Also sets the tokeniser's source language. `tasks` are those that a T5 config lists."""
-    vocabulary, bare = sorted(tokenizer.get_vocab()), Prompt("{text}")
-    if tokens := _tokens([*vocabulary, *getattr(tokenizer, "lang_token_to_id", [])], _BOTH_SIDES):
-        source = _token(tokens, pair.source, source_code, "source_code")
-        tokenizer.src_lang = source.strip("_")
-        return Direction(prompt or bare, source, _token(tokens, pair.target, target_code, "target_code"))
-    _check_marian(tokenizer, pair)
-    if tokens := _tokens(vocabulary, _PREFIXES):
-        target = _token(tokens, pair.target, target_code, "target_code")
-        return Direction(Prompt(f"{target} {(prompt or bare).template}"))
-    if source_code or target_code:
+    """`prompt`, `source_code` and `target_code` are the options of the same names, if the user gave them."""
+    plain = prompt or Prompt("{text}")
+    if model.both_sides:
+        source = _choose_token(model.both_sides, pair.source, source_code, "source_code")
+        target = _choose_token(model.both_sides, pair.target, target_code, "target_code")
+        return Direction(plain, source, target, {"source": source, "target": target})
+    _check_declared(model.declared_source, pair.source, source_code, "source")
+    if model.prefixes:
+        for token in model.prefixes:
+            if plain.template.startswith(token):  # the user has put the code in the prompt
+                return Direction(plain, codes={"target": token})
+        target = _choose_token(model.prefixes, pair.target, target_code, "target_code")
+        return Direction(Prompt(f"{target} {plain.template}"), codes={"target": target})
+    _check_declared(model.declared_target, pair.target, target_code, "target")
+    if source_code not in (None, model.declared_source) or target_code not in (None, model.declared_target):
         raise InputError("The model has no language codes, so source_code= and target_code= do not apply.")
-    return Direction(prompt or (_t5_prompt(pair, tasks) if "<extra_id_0>" in vocabulary else bare))
+    return Direction(_t5_prompt(pair, model.t5_pairs) if model.is_t5 and prompt is None else plain)
 
 
-def output_limit(source_tokens: int) -> int:
-    """In steps of 32, so that the lines of a batch can share a limit that is still each one's own."""
-    return 32 * (3 * source_tokens // 32 + 2)
+def set_source_language(tokenizer: Any, direction: Direction) -> None:
+    if direction.source_token is not None:
+        tokenizer.src_lang = direction.source_token.strip("_")
 
 
-def longest_first(
-    lines: Mapping[int, tuple[int, int]], size: Callable[[int], int], greedy: bool
-) -> Iterator[list[int]]:
-    """Batches of the keys of `lines`, whose values are a limit on the output and the length of the input.
-
-    A greedy output can be cut to its own limit afterwards. In beam search the limit shapes the result, so a batch
-    shares it.
-    """
-    order, start = sorted(lines, key=lines.__getitem__, reverse=True), 0
-    while start < len(order):
-        limit, length = lines[order[start]]
-        batch = [index for index in order[start : start + size(length)] if greedy or lines[index][0] == limit]
-        start += len(batch)
-        yield batch
-
-
-def folder_hash(folder: Path) -> str:
-    """Of the files that a loader may read; a trainer's state and subfolders are left out."""
-    digest = hashlib.sha256()
-    for path in sorted(folder.glob("[!.]*")):
-        if path.is_file() and path.suffix not in (".md", ".pt", ".pth", ".log"):
-            with path.open("rb") as stream:
-                digest.update(path.name.encode() + hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()
-
-
-def model_name(model: str) -> str:
-    """What transformers is given for `hf:MODEL`: a folder, or a name on the hub."""
-    folder = Path(model).expanduser()
-    if not folder.is_dir() and (model.startswith((".", "/", "~")) or model.count("/") > 1):
-        raise InputError(f"hf:{model}: there is no such folder.")
-    return str(folder) if folder.is_dir() else model
-
-
-def model_identity(name: str, revision: str | None) -> str:
-    if Path(name).is_dir():
-        return folder_hash(Path(name))
-    # In a hub cache, a file lies in a folder that is named for its commit.
-    config = require("transformers", "hf").utils.cached_file(name, "config.json", revision=revision)
-    return f"{name}@{Path(config).parent.name}"
-
-
-@contextmanager
-def loading(what: str, extra: str) -> Iterator[Any]:
-    """Yields transformers, kept quiet. Whatever fails inside is a wrong input."""
-    transformers = require("transformers", extra)
-    transformers.logging.set_verbosity_error()
-    try:
-        yield transformers
-    except RobustbenchError:
-        raise
-    except Exception as error:  # the loaders of some hundred architectures share no error type
-        raise InputError(f"{what} cannot be loaded: {str(error).strip():.500}") from None
+def is_first_mbart(tokenizer: Any) -> bool:
+    """The first mBART starts its decoder with the target's code. Later families put `</s>` before the code."""
+    return type(tokenizer).__name__.removesuffix("Fast") == "MBartTokenizer"

@@ -1,12 +1,11 @@
 """Runs a Python function, which comes from the Python API or from the spec `py:MODULE:FUNCTION`."""
 
-import pkgutil
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import redirect_stdout
-from pathlib import Path
 
+from robustbench.config.imports import import_object
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.systems.base import Capabilities, SystemContext, UnfinishedError
 from robustbench.systems.recovery import Attempt, count_aligned
@@ -42,20 +41,12 @@ class ImportedSystem(FunctionSystem):
     """A function from list[str] to list[str] in this folder or on Python's path, as py:MODULE:FUNCTION."""
 
     def __init__(self, context: SystemContext, name: str) -> None:
-        # The working folder comes last, so that a file in it cannot hide an installed module.
-        if str(Path.cwd()) not in sys.path:
-            sys.path.append(str(Path.cwd()))
         try:
-            with redirect_stdout(sys.stderr):
-                function = pkgutil.resolve_name(name)
+            function = import_object(name)
         except SystemExit:
             raise InputError(
                 f"py:{name} cannot be imported, because its module exits when it is imported. "
                 'Put the code that runs it as a script under `if __name__ == "__main__":`.'
-            ) from None
-        except Exception as error:  # the module is the user's, and may raise anything
-            raise InputError(
-                f"py:{name} cannot be imported: {error}. Its module must be in this folder, installed or on PYTHONPATH."
             ) from None
         if not callable(function):
             raise InputError(f"py:{name} is not a function. The form is py:MODULE:FUNCTION.")

@@ -1,9 +1,9 @@
-"""Runs a transformers model."""
+"""`hf:MODEL` runs a transformers model."""
 
 import copy
 import itertools
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,22 +13,25 @@ from pydantic import Field
 
 from robustbench.config.devices import resolve_hardware, retry_on_out_of_memory
 from robustbench.errors import InputError
-from robustbench.systems import greedy, prompts
+from robustbench.systems import families, greedy, hub, prompts, reasoning
 from robustbench.systems.base import Capabilities, SystemContext
-from robustbench.systems.families import (
-    Direction,
-    find_direction,
-    loading,
-    longest_first,
-    model_identity,
-    model_name,
-    output_limit,
-)
+from robustbench.systems.batching import longest_first, output_limit
+from robustbench.systems.chat_template import ChatTemplate
 from robustbench.text.segments import Translation, View
 
 _ADAPTER_VERSION = 1
-_BATCH_LINES, _BATCH_TOKENS = 32, 4096  # the latter where finished lines leave the batch
+_BATCH_LINES = 32
+_BATCH_TOKENS = 4096  # used instead when finished lines leave the batch
 Count = Annotated[int, Field(ge=1)]
+
+
+@dataclass(frozen=True)
+class _Input:
+    text: str
+    ids: list[int]
+    limit: int  # on the tokens of the output
+    room: int  # the highest limit that the model's positions allow
+    was_cut: bool
 
 
 class TransformersSystem:
@@ -39,49 +42,54 @@ class TransformersSystem:
 
     def __init__(
         self,
-        setting: SystemContext,
+        context: SystemContext,
         model: str,
         *,
         beam: Annotated[int, Field(ge=1, le=64)] | None = None,
-        engine: Literal["transformers", "ct2"] = "transformers",  # `lookup` gives ct2 to another adapter
+        engine: Literal["transformers", "ct2"] = "transformers",  # for ct2, `lookup` builds another adapter
         batch: Count | None = None,
         max_tokens: Count | None = None,
         prompt: str | None = None,
         prompt_file: Path | None = None,
+        chat: bool = True,
         source_code: str | None = None,
         target_code: str | None = None,
         revision: str | None = None,
         trust_remote_code: bool = False,
     ) -> None:
-        hardware, name = resolve_hardware(setting.device, setting.precision), model_name(model)
-        given = prompts.Prompt.given(setting.pair, prompt, prompt_file)
+        hardware, name = resolve_hardware(context.device, context.precision), hub.model_name(model)
+        given = prompts.Prompt.given(context.pair, prompt, prompt_file)
         where = {"revision": revision, "trust_remote_code": trust_remote_code}
-        with loading(f"hf:{model}", "hf") as transformers:
+        transformers = hub.import_transformers("hf")
+        with hub.loading(f"hf:{model}"):
             config = transformers.AutoConfig.from_pretrained(name, **where)
             self._tokenizer = tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
             self._causal = not config.is_encoder_decoder
-            self._chat = self._causal and bool(tokenizer.chat_template)
+            self._chat = ChatTemplate(tokenizer, model) if self._causal and chat and tokenizer.chat_template else None
             if not self._causal:
-                tasks = getattr(config, "task_specific_params", None) or {}
-                self._direction = find_direction(tokenizer, setting.pair, given, source_code, target_code, tasks)
+                languages = families.LanguageTokens.in_tokenizer(tokenizer, families.t5_pairs(config.to_dict()))
+                self._direction = families.find_direction(languages, context.pair, given, source_code, target_code)
+                families.set_source_language(tokenizer, self._direction)
+            elif source_code or target_code:
+                raise InputError(f"hf:{model} has no language codes. Its prompt names the languages.")
             elif given or self._chat:
-                self._direction = Direction(given or prompts.Prompt.of(setting.pair, prompts.DEFAULT))
+                self._direction = families.Direction(given or prompts.Prompt.of(context.pair, prompts.DEFAULT))
             else:
-                raise InputError(f"hf:{model} has no chat template. Give prompt= with a text for it to continue.")
+                raise InputError(f"hf:{model} runs with no chat template. Give prompt= with a text for it to continue.")
             loader = transformers.AutoModelForCausalLM if self._causal else transformers.AutoModelForSeq2SeqLM
             self._model = loader.from_pretrained(name, dtype=getattr(torch, hardware.precision), **where)
             self._model.to(hardware.device).eval()
-            identity = model_identity(name, revision)
+            identity = hub.model_identity(name, revision)
         self._positions = getattr(config, "max_position_embeddings", None) or 4096
         self._generation = self._generation_config(beam)
         self._search = {"custom_generate": greedy.search} if greedy.applies(config, self._generation) else {}
         self._batch, self._max_tokens = batch, max_tokens
+        self.language_codes = self._direction.codes
         self.description = f"{model} ({config.model_type}, beam {self._generation.num_beams})"
         self.fingerprint = {
             "adapter": f"hf {_ADAPTER_VERSION}",
             "model": identity,
-            **asdict(self._direction),
-            "prompt": self._direction.prompt.template,
+            **self._direction.fingerprint,
             "beam": self._generation.num_beams,
             "max_tokens": max_tokens,
             "device": hardware.device.type,
@@ -89,89 +97,108 @@ class TransformersSystem:
             "torch": str(torch.__version__),
             "transformers": metadata.version("transformers"),
         }
+        if self._causal and tokenizer.chat_template:
+            self.fingerprint["chat"] = self._chat.example if self._chat else False
 
     def _generation_config(self, beam: int | None) -> Any:
         """The model's own settings, without sampling."""
         generation, tokenizer = self._model.generation_config, self._tokenizer
         generation.do_sample, generation.num_return_sequences = False, 1
         generation.num_beams = beam or generation.num_beams or 1
-        generation.forced_eos_token_id = None  # it would hide a cut
+        generation.forced_eos_token_id = None  # with it, an output that was cut off would look complete
         if generation.eos_token_id is None:
             generation.eos_token_id = tokenizer.eos_token_id
         if generation.pad_token_id is None:
             generation.pad_token_id = tokenizer.pad_token_id or tokenizer.eos_token_id
         if token := self._direction.target_token:
-            # The first mBART starts its decoder on the language. The others start on </s>, and then name it.
-            first = type(tokenizer).__name__.removesuffix("Fast") == "MBartTokenizer"
-            field = "decoder_start_token_id" if first else "forced_bos_token_id"
+            field = "decoder_start_token_id" if families.is_first_mbart(tokenizer) else "forced_bos_token_id"
             setattr(generation, field, tokenizer.convert_tokens_to_ids(token))
         return generation
 
     def _encode(self, text: str) -> list[int]:
         prompt = self._direction.prompt.fill(text)
         if self._chat:
-            prompt = self._tokenizer.apply_chat_template(
-                [{"role": "user", "content": prompt}], add_generation_prompt=True, tokenize=False, enable_thinking=False
-            )
+            prompt = self._chat.apply(prompt)
         return list(self._tokenizer(prompt, add_special_tokens=not self._chat)["input_ids"])
 
     def _pieces(self, text: str) -> list[int]:
         return list(self._tokenizer(text.strip(), add_special_tokens=False)["input_ids"])
 
-    def _fit(self, text: str) -> tuple[list[int], int, bool]:
-        """The input, the limit on its output, and whether the text had to be cut to fit the model."""
+    def _fit(self, text: str) -> _Input:
+        """Encodes the text, and cuts it if the model has too few positions for it."""
         pieces, ids = self._pieces(text), self._encode(text)
-        room = self._positions * 3 // 4 if self._causal else self._positions
-        excess = len(ids) - room
-        while len(ids) > room:
+        longest = self._positions * 3 // 4 if self._causal else self._positions
+        was_cut = len(ids) > longest
+        while len(ids) > longest:
             if not pieces:
                 raise InputError(f"The prompt alone is too long for {self.description}.")
-            pieces = pieces[: room - len(ids)]
+            pieces = pieces[: longest - len(ids)]
             ids = self._encode(self._tokenizer.decode(pieces))
-        left = self._positions - (len(ids) if self._causal else 1)
-        return ids, min(self._max_tokens or output_limit(len(pieces)), left), excess > 0
+        room = self._positions - (len(ids) if self._causal else 1)
+        return _Input(text, ids, min(self._max_tokens or output_limit(len(pieces)), room), room, was_cut)
 
-    def _generate(self, batch: Sequence[tuple[list[int], int]]) -> list[tuple[str, bool]]:
-        """For each input and limit: the output, and whether it came to an end."""
-        inputs, limits = zip(*batch, strict=True)
-        generation, width = copy.deepcopy(self._generation), max(map(len, inputs))
-        generation.max_new_tokens = max(limits)
-        ids = torch.full((len(inputs), width), generation.pad_token_id)
+    def _generate(self, batch: Sequence[_Input]) -> list[list[int]]:
+        generation, width = copy.deepcopy(self._generation), max(len(each.ids) for each in batch)
+        generation.max_new_tokens = max(each.limit for each in batch)
+        ids = torch.full((len(batch), width), generation.pad_token_id)
         mask = torch.zeros_like(ids)
-        for row, each in enumerate(inputs):
-            place = slice(width - len(each), None) if self._causal else slice(len(each))
-            ids[row, place], mask[row, place] = torch.tensor(each), 1
+        for row, each in enumerate(batch):
+            columns = slice(width - len(each.ids), None) if self._causal else slice(len(each.ids))
+            ids[row, columns], mask[row, columns] = torch.tensor(each.ids), 1
         device = self._model.device
         rows = self._model.generate(
             ids.to(device), attention_mask=mask.to(device), generation_config=generation, **self._search
         )
         outputs = rows[:, width if self._causal else 1 :].tolist()
-        return [self._decode(output[:limit]) for output, limit in zip(outputs, limits, strict=True)]
-
-    def _decode(self, output: list[int]) -> tuple[str, bool]:
-        ends = self._generation.eos_token_id
-        kept = list(
-            itertools.takewhile(lambda token: token not in (ends if isinstance(ends, list) else [ends]), output)
-        )
-        start = int(self._generation.forced_bos_token_id is not None and bool(self._direction.target_token))
-        text = self._tokenizer.decode(kept[start:], skip_special_tokens=True).strip()
-        if self._causal and not self._chat and "\n" in text:  # a continuation runs on past its answer
-            return text.partition("\n")[0].strip(), True
-        return text, len(kept) < len(output)
+        return [output[: each.limit] for output, each in zip(outputs, batch, strict=True)]
 
     def _batch_size(self, tokens: int) -> int:
         return self._batch or (max(1, _BATCH_TOKENS // tokens) if self._search else _BATCH_LINES)
 
-    def translate(self, texts: Sequence[str]) -> list[Translation]:
-        fitted = {index: self._fit(text) for index, text in enumerate(texts) if text.strip()}
-        results = [Translation("", input_length=0)] * len(texts)
-        shapes = {index: (limit, len(ids)) for index, (ids, limit, _) in fitted.items()}
+    def _generate_all(self, inputs: Mapping[int, _Input]) -> dict[int, list[int]]:
+        shapes = {index: (each.limit, len(each.ids)) for index, each in inputs.items()}
+        outputs: dict[int, list[int]] = {}
         for batch in longest_first(shapes, self._batch_size, bool(self._search)):
-            outputs = retry_on_out_of_memory(self._generate, [fitted[index][:2] for index in batch])
-            for index, (text, ended) in zip(batch, outputs, strict=True):
-                length = len(self._pieces(texts[index]))
-                results[index] = Translation(text, cut_off=fitted[index][2] or not ended, input_length=length)
-        return results
+            results = retry_on_out_of_memory(self._generate, [inputs[index] for index in batch])
+            outputs.update(zip(batch, results, strict=True))
+        return outputs
+
+    def _before_end(self, output: list[int]) -> list[int]:
+        ends = self._generation.eos_token_id
+        ends = ends if isinstance(ends, list) else [ends]
+        return list(itertools.takewhile(lambda token: token not in ends, output))
+
+    def _needs_room_to_reason(self, given: _Input, output: list[int]) -> bool:
+        if self._chat is None or self._max_tokens is not None or self._before_end(output) != output:
+            return False
+        return given.limit < given.room and self._chat.answer_after_reasoning(output, given.text) is not None
+
+    def _decode(self, given: _Input, output: list[int]) -> Translation:
+        kept = self._before_end(output)
+        ended = len(kept) < len(output)
+        text = self._chat.answer_after_reasoning(kept, given.text) if self._chat else None
+        if text is None:
+            starts_with_code = self._direction.target_token and self._generation.forced_bos_token_id is not None
+            text = self._tokenizer.decode(kept[1:] if starts_with_code else kept, skip_special_tokens=True).strip()
+        if self._causal and not self._chat and "\n" in text:  # a model that continues a text goes on after its answer
+            text, ended = text.partition("\n")[0].strip(), True
+        return Translation(text, cut_off=given.was_cut or not ended, input_length=len(self._pieces(given.text)))
+
+    def translate(self, texts: Sequence[str]) -> list[Translation]:
+        inputs = {index: self._fit(text) for index, text in enumerate(texts) if text.strip()}
+        outputs = self._generate_all(inputs)
+        # The limit is meant for the translation. If reasoning has used it up, the line is generated again with more.
+        outputs |= self._generate_all(
+            {
+                index: replace(each, limit=min(each.limit + reasoning.EXTRA_TOKENS, each.room))
+                for index, each in inputs.items()
+                if self._needs_room_to_reason(each, outputs[index])
+            }
+        )
+        blank = Translation("", input_length=0)
+        return [
+            self._decode(inputs[index], outputs[index]) if index in inputs else blank for index in range(len(texts))
+        ]
 
     def view(self, text: str) -> View:
         return View(pieces=tuple(self._tokenizer.convert_ids_to_tokens(self._pieces(text))))

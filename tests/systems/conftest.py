@@ -15,6 +15,7 @@ SHAPE = {
     "d_model": 32, "encoder_layers": 1, "decoder_layers": 1, "encoder_attention_heads": 2, "decoder_attention_heads": 2,
     "encoder_ffn_dim": 32, "decoder_ffn_dim": 32, "max_position_embeddings": 128,
 }  # fmt: skip
+SPECIAL = ["</s>", "<|user|>", "<|bot|>", "<think>", "</think>"]
 CHAT = "{% for m in messages %}<|user|>{{ m.content }}</s>{% endfor %}{% if add_generation_prompt %}<|bot|>{% endif %}"
 
 
@@ -79,7 +80,7 @@ class Zoo:
 
     def nllb(self, folder):
         (folder / "sentencepiece.bpe.model").write_bytes(self.pieces(model_type="bpe")[0])
-        codes = ["arb_Arab", "deu_Latn", "eng_Latn", "fra_Latn", "zho_Hans", "zho_Hant"]
+        codes = self.transformers.models.nllb.tokenization_nllb.FAIRSEQ_LANGUAGE_CODES
         size = len(self.tokenizer(folder, "NllbTokenizer", additional_special_tokens=codes))
         return self.transformers.M2M100ForConditionalGeneration(
             self.transformers.M2M100Config(vocab_size=size, **SHAPE)
@@ -87,25 +88,34 @@ class Zoo:
 
     def mbart(self, folder, kind="MBartTokenizer"):
         (folder / "sentencepiece.bpe.model").write_bytes(self.pieces()[0])
-        size = len(self.tokenizer(folder, kind))
-        config = self.transformers.MBartConfig(vocab_size=size, decoder_start_token_id=2, **SHAPE)
+        size = len(self.tokenizer(folder, kind, bos_token="<s>"))
+        config = self.transformers.MBartConfig(
+            vocab_size=size, decoder_start_token_id=2, normalize_before=True, **SHAPE
+        )
         return self.transformers.MBartForConditionalGeneration(config)
 
     def mbart50(self, folder):
         return self.mbart(folder, "MBart50Tokenizer")
 
-    def t5(self, folder):
-        (folder / "spiece.model").write_bytes(self.pieces(pad_id=0, eos_id=1, unk_id=2, bos_id=-1)[0])
-        size = len(self.tokenizer(folder, "T5Tokenizer", extra_ids=2))
+    def t5(self, folder, codes=()):
+        model, _ = self.pieces(pad_id=0, eos_id=1, unk_id=2, bos_id=-1, user_defined_symbols=list(codes))
+        (folder / "spiece.model").write_bytes(model)
+        extra_ids = 0 if codes else 2
+        size = len(self.tokenizer(folder, "T5Tokenizer", extra_ids=extra_ids, clean_up_tokenization_spaces=True))
         shape = {"d_model": 32, "d_kv": 16, "d_ff": 32, "num_layers": 1, "num_heads": 2}
         config = self.transformers.T5Config(vocab_size=size, decoder_start_token_id=0, **shape)
         return self.transformers.T5ForConditionalGeneration(config)
+
+    def madlad(self, folder):
+        """With those of MADLAD-400's tokens that are easy to confuse."""
+        codes = "en en_xx_simple ru RU ru_Latn ca CA fr fr_CA zh zh_Hant Hant no sh sr translate"
+        return self.t5(folder, [f"<2{code}>" for code in codes.split()])
 
     def chat(self, folder, template=CHAT):
         import tokenizers
 
         pieces = tokenizers.ByteLevelBPETokenizer()
-        pieces.train_from_iterator(self.text, 400, show_progress=False, special_tokens=["</s>", "<|user|>", "<|bot|>"])
+        pieces.train_from_iterator(self.text, 400, show_progress=False, special_tokens=SPECIAL)
         self.transformers.PreTrainedTokenizerFast(
             tokenizer_object=pieces._tokenizer, eos_token="</s>", chat_template=template
         ).save_pretrained(folder)

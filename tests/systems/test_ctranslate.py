@@ -1,8 +1,14 @@
+import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 
-from robustbench.errors import InputError
+from robustbench.errors import InputError, RobustbenchError
+from robustbench.systems import pieces
+from robustbench.systems.families import Direction
+from robustbench.systems.prompts import Prompt
 
 ctranslate2 = pytest.importorskip("ctranslate2")
 LINES = ["Wir sehen uns morgen am Bahnhof.", "", "Heute ist es kalt, und morgen auch."]
@@ -10,7 +16,39 @@ LINES = ["Wir sehen uns morgen am Bahnhof.", "", "Heute ist es kalt, und morgen 
 
 @pytest.fixture
 def converted(zoo, tmp_path):
-    return lambda family: ctranslate2.converters.TransformersConverter(str(zoo(family))).convert(str(tmp_path / "ct2"))
+    def convert(family, **config):
+        folder = tmp_path / "ct2"
+        ctranslate2.converters.TransformersConverter(str(zoo(family))).convert(str(folder))
+        (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | config))
+        return folder
+
+    return convert
+
+
+@pytest.fixture
+def batches(monkeypatch):
+    """Records each batch that CTranslate2 gets. A batch of more than `batches.most` lines runs out of memory."""
+
+    class Batches(list):
+        most = 100
+
+    original, seen = ctranslate2.Translator.translate_batch, Batches()
+
+    def translate_batch(self, sources, **options):
+        if len(sources) > seen.most:
+            raise RuntimeError("CUDA failed with error out of memory")
+        seen.append(sources)
+        return original(self, sources, **options)
+
+    monkeypatch.setattr(ctranslate2.Translator, "translate_batch", translate_batch)
+    return seen
+
+
+def add_sentencepiece(original, folder):
+    model = next(path for path in original.iterdir() if path.suffix in (".spm", ".model"))
+    for name in ("source.spm", "target.spm"):
+        shutil.copy(model, folder / name)
+    return folder
 
 
 def starts(engine):
@@ -18,22 +56,84 @@ def starts(engine):
     return [output.text[:12] for output in engine.translate(LINES)]
 
 
-@pytest.mark.parametrize("family", ["marian", "m2m100", "nllb", "t5"])
+@pytest.mark.parametrize("family", ["marian", "marian_group", "m2m100", "nllb", "mbart", "mbart50", "t5"])
 def test_a_converted_model_translates_as_it_did_in_transformers(zoo, system, converted, family):
-    expected = starts(system(f"hf:{zoo(family)}"))
-    assert starts(system(f"ct2:{converted(family)},tokenizer={zoo(family)}")) == expected
+    expected, folder = starts(system(f"hf:{zoo(family)},max_tokens=16")), converted(family)
     assert expected[0] != expected[1] == ""
+    assert starts(system(f"ct2:{folder},tokenizer={zoo(family)}")) == expected
+    if family != "t5":
+        assert starts(system(f"ct2:{add_sentencepiece(zoo(family), folder)}")) == expected
 
 
-def test_the_tokeniser_may_be_two_sentencepiece_models_in_the_folder(zoo, system, converted):
-    folder = converted("marian")
+def test_a_folder_without_a_tokeniser_says_how_to_add_one(system, converted):
     with pytest.raises(InputError, match="no tokeniser"):
-        system(f"ct2:{folder}")
-    for name in ("source.spm", "target.spm"):
-        shutil.copy(zoo("marian") / name, folder)
-    engine = system(f"ct2:{folder}")
-    assert "".join(engine.view("Wir sehen").pieces) == "▁Wir▁sehen"
-    assert [bool(text) for text in starts(engine)] == [True, False, True]
+        system(f"ct2:{converted('marian')}")
+
+
+@pytest.mark.parametrize("option", ["target_code=fra", "target_code=>>fra<<", "prompt=>>fra<< {text}"])
+def test_sentencepiece_models_give_the_input_that_transformers_would_build(zoo, system, converted, batches, option):
+    engine = system(f"ct2:{add_sentencepiece(zoo('marian_group'), converted('marian_group'))},{option}")
+    list(engine.translate(["Wir sehen"]))
+    tokenizer = zoo.transformers.AutoTokenizer.from_pretrained(zoo("marian_group"))
+    assert batches == [[tokenizer.convert_ids_to_tokens(tokenizer.encode(">>fra<< Wir sehen"))]]
+    assert engine.language_codes == {"target": ">>fra<<"}
+
+
+@pytest.mark.parametrize(
+    ("config", "own_tokenizer"),
+    [({"add_source_eos": True}, False), ({"add_source_eos": True}, True), ({"decoder_start_token": "<s>"}, False)],
+    ids=["Marian's converter", "Marian's converter and transformers' tokeniser", "OpenNMT's converter"],
+)
+def test_no_end_token_is_added_where_the_converter_has_settled_it(
+    zoo, system, converted, batches, config, own_tokenizer
+):
+    spec = f"ct2:{add_sentencepiece(zoo('marian'), converted('marian', **config))}"
+    list(system(f"{spec},tokenizer={zoo('marian')}" if own_tokenizer else spec).translate(["Wir sehen"]))
+    assert "".join(batches[0][0]) == "▁Wir▁sehen"
+
+
+def test_a_batch_is_halved_until_it_fits_in_memory(zoo, system, converted, batches):
+    engine = system(f"ct2:{converted('marian')},tokenizer={zoo('marian')}")
+    expected = starts(engine)
+    batches.most = 1
+    assert starts(engine) == expected
+    assert list(map(len, batches)) == [2, 1, 1]
+    batches.most = 0
+    with pytest.raises(RobustbenchError, match="out of memory on a single segment"):
+        starts(engine)
+
+
+@pytest.mark.parametrize("family", ["t5", "madlad"])
+def test_a_saved_t5_tokeniser_gives_what_transformers_gives(zoo, tmp_path, family):
+    zoo.transformers.AutoTokenizer.from_pretrained(zoo(family)).save_pretrained(tmp_path)
+    ours, theirs = pieces.SavedT5Tokenizer(tmp_path), pieces.TransformersTokenizer(str(tmp_path))
+    direction = Direction(Prompt("<2en> {text}"))
+    assert ours.identity == theirs.identity
+    for text in [*LINES, "It  is n't so , is it ? It 's a ' b ' c .", "ﬁ 猫 </s> <extra_id_0>\u200b"]:
+        assert ours.split(text) == theirs.split(text)
+        assert ours.encode(text, direction) == theirs.encode(text, direction)
+        assert ours.decode(ours.split(text)) == theirs.decode(theirs.split(text))
+
+
+def test_a_converted_t5_model_starts_without_transformers(zoo, system):
+    spec = f"hf:{zoo('madlad')},engine=ct2"
+    system(spec)
+    code = f"""
+import sys
+from robustbench.config.specs import parse_specs
+from robustbench.systems import base, lookup
+from robustbench.text.languages import parse_pair
+print(lookup.open_system(parse_specs({spec!r})[0], base.SystemContext(parse_pair("de"), "cpu")).language_codes)
+print("transformers" in sys.modules)
+"""
+    if not hasattr(ctranslate2, "_LAZY_SUBMODULES"):
+        pytest.skip("this release of CTranslate2 imports transformers itself")
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "{'target': '<2en>'}\nFalse\n"
+
+
+def test_a_line_longer_than_a_converted_model_is_cut_and_counted(zoo, system):
+    (output,) = system(f"hf:{zoo('marian')},engine=ct2").translate([LINES[0] * 40])
+    assert output.cut_off
 
 
 def test_the_compute_type_is_checked_and_is_part_of_the_fingerprint(zoo, system, converted):
@@ -41,7 +141,7 @@ def test_the_compute_type_is_checked_and_is_part_of_the_fingerprint(zoo, system,
     assert system(spec).fingerprint != system(f"{spec},compute_type=int8").fingerprint
     with pytest.raises(InputError, match="float32"):
         system(f"{spec},compute_type=int3")
-    with pytest.raises(InputError, match="no CTranslate2 model"):
+    with pytest.raises(InputError, match="not a CTranslate2 model"):
         system(f"ct2:{zoo('marian')}")
 
 

@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+import torch
 
 import robustbench
 from robustbench.errors import InputError
@@ -18,7 +19,9 @@ def documented(zoo, family, line):
         tokenizer.src_lang = codes[0]
         name = "decoder_start_token_id" if family == "mbart" else "forced_bos_token_id"
         settings, start = {name: tokenizer.convert_tokens_to_ids(codes[1])}, 1 + (family != "mbart")
-    line = {"marian_group": ">>eng<< ", "t5": "translate German to English: "}.get(family, "") + line
+    line = {"marian_group": ">>eng<< ", "madlad": "<2en> ", "t5": "translate German to English: "}.get(
+        family, ""
+    ) + line
     if family == "chat":
         line = (
             f"<|user|>Translate this German text into English. Reply with the translation alone.\n\n{line}</s><|bot|>"
@@ -29,7 +32,9 @@ def documented(zoo, family, line):
     return tokenizer.decode(output[0, ids.shape[1] if family == "chat" else start :], skip_special_tokens=True).strip()
 
 
-@pytest.mark.parametrize("family", ["marian", "marian_group", "m2m100", "nllb", "mbart", "mbart50", "t5", "chat"])
+@pytest.mark.parametrize(
+    "family", ["marian", "marian_group", "m2m100", "nllb", "mbart", "mbart50", "t5", "madlad", "chat"]
+)
 def test_a_batch_gives_what_the_familys_manual_gives_line_by_line(zoo, system, family):
     expected = [" ".join(documented(zoo, family, line).split()) for line in LINES]
     outputs = list(system(f"hf:{zoo(family)},max_tokens=8").translate([*LINES, " "]))
@@ -37,19 +42,9 @@ def test_a_batch_gives_what_the_familys_manual_gives_line_by_line(zoo, system, f
     assert len(set(expected)) > 1
 
 
-@pytest.mark.parametrize(
-    ("family", "lang", "options", "expected"),
-    [
-        ("nllb", "ar:zh-TW", "", ("arb_Arab", "zho_Hant")),
-        ("nllb", "zh-en", "", ("zho_Hans", "eng_Latn")),
-        ("nllb", "de", ",target_code=fra_Latn", ("deu_Latn", "fra_Latn")),
-        ("m2m100", "pt-BR", "", ("__pt__", "__en__")),
-        ("mbart50", "en-ja", "", ("en_XX", "ja_XX")),
-    ],
-)
-def test_languages_become_the_models_own_codes(zoo, system, family, lang, options, expected):
-    fingerprint = system(f"hf:{zoo(family)}{options}", lang).fingerprint
-    assert (fingerprint["source_token"], fingerprint["target_token"]) == expected
+def test_the_system_reports_the_codes_that_it_gives_the_model(zoo, system):
+    codes = system(f"hf:{zoo('nllb')},target_code=fra_Latn", "ko").language_codes
+    assert codes == {"source": "kor_Hang", "target": "fra_Latn"}
 
 
 @pytest.mark.parametrize(
@@ -59,6 +54,7 @@ def test_languages_become_the_models_own_codes(zoo, system, family, lang, option
         ("marian_group", "de-ru", "", "no code for ru"),
         ("nllb", "de", ",target_code=english", "eng_Latn"),
         ("t5", "de", ",target_code=en", "no language codes"),
+        ("madlad", "en-de", "", "no code for de"),
         ("continuer", "de", "", "no chat template"),
         ("chat", "de", ",prompt=Translate", "must hold {text}"),
     ],
@@ -71,7 +67,8 @@ def test_a_model_that_does_not_suit_says_why(zoo, system, family, lang, options,
 def test_a_folder_that_holds_no_model_is_a_wrong_input(zoo, cli, write):
     for folder, message in (("./gone", "no such folder"), (write("notes/a.txt", "a").parent, "cannot be loaded")):
         done = cli("run", "--system", f"hf:{folder}")
-        assert (done.status, message in done.err) == (2, True)
+        assert done.status == 2
+        assert message in done.err
 
 
 def test_code_in_a_models_folder_is_not_run(zoo, system, tmp_path):
@@ -120,3 +117,49 @@ def test_lines_that_end_at_different_steps_leave_the_batch_and_change_nothing(zo
     assert not all(each.cut_off for each in quick)
     monkeypatch.setattr("robustbench.systems.greedy.applies", lambda *_: False)
     assert translate(ends)[1] == quick
+
+
+@pytest.fixture
+def with_template(zoo, tmp_path):
+    def spec(template):
+        folder = shutil.copytree(zoo("chat"), tmp_path / "model")
+        (folder / "chat_template.jinja").write_text(template)
+        return f"hf:{folder}"
+
+    return spec
+
+
+def test_a_chat_template_that_raises_gives_a_message_with_a_way_out(with_template, system):
+    spec = with_template("{{ raise_exception('A system message must come first.') }}")
+    with pytest.raises(InputError, match=r"A system message must come first.\n.*chat=false"):
+        system(spec)
+    assert system(f"{spec},chat=false,prompt=German: {{text}}").fingerprint["chat"] is False
+
+
+def test_a_chat_template_gets_a_fixed_date_which_is_in_the_fingerprint(with_template, system):
+    spec = with_template("{{ strftime_now('%Y-%m-%d') }} {{ messages[0].content }}")
+    assert system(spec).fingerprint["chat"] == "2025-01-01 {text}"
+
+
+@pytest.mark.parametrize(
+    ("template_end", "reply"),
+    [
+        ("", "<think>A greeting.</think> Good morning."),
+        ("<think>\n", "A greeting.</think> Good morning.<|bot|>"),
+        ("", "<think>" + "It is a greeting. " * 30 + "</think> Good morning."),
+        ("<think>\n", "It is a greeting. " * 30 + "</think> Good morning."),
+    ],
+    ids=["short", "short, opened by the template", "long", "long, opened by the template"],
+)
+def test_a_reasoning_model_has_room_to_reason_and_only_its_answer_is_kept(
+    zoo, with_template, system, monkeypatch, template_end, reply
+):
+    tokens = zoo.transformers.AutoTokenizer.from_pretrained(zoo("chat"))(f"{reply}</s>").input_ids
+
+    def generate(self, ids, generation_config, **_):
+        return torch.cat([ids, torch.tensor([tokens[: generation_config.max_new_tokens]])], dim=1)
+
+    monkeypatch.setattr(zoo.transformers.LlamaForCausalLM, "generate", generate)
+    (result,) = system(with_template("{{ messages[0].content }}" + template_end)).translate(["Guten Morgen."])
+    assert result.text == "Good morning."
+    assert not result.cut_off

@@ -1,0 +1,46 @@
+"""Puts a prompt into the chat template of a transformers model, and takes the answer out of the model's reply."""
+
+from datetime import datetime
+from typing import Any
+
+from robustbench.errors import InputError
+from robustbench.systems.reasoning import answer_after_reasoning, opening_at_end
+
+# Some templates tell the model today's date. The real date would change the outputs from one day to the next.
+_FIXED_DATE = datetime(2025, 1, 1)
+
+
+class ChatTemplate:
+    def __init__(self, tokenizer: Any, model: str) -> None:
+        self._tokenizer, self._model = tokenizer, model
+        self.example = self.apply("{text}")
+        added = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
+        self._special_tokens = {*tokenizer.all_special_tokens, *added}
+
+    def apply(self, prompt: str) -> str:
+        try:
+            return str(
+                self._tokenizer.apply_chat_template(
+                    [{"role": "user", "content": prompt}],
+                    add_generation_prompt=True,
+                    tokenize=False,
+                    enable_thinking=False,
+                    strftime_now=_FIXED_DATE.strftime,
+                )
+            )
+        except Exception as error:  # a template is a program, and may raise anything
+            raise InputError(
+                f"The chat template of hf:{self._model} does not accept a single message from the user: {error}\n"
+                "To use the model without its template, add chat=false, and give the whole prompt with prompt_file=."
+            ) from None
+
+    def answer_after_reasoning(self, output: list[int], source: str) -> str | None:
+        """The text after the reasoning. It is empty if the reasoning never ends, and None if there is no reasoning."""
+        # The markers around the reasoning can be special tokens, so those are removed only afterwards.
+        reply = opening_at_end(self.example) + self._tokenizer.decode(output, skip_special_tokens=False)
+        answer = answer_after_reasoning(reply, source)
+        if answer is None:
+            return None
+        for token in self._special_tokens:
+            answer = answer.replace(token, "")
+        return answer.strip()
