@@ -1,0 +1,1 @@
+"""Searches for the smallest noise that breaks a translation. See docs/break.md."""

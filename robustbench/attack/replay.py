@@ -1,0 +1,65 @@
+"""Runs the cases of an earlier search again, as a regression test of a system."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from robustbench.attack.cases import CASES, Case, read_cases, read_summary
+from robustbench.attack.job import Options, outcome_of
+from robustbench.attack.target import Target
+from robustbench.config import limits
+from robustbench.config.progress import Progress, no_progress
+from robustbench.corpora.corpus import Corpus
+from robustbench.errors import InputError, RobustbenchError
+from robustbench.sweep.request import Request
+from robustbench.text.languages import parse_pair, stored_pair
+
+
+class Replay:
+    """The stored rule for what is broken applies, but for the parts of it that the request gives."""
+
+    def __init__(self, folder: Path, request: Request, options: Options) -> None:
+        kept = ("systems", "metrics", "checks", "lang", "device", "precision")
+        if replace(Request(), **{name: getattr(request, name) for name in kept}) != request or (
+            replace(options, drop=None) != Options()
+        ):
+            raise InputError(
+                "--replay takes its text and its edits from the folder, and writes nothing. It goes only with "
+                "--system, --metric, --drop, --check, --device, --precision and --dry-run."
+            )
+        folder = folder.parent if folder.is_file() else folder
+        stored = read_summary(folder).criteria
+        if request.lang and parse_pair(request.lang) != stored_pair(stored.lang):
+            raise InputError(f"The cases in {folder} are for {stored.lang}, and --lang is {request.lang}.")
+        if "py:" in stored.metric and not request.metrics:
+            raise InputError(
+                f"These cases were judged by Python code, which is run only if you name it: --metric {stored.metric}"
+            )
+        criteria = stored.model_copy(
+            update={
+                "metric": ",".join(map(str, request.metrics)) or stored.metric,
+                "drop": stored.drop if options.drop is None else str(options.drop),
+                "checks": list(request.checks) or stored.checks,
+            }
+        )
+        self.cases = read_cases(folder)
+        limits.check_lines([max(case.source, case.noisy, key=len) for case in self.cases], str(folder / CASES))
+        references = tuple(zip(*(case.references for case in self.cases), strict=True))
+        corpus = Corpus(folder.name, tuple(case.source for case in self.cases), references)
+        # A search that broke nothing leaves an empty set, which every system passes.
+        self.target = Target(request, corpus, criteria) if self.cases else None
+
+    def run(self, progress: Progress = no_progress) -> list[Case]:
+        """The cases that break this system, each with the system's own outputs and scores."""
+        if self.target is None:
+            return []
+        self.target.start(progress=progress)
+        trials = self.target.trials(list(enumerate(case.noisy for case in self.cases)), progress)
+        if self.target.unanswered:
+            raise RobustbenchError(
+                f"{self.target.label} gave no answer to {self.target.unanswered:,} lines. Run the command again."
+            )
+        return [
+            case.model_copy(update=outcome_of(self.target, index, trial))
+            for index, (case, trial) in enumerate(zip(self.cases, trials, strict=True))
+            if trial.broken
+        ]

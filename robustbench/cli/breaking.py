@@ -1,0 +1,161 @@
+"""`robustbench break`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from robustbench.cli import options, terminal
+from robustbench.cli.filters import Protect
+
+if TYPE_CHECKING:
+    from robustbench.attack.cases import Case
+    from robustbench.attack.job import Job
+    from robustbench.attack.replay import Replay
+
+_SHOWN = 3  # cases
+
+
+def _show_cases(cases: Sequence["Case"], title: str) -> None:
+    for case in cases:
+        failed = f" Failed checks: {', '.join(case.checks)}." if case.checks else ""
+        name = "" if case.segment is None else f"Segment {case.segment}. "
+        terminal.result(f"\n{name}{title} went from {case.clean_score:.4g} to {case.score:.4g}.{failed}")
+        terminal.result(f"  clean source: {case.source}\n  noisy source: {case.noisy}")
+        terminal.result(f"  clean output: {case.clean_output}\n  noisy output: {case.output}")
+
+
+def _show_plan(job: "Job") -> None:
+    counts = job.most_queries()
+    terminal.result(f"A segment is broken when {job.target.rule}.")
+    terminal.result(f"Segments: {len(counts):,}. Noise: {', '.join(noise.label for noise in job.noises)}.")
+    terminal.result(f"The search makes at most {sum(counts):,} queries to {job.target.label}.")
+    lines = [job.corpus.sources[index] for index, count in zip(job.segments, counts, strict=True) for _ in range(count)]
+    if tokens := job.target.system.estimate_tokens(lines):
+        terminal.result(f"That is about {tokens[0]:,} prompt tokens and {tokens[1]:,} completion tokens.")
+    terminal.result(f"The results would be written to {job.folder}")
+
+
+def _search(job: "Job") -> None:
+    with terminal.progress_bars() as progress:
+        summary, cases = job.run(progress)
+    terminal.result(f"\nA segment is broken when {job.target.rule}.\n")
+    rows = [
+        (
+            "1" if each.edits == 1 else f"{each.edits} or fewer",
+            f"{each.broken:,} of {summary.segments:,}",
+            f"{each.share:.1%}",
+            f"{each.low:.1%} to {each.high:.1%}",
+        )
+        for each in summary.shares
+    ]
+    terminal.table(["edits", "segments broken", "share", "95% interval"], rows)
+    if summary.failed_clean:
+        terminal.result(f"\nSegments that fail a check with no noise at all: {summary.failed_clean:,}.")
+    _show_cases(cases[:_SHOWN], job.target.metric.title)
+    terminal.result(f"\nQueries: {summary.queries:,}\nCases:   {job.folder / 'cases.csv'}")
+    if cases:
+        terminal.result("To test a system on these cases, give their folder to: robustbench break --replay")
+
+
+def _replay(replay: "Replay", dry_run: bool) -> None:
+    if dry_run:
+        lines = {text for case in replay.cases for text in (case.source, case.noisy)}
+        terminal.result(f"The replay makes {len(lines):,} queries.")
+        return
+    with terminal.progress_bars() as progress:
+        broken = replay.run(progress)
+    if replay.target:
+        terminal.result(f"A case is broken when {replay.target.rule}.")
+        _show_cases(broken, replay.target.metric.title)
+    terminal.result(f"\nCases that break the system: {len(broken):,} of {len(replay.cases):,}.")
+    if broken:
+        raise Exit(1)
+
+
+def break_system(
+    system: Annotated[list[str], Option(metavar="SPEC", help="The system to test, such as bpe or hf:MODEL.")],
+    lang: Annotated[
+        str | None, Option(metavar="PAIR", help="The languages. de (the default) means de-en, and en-de names a pair.")
+    ] = None,
+    src: Annotated[Path | None, Option(metavar="FILE", help="Your own text, in any format that `run` reads.")] = None,
+    ref: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Its reference translation. Without one, the clean output is the reference."),
+    ] = None,
+    dataset: options.Dataset = None,
+    noise: Annotated[
+        list[str] | None, Option(metavar="SPEC", help="The noisers that supply the edits. Default: mix (one typo).")
+    ] = None,
+    queries: Annotated[
+        int | None, Option(metavar="N", help="The most noisy forms of each segment to translate. Default: 60.")
+    ] = None,
+    max_edits: Annotated[int | None, Option(metavar="N", help="The most edits in one segment. Default: 3.")] = None,
+    drop: Annotated[
+        str | None,
+        Option(
+            metavar="FALL",
+            help="The fall in score that counts as broken: a share of the clean score (50%, the default), a number "
+            "of points (20), or none.",
+        ),
+    ] = None,
+    metric: Annotated[
+        list[str] | None, Option(metavar="SPEC", help="The metric that gives that score. Default: chrf.")
+    ] = None,
+    check: Annotated[
+        list[str] | None, Option(metavar="SPEC", help="Add a check, such as invented, or drop the defaults with none.")
+    ] = None,
+    protect: Protect = None,
+    replay: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR", help="Run the cases of an earlier search again. The exit status is 1 if any still breaks."
+        ),
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Count the queries, but make none.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where the cases go. Default: results/break-DATASET-PAIR-HASH.")
+    ] = None,
+    limit: Annotated[int | None, Option(metavar="N", help="Use the first N segments.")] = None,
+    sample: Annotated[int | None, Option(metavar="N", help="Use N segments, drawn with --seed.")] = None,
+    seed: options.Seed = 0,
+    src_column: options.SourceColumn = None,
+    ref_column: options.ReferenceColumns = None,
+    encoding: options.Encoding = "utf-8",
+    device: options.Device = "auto",
+    precision: options.Precision = "auto",
+) -> None:
+    """Search for the smallest noise that breaks each translation.
+
+    It reports the share of segments that one, two and three edits can break, and saves them as a regression set.
+    """
+    from robustbench.attack.job import Job, Options
+    from robustbench.attack.replay import Replay
+    from robustbench.sweep.request import Columns, Request
+
+    request = Request(
+        systems=[(None, each) for each in system],
+        noises=noise or (),
+        metrics=metric or (),
+        checks=check or (),
+        protect=protect or (),
+        lang=lang,
+        dataset=dataset,
+        source=src,
+        references=ref or (),
+        columns=Columns(src_column, ref_column or ()),
+        encoding=encoding,
+        seed=seed,
+        limit=limit,
+        sample=sample,
+        device=device,
+        precision=precision,
+        out=out,
+    )
+    if replay is not None:
+        _replay(Replay(replay, request, Options(drop, queries, max_edits)), dry_run)
+    elif dry_run:
+        _show_plan(Job(request, Options(drop, queries, max_edits)))
+    else:
+        _search(Job(request, Options(drop, queries, max_edits)))

@@ -1,0 +1,112 @@
+"""Measures the checks on real data, and prints the tables of docs/checks.md.
+
+python tools/measure_checks.py references [--check invented:MODEL] [--sample N] [--split dev]
+python tools/measure_checks.py hallucinations FILE [--check invented:MODEL] [--split dev]
+"""
+
+import argparse
+import csv
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from robustbench.checks.base import Output
+from robustbench.checks.selection import choose_checks, open_checks, run_checks
+from robustbench.config import folders
+from robustbench.config.specs import parse_specs
+from robustbench.corpora import catalogue
+from robustbench.errors import RobustbenchError
+from robustbench.metrics.base import TestSet
+from robustbench.noisers.draws import Draws
+from robustbench.text.languages import Pair, parse_pair
+from robustbench.text.lines import read_lines
+from robustbench.text.segments import Translation
+
+MTTT = ("ar", "cs", "de", "fr", "ja", "ko", "ru", "zh")
+# As plain text in the data folder.
+WMT20 = [
+    ("WMT20 news", "wmt20/newstest2020.de-en", "de-en"),
+    ("WMT20 news", "wmt20/newstest2020.zh-en", "zh-en"),
+    ("WMT20 robustness set 3", "robustness20-3-sets/robustness20-set3-deen", "de-en"),
+]
+LABELS = ("repetitions", "named-entities", "omission", "strong-unsupport", "full-unsupport")
+NOT_FROM_TEXT = ("cut_off", "refused")  # only a system can report these
+
+Pairs = list[tuple[str, str]]
+
+
+def reference_sets(split: str) -> Iterator[tuple[str, Pair, Pairs]]:
+    """Only MTTT has a development set."""
+    named = [(f"MTTT {split}", f"mttt:{split}", f"{language}-en") for language in MTTT]
+    if split != "dev":
+        named.append(("RoCS-MT", "rocs-mt", "en-de"))
+    for title, name, lang in named:
+        corpus = catalogue.load(name, parse_pair(lang))
+        yield title, parse_pair(lang), list(zip(corpus.sources, corpus.references[0], strict=True))
+    for title, stem, lang in WMT20 if split != "dev" else []:
+        sides = (read_lines(folders.data_folder() / f"{stem}.{code}") for code in lang.split("-"))
+        yield title, parse_pair(lang), list(zip(*sides, strict=True))
+
+
+def failures(given: argparse.Namespace, pair: Pair, pairs: Pairs) -> dict[str, list[bool]]:
+    """The checks get no reference, since the text that they judge may be the reference."""
+    specs = parse_specs(given.check) if given.check else choose_checks([])
+    test_set = TestSet(pair, [source for source, _ in pairs], [], precision=given.precision)
+    checks = open_checks([spec for spec in specs if spec.name not in NOT_FROM_TEXT], test_set)
+    outputs = [Output(index, source, source, Translation(text)) for index, (source, text) in enumerate(pairs)]
+    return {label: verdicts[:, 0].tolist() for label, verdicts in run_checks(checks, outputs).items()}
+
+
+def print_row(cells: Sequence[str], header: bool = False) -> None:
+    print(f"| {' | '.join(cells)} |" + (f"\n{'|---' * len(cells)}|" if header else ""), flush=True)
+
+
+def measure_references(given: argparse.Namespace) -> None:
+    for number, (name, pair, pairs) in enumerate(reference_sets(given.split)):
+        pairs = Draws.for_segment(0, "sample", "").shuffled(pairs)[: given.sample]
+        directions = [failures(given, pair, pairs)]
+        if given.both_ways:
+            directions.append(failures(given, Pair(pair.target, pair.source), [each[::-1] for each in pairs]))
+        if number == 0:
+            print_row(["set", "lines", *(f"`{label}`" for label in directions[0])], header=True)
+        rates = (
+            " / ".join(f"{100 * sum(failed[label]) / len(pairs):.1f}" for failed in directions)
+            for label in directions[0]
+        )
+        print_row([f"{name}, {pair}", f"{len(pairs):,}", *rates])
+
+
+def measure_hallucinations(given: argparse.Namespace) -> None:
+    """Every other row is for development, and the rest are for reporting."""
+    with given.file.open(encoding="utf-8", newline="") as stream:
+        rows = list(csv.DictReader(stream))[0 if given.split == "dev" else 1 :: 2]
+    groups = {
+        "wholly detached": [row["full-unsupport"] == "1" for row in rows],
+        "largely detached": [row["strong-unsupport"] == "1" for row in rows],
+        "no fault labelled": [all(row[label] == "0" for label in LABELS) for row in rows],
+    }
+    print_row(["check", *groups], header=True)
+    for label, failed in failures(given, parse_pair("de-en"), [(row["src"], row["mt"]) for row in rows]).items():
+        counts = [(sum(map(min, failed, members)), sum(members)) for members in groups.values()]
+        print_row([label, *(f"{count} of {total} ({count / total:.1%})" for count, total in counts)])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", choices=["references", "hallucinations"])
+    parser.add_argument("file", type=Path, nargs="?", help="The labelled CSV file of Guerreiro et al. 2023.")
+    parser.add_argument("--check", help="The checks to measure. Default: the light ones.")
+    parser.add_argument("--split", choices=["dev", "test1"], default="test1")
+    parser.add_argument("--sample", type=int, help="Lines to draw from each set. Default: all.")
+    parser.add_argument("--both-ways", action="store_true", help="Also with source and reference exchanged.")
+    parser.add_argument("--precision", default="auto")
+    given = parser.parse_args()
+    if (given.data == "hallucinations") != (given.file is not None):
+        parser.error("Give a FILE with hallucinations, and none with references.")
+    try:
+        (measure_references if given.file is None else measure_hallucinations)(given)
+    except (RobustbenchError, OSError) as error:
+        parser.error(str(error))
+
+
+if __name__ == "__main__":
+    main()
