@@ -11,8 +11,19 @@ from robustbench.version import __version__
 if TYPE_CHECKING:
     from robustbench.analysis.profile.api import ProfileResult, profile
     from robustbench.api import Result, run
+    from robustbench.attack.api import BreakResult, find_breaks
 
-__all__ = ["InputError", "ProfileResult", "Result", "RobustbenchError", "__version__", "profile", "run"]
+__all__ = [
+    "BreakResult",
+    "InputError",
+    "ProfileResult",
+    "Result",
+    "RobustbenchError",
+    "__version__",
+    "find_breaks",
+    "profile",
+    "run",
+]
 
 
 def __getattr__(name: str) -> Any:
@@ -25,4 +36,8 @@ def __getattr__(name: str) -> Any:
         from robustbench.analysis.profile import api as profiling
 
         return getattr(profiling, name)
+    if name in ("BreakResult", "find_breaks"):
+        from robustbench.attack import api as breaking
+
+        return getattr(breaking, name)
     raise AttributeError(f"module 'robustbench' has no attribute '{name}'")

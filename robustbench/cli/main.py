@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from robustbench.cli import data, filters, listing, looking, profile, reporting, run, terminal, train
+from robustbench.cli import breaking, data, filters, listing, looking, profile, reporting, run, terminal, train
 from robustbench.errors import InputError, RobustbenchError, WaitingError
 from robustbench.version import __version__
 
@@ -21,6 +21,7 @@ app.command(cls=run.GroupedHelp)(run.run)
 app.command()(profile.profile)
 app.command()(reporting.report)
 app.command()(reporting.compare)
+app.command("break")(breaking.break_system)
 app.command()(filters.noise)
 app.command()(filters.translate)
 app.command()(train.train)
