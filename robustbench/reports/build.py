@@ -1,16 +1,42 @@
-"""Writes a run's figures, tables, HTML report and PDF."""
+"""Writes a run's figures, tables, HTML report, PDF report and one-page summary."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from robustbench.formats import files
 from robustbench.formats.run_directory import RunDirectory
 from robustbench.reports import method
-from robustbench.reports.content import metric_tables, opening, page_data, report_content
+from robustbench.reports.content import failure_figure_name, metric_tables, opening, report_content, subject
+from robustbench.reports.costs import Costs
 from robustbench.reports.diagnosis import diagnosis_tables
 from robustbench.reports.exports import latex_text, markdown_text, write_tables
-from robustbench.reports.figures import figure_name, write_figures
-from robustbench.reports.pages import render_html, write_pages
+from robustbench.reports.failure_rates import FailureRates
+from robustbench.reports.figures import Figure, figure_name, metric_figures, write_charts
+from robustbench.reports.page_data import page_data
+from robustbench.reports.pages import render_html
 from robustbench.reports.scores import Scores
+from robustbench.reports.summary import other_warnings, warnings_beside
+from robustbench.reports.tables import highest_level_tables
+from robustbench.reports.typesetting import Document, write_documents
+
+
+def _figures(scores: Scores) -> dict[str, Figure]:
+    configuration = scores.configuration
+    figures: dict[str, Figure] = {}
+    for metric in configuration.metrics:
+        figures |= metric_figures(scores, metric)
+        if scores.main_noises:
+            figures[figure_name(metric, "summary")] = Costs(scores, metric).chart()
+    if scores.rates:
+        charts = FailureRates(scores.rates).charts()
+        figures |= {
+            failure_figure_name(each): charts[each.label] for each in configuration.checks if each.label in charts
+        }
+    return figures
+
+
+def _read_images(directory: RunDirectory, names: Collection[str]) -> dict[str, bytes]:
+    return {f"{name}.svg": (directory.figures / f"{name}.svg").read_bytes() for name in names}
 
 
 def _write_exports(directory: RunDirectory, scores: Scores) -> None:
@@ -20,39 +46,50 @@ def _write_exports(directory: RunDirectory, scores: Scores) -> None:
         for name, found in metric_tables(directory, scores, metric).items()
     }
     tables["diagnosis"] = diagnosis_tables(directory, scores, scores.configuration.levels[-1:])
-    write_tables(directory.path / "tables", tables)
+    if scores.rates:
+        rates = FailureRates(scores.rates)
+        by_noise = [table for check in rates.failing for table in rates.noise_tables(check)]
+        tables |= {table.name: [table] for table in (*rates.check_tables(), *by_noise, *rates.test_tables())}
+    write_tables(directory.path / "tables", tables, subject(scores))
     paragraph = method.paragraph(scores.run)
-    signature = "".join(
-        f"- {markdown_text(f'{name}: {value!s}'.replace(chr(10), ' '))}\n"
-        for name, value in method.signature(scores.run)
-    )
+    entries = [f"{name}: {value}".replace("\n", " ") for name, value in method.signature(scores.run)]
+    signature = "".join(f"- {markdown_text(entry)}\n" for entry in entries)
     files.write_text(directory.path / "method.md", f"{markdown_text(paragraph)}\n\n{signature}")
     files.write_text(directory.path / "method.tex", f"{latex_text(paragraph)}\n")
 
 
 def build_report(directory: RunDirectory, *, examples: bool = True) -> Path:
-    """Returns the path of the HTML report. Without `examples`, the report quotes no source, reference or output."""
+    """Returns the path of the HTML report.
+
+    The report quotes no source, reference or output if `examples` is false, or if the run was made with --no-examples.
+    """
     scores = Scores.read(directory)
-    write_figures(scores, directory.figures)
+    quote = examples and scores.run.show_examples
+    figures = _figures(scores)
+    write_charts(directory.figures, figures)
     _write_exports(directory, scores)
-    content, images = report_content(directory, scores)
-    data = page_data(directory, scores)
-    if not examples:
-        content |= {"examples": [], "fragile": []}
-        data |= {"segments": []}
-    return write_pages(directory.path, "run", content, images, data=data)
+    images = _read_images(directory, figures)
+    content = report_content(directory, scores, images, quote=quote)
+    page, data = directory.path / "report.html", page_data(directory, scores, figures, quote=quote)
+    files.write_text(page, render_html("run", content | {"page": data}, images))
+    documents = {"report.pdf": "run", "summary.pdf": "summary"}
+    write_documents(directory.path, {name: Document.of(each, content, images) for name, each in documents.items()})
+    return page
 
 
 def notebook_html(directory: RunDirectory) -> str:
     """The findings, the table and the plots, with no script and no style that could reach the notebook's own page."""
-    scores, metrics, images = Scores.read(directory), [], {}
-    for metric in scores.configuration.metrics:
-        name = f"{figure_name(metric)}.svg" if scores.configuration.noises else None
-        if name:
-            images[name] = (directory.figures / name).read_bytes()
-        metrics.append(
-            opening(scores, metric) | {"figure": name, "tables": metric_tables(directory, scores, metric)["scores"]}
-        )
-    return render_html(
-        "notebook", {"metrics": metrics, "warnings": scores.run.warnings, "path": str(directory.path)}, images
-    )
+    scores = Scores.read(directory)
+    configuration = scores.configuration
+    names = {metric.label: figure_name(metric) for metric in configuration.metrics if configuration.noises}
+    metrics = [
+        opening(scores, metric)
+        | {
+            "warnings": warnings_beside(scores, metric),
+            "figure": f"{names[metric.label]}.svg" if names else None,
+            "tables": highest_level_tables(scores, metric),
+        }
+        for metric in configuration.metrics
+    ]
+    content = {"metrics": metrics, "warnings": other_warnings(scores), "path": str(directory.path)}
+    return render_html("notebook", content, _read_images(directory, names.values()))

@@ -1,156 +1,169 @@
 """All that a run's report says, as JSON, so that the HTML and the PDF say the same."""
 
-import math
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from fontTools.unicodedata import script_horizontal_direction
-
-from robustbench.formats.run_directory import REAL, MetricRecord, RunDirectory, level_text
+from robustbench.formats.run_directory import REAL, MetricRecord, RunDirectory
 from robustbench.reports import method, tables
+from robustbench.reports.costs import Costs
 from robustbench.reports.diagnosis import diagnosis_tables, length_table
 from robustbench.reports.examples import present
-from robustbench.reports.figures import VIEWS, figure_name, overview_columns, views_of
+from robustbench.reports.failure_rates import FailureRates, check_title
+from robustbench.reports.figures import figure_name, overview_columns, views_of
 from robustbench.reports.findings import findings
 from robustbench.reports.heatmap import heat_map
+from robustbench.reports.level_tables import delta_tables, seed_tables
 from robustbench.reports.scores import Scores
+from robustbench.reports.summary import mean_definition, other_warnings, summary
 from robustbench.reports.tables import Table
+from robustbench.reports.terms import TERMS
 from robustbench.reports.wording import counted, metric_name
 from robustbench.text.languages import Language, stored_pair
 
 _NOTES = {
     "examples": (
-        "Segments drawn at random from those that the noise changed, with a preference for lines of moderate length "
-        "and no regard to the outputs. Edits are marked in both lines. Under a picture, each bar is one window."
+        "These segments are drawn at random from those that the noise changed, with a preference for lines of "
+        "moderate length. The outputs play no part in the choice. Edits are marked in both lines."
     ),
-    "fragile": "For each system, the segments whose own score fell most for each changed token. They are not typical.",
-    "diagnosis": (
-        "Noised is the share of tokens really changed. Growth is the input's length in the system's own pieces, "
-        "characters or windows, over that of the clean text. Unknown is the share of characters that it cannot "
-        "represent. An output is looping if a phrase comes four times running, and too long at over twice the "
-        "reference (or the source) and 20 characters."
+    "fragile": (
+        "For each system, these are the segments whose own score fell most for each changed token. "
+        "They are not typical."
+    ),
+    "views": (
+        "“Saw” shows the noisy source as the system reads it: as pieces, or as a picture with a bar under it for each "
+        "window. A red piece is unknown to the system."
     ),
     "statistics": (
-        "Retention is the area over the clean score; read it beside the area, since a weak system has little to "
-        "lose. Brackets and bands are 95% intervals over the segments, and do not cover retraining a system."
+        "Read retention beside the mean score, because a weak system has little to lose. The confidence intervals "
+        "come from resampling the segments. They do not cover the variation from training a system again."
     ),
 }
 
 
-def _direction(language: Language) -> dict[str, str]:
-    return {"lang": language.tag, "dir": script_horizontal_direction(language.script, "LTR").lower()}
-
-
-def _definition(scores: Scores) -> str:
-    configuration = scores.configuration
-    if not configuration.effective:
-        return ""
-    levels = ", ".join(map(level_text, configuration.levels))
-    noisers = f" and over the {len(configuration.effective)} noisers, which is the overall figure"
-    return f"A score under noise is the mean over p = {levels}{noisers * bool(configuration.effective[1:])}."
-
-
 def opening(scores: Scores, metric: MetricRecord) -> dict[str, Any]:
-    """What a reader sees first."""
+    """The findings and the heat map of one metric."""
     headlines, details = findings(scores, metric)
     return {
         "name": metric_name(metric),
         "headlines": headlines,
         "details": details,
-        "definition": _definition(scores),
+        "definition": mean_definition(scores),
         "heat": asdict(heat_map(scores, metric)),
     }
 
 
 def metric_tables(directory: RunDirectory, scores: Scores, metric: MetricRecord) -> dict[str, list[Table]]:
     configuration = scores.configuration
-    noises = [noise.label for noise in configuration.effective] + [REAL] * configuration.dataset.noisy_twin
+    noises = [noise.label for noise in configuration.effective]
+    if configuration.dataset.noisy_twin:
+        noises.append(REAL)
     return {
-        "summary": [tables.area_table(scores, metric, configuration.summarised)] * bool(noises),
+        "summary": [tables.area_table(scores, metric, configuration.summarised)] if noises else [],
         "tests": tables.comparison_tables(scores, metric),
         "scores": tables.highest_level_tables(scores, metric),
         "recovered": tables.recovery_tables(scores, metric, configuration.levels),
-        "seeds": tables.seed_tables(scores, metric),
+        "seeds": seed_tables(scores, metric),
         "lengths": [length_table(directory, scores, metric)],
-        "deltas": [table for noise in noises for table in tables.delta_tables(scores, metric, noise)],
+        "deltas": [table for noise in noises for table in delta_tables(scores, metric, noise)],
+        "kinds": Costs(scores, metric).kind_tables(),
     }
 
 
-def _curves(scores: Scores, metric: MetricRecord) -> dict[str, Any]:
-    """For each view, noiser and system: [value, low, high] at each level, and then the lowest and highest seed."""
-    configuration = scores.configuration
+def subject(scores: Scores) -> str:
+    """What the captions and labels of exported tables say that the run is about."""
+    return f"{scores.configuration.dataset.name} {scores.configuration.lang}"
 
-    def point(system: str, noise: str, p: float, view: str) -> list[float | None]:
-        row = scores.row(metric.label, system, noise, p)
-        names = [*VIEWS[view], *["seed_min", "seed_max"] * (view == "score")]
-        return [None if math.isnan(value := getattr(row, name)) else round(value, 4) for name in names]
 
+def _plain(found: Sequence[Table]) -> list[dict[str, Any]]:
+    return [asdict(table) for table in found]
+
+
+def _writing(language: Language) -> dict[str, Any]:
+    return {"lang": language.tag, "dir": "rtl" if language.right_to_left else "ltr", "spaced": language.spaced}
+
+
+def failure_figure_name(check: MetricRecord) -> str:
+    return f"failures.{check.slug}"
+
+
+def _failures(scores: Scores) -> dict[str, Any] | None:
+    if scores.rates is None:
+        return None
+    rates = FailureRates(scores.rates)
     return {
-        view: [
-            [[point(system, noise.label, p, view) for p in [0, *configuration.levels]] for system in scores.systems]
-            for noise in configuration.noises
-        ]
-        for view in ("score", "delta", *["retention"] * metric.ratios)
-    }
-
-
-def page_data(directory: RunDirectory, scores: Scores) -> dict[str, Any]:
-    """What the page's scripts draw: the curves and the explorer."""
-    configuration, pair = scores.configuration, stored_pair(scores.configuration.lang)
-    return {
-        "systems": [
-            {"label": system, **asdict(scores.style(system)), "marker": "os^Dv<>P"[scores.styles.index(system) % 8]}
-            for system in scores.systems
-        ],
-        "noises": [{"label": noise.label, "inert": noise.inert} for noise in configuration.noises],
-        "real": configuration.dataset.noisy_twin,
-        "levels": [0, *configuration.levels],
-        "metrics": [
+        "passed": rates.passed(),
+        "tables": _plain(rates.check_tables()),
+        "tests": _plain(rates.test_tables()),
+        "levels": _plain(rates.level_tables()),
+        "checks": [
             {
-                "name": metric.title,
-                "decimals": metric.decimals,
-                "zero": metric.true_zero,
-                "curves": _curves(scores, metric),
+                "label": check.label,
+                "title": check_title(check),
+                "explanation": check.explanation,
+                "image": f"{failure_figure_name(check)}.svg" if scores.configuration.effective else None,
+                "tables": _plain(rates.noise_tables(check)) if scores.main_noises else [],
             }
-            for metric in configuration.metrics
+            for check in rates.failing
         ],
-        "source": _direction(pair.source),
-        "target": _direction(pair.target) | {"spaced": pair.target.spaced},
-        "segments": directory.read_view(directory.explorer) or [],
     }
 
 
-def report_content(directory: RunDirectory, scores: Scores) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The report's text, and its images by the names that the text gives them. The figures must exist."""
+def _noisers(scores: Scores, examples: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """Each noise with its explanation and its shortest example, as far as the run has them."""
+    explanations = {noise.label: noise.explanation for noise in scores.configuration.noises}
+    if scores.configuration.dataset.noisy_twin:
+        explanations = {REAL: TERMS["real"]} | explanations
+    found = []
+    for label, explanation in explanations.items():
+        own = [example for example in examples if example["noise"] == label]
+        shortest = min(own, key=lambda example: sum(len(text) for text, _ in example["clean"]), default=None)
+        if explanation or shortest:
+            lines = shortest and {"clean": shortest["clean"], "noisy": shortest["noisy"]}
+            found.append({"label": label, "explanation": explanation, "example": lines})
+    return found
+
+
+def report_content(directory: RunDirectory, scores: Scores, images: dict[str, bytes], *, quote: bool) -> dict[str, Any]:
+    """The report's text. It quotes sources and outputs only with `quote`, and adds their pictures to `images`."""
     run, configuration, dataset = scores.run, scores.configuration, scores.configuration.dataset
-    pair = stored_pair(configuration.lang)
-    images: dict[str, bytes] = {}
-    metrics = []
-    for metric in configuration.metrics:
-        figures = {view: f"{figure_name(metric, view)}.svg" for view in views_of(scores, metric)}
-        images |= {name: (directory.figures / name).read_bytes() for name in figures.values()}
-        shown = {name: list(map(asdict, found)) for name, found in metric_tables(directory, scores, metric).items()}
-        metrics.append(opening(scores, metric) | {"figures": figures, "tables": shown})
+    pair, levels = stored_pair(configuration.lang), configuration.levels
+    quoted = {
+        kind: [present(each, configuration, directory.views, images) for each in directory.read_examples(kind)]
+        if quote
+        else []
+        for kind in ("examples", "fragile")
+    }
+    metrics = [
+        opening(scores, metric)
+        | {
+            "label": metric.label,
+            "decimals": metric.decimals,
+            "summary": summary(scores, metric),
+            "heat_image": f"{figure_name(metric, 'heatmap')}.svg" if len(configuration.grid) > 1 else None,
+            "figures": {view: f"{figure_name(metric, view)}.svg" for view in views_of(scores, metric)},
+            "tables": {name: _plain(found) for name, found in metric_tables(directory, scores, metric).items()},
+        }
+        for metric in configuration.metrics
+    ]
     selection = "" if dataset.selection == "all" else f" ({dataset.selection})"
-    content = {
+    return {
         "title": f"Robustness to noise: {dataset.name}, {configuration.lang}",
+        "subject": subject(scores),
         "data": f"{dataset.description}. {counted(dataset.segments, 'segment')}{selection}.",
-        "warnings": run.warnings,
-        "usage": method.usage_lines(run),
         "metrics": metrics,
+        "noisers": _noisers(scores, quoted["examples"]),
+        "failures": _failures(scores),
         "columns": overview_columns(scores),
         "notes": _NOTES,
-        "diagnosis": list(map(asdict, diagnosis_tables(directory, scores, configuration.levels[-1:]))),
-        "all_levels": list(map(asdict, diagnosis_tables(directory, scores, configuration.levels)))
-        if configuration.levels[1:]
-        else [],
-        "source": _direction(pair.source),
-        "target": _direction(pair.target),
-        **{
-            kind: [present(example, directory.views, images) for example in directory.read_examples(kind)]
-            for kind in ("examples", "fragile")
-        },
+        "terms": TERMS,
+        "diagnosis": _plain(diagnosis_tables(directory, scores, levels[-1:])),
+        "all_levels": _plain(diagnosis_tables(directory, scores, levels)) if len(levels) > 1 else [],
+        "source": _writing(pair.source),
+        "target": _writing(pair.target),
+        **quoted,
         "method": method.paragraph(run),
         "signature": method.signature(run),
+        "usage": method.usage_lines(run),
+        "warnings": other_warnings(scores),
     }
-    return content, images

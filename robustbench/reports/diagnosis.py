@@ -1,27 +1,36 @@
-"""The tables that say why a system lost: what it was given, what it gave, and on which lengths."""
+"""The tables that say why a system lost: what it was given, and on which lengths it lost."""
 
 import math
 from collections.abc import Collection
 
 from robustbench.formats.run_directory import CLEAN, FLAGS, MetricRecord, RunDirectory
-from robustbench.reports.scores import Scores
+from robustbench.reports.scores import Scores, near_zero
 from robustbench.reports.tables import Table, texts
+from robustbench.reports.terms import defined
 from robustbench.reports.wording import condition_name, metric_name, number, per_cent
+
+_FLAGS_NOTE = (
+    "The other columns are shares of the outputs. A copied output equals its input. A looping one has a phrase four "
+    "times in a row. One that is cut off met a length limit. One that is too long is over twice the expected length."
+)
 
 
 def _share(value: float) -> str:
-    return "0" if value == 0 else "< 0.1%" if value < 0.001 else per_cent(value, 1)
+    if value == 0:
+        return "0"
+    return "< 0.1%" if value < 0.001 else per_cent(value, 1)
 
 
 def diagnosis_tables(directory: RunDirectory, scores: Scores, levels: Collection[float]) -> list[Table]:
-    """A table for each system, with the clean text, the noises at these levels, and a real twin."""
+    """A table for each system, with the clean text, the noisers at these levels, and the real noisy text."""
     table = directory.read_table("diagnosis")
     table = table[table.p.isin([0, *levels]) | table.p.isna()]
     flags = [name for name in FLAGS if name != "refused" or table.refused.any()]
+    suffix = ".every-level" if len(levels) > 1 else ""
     return [
         Table(
-            f"{system}: its input, and the share of its outputs with each fault",
-            ["noise", "noised", "growth", "unknown", *(name.replace("_", " ") for name in flags)],
+            f"{system.label}: its input, and the share of its outputs with each fault",
+            ["noise", "tokens changed", "growth", "unknown", *(name.replace("_", " ") for name in flags)],
             [
                 texts(
                     condition_name(row.noise, None if math.isnan(row.p) else row.p),
@@ -29,10 +38,12 @@ def diagnosis_tables(directory: RunDirectory, scores: Scores, levels: Collection
                     "n/a" if math.isnan(row.growth) else f"{row.growth:.2f}",
                     *(_share(getattr(row, name)) for name in ("unknown", *flags)),
                 )
-                for row in table[table.system == system].itertuples()
+                for row in table[table.system == system.label].itertuples()
             ],
+            name=f"diagnosis.{system.slug}{suffix}",
+            note=f"{defined('growth', 'unknown')} {_FLAGS_NOTE}",
         )
-        for system in scores.systems
+        for system in scores.configuration.systems
     ]
 
 
@@ -40,16 +51,19 @@ def length_table(directory: RunDirectory, scores: Scores, metric: MetricRecord) 
     noise = next(iter(scores.configuration.summarised), CLEAN)
     table = directory.read_table("lengths")
     table = table[(table.metric == metric.label) & (table.noise == noise)].sort_values("shortest", kind="stable")
-    rows = [
-        texts(
-            f"{row.shortest:.0f} or more" if math.isinf(row.longest) else f"{row.shortest:.0f} to {row.longest:.0f}",
-            f"{row.segments:,.0f}",
-            row.system,
-            number(row.clean, metric),
-            *[number(row.area, metric), per_cent(row.area / row.clean if metric.ratios and row.clean > 0 else math.nan)]
-            * (noise != CLEAN),
+    header, note, rows = ["tokens", "segments", "system", "clean"], "", []
+    if noise != CLEAN:
+        header += [f"mean score, {noise}", "retention"]
+        note = defined("mean", "retention")
+    for row in table.itertuples():
+        length = (
+            f"{row.shortest:.0f} or more" if math.isinf(row.longest) else f"{row.shortest:.0f} to {row.longest:.0f}"
         )
-        for row in table.itertuples()
-    ]
-    header = ["tokens", "segments", "system", "clean", *[f"area, {noise}", "retention"] * (noise != CLEAN)]
-    return Table(f"{metric_name(metric)} by the length of the source", header, rows)
+        cells = [length, f"{row.segments:,.0f}", row.system, number(row.clean, metric)]
+        if noise != CLEAN:
+            too_low = near_zero(row.clean, metric) or scores.near_zero(metric, row.system)
+            retention = row.area / row.clean if metric.ratios and not too_low else math.nan
+            cells += [number(row.area, metric), per_cent(retention)]
+        rows.append(texts(*cells))
+    caption = f"{metric_name(metric)} by the length of the source"
+    return Table(caption, header, rows, name=f"lengths.{metric.slug}", note=note)

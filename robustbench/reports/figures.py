@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from robustbench.formats.run_directory import MetricRecord, NoiseRecord, with_bounds
@@ -41,18 +41,19 @@ def overview_columns(scores: Scores) -> int:
     return math.ceil(panels / math.ceil(panels / _MOST_COLUMNS))
 
 
-def _caption(scores: Scores, subject: str) -> str:
+def noise_chart(
+    scores: Scores,
+    series: Mapping[str, Sequence[Series]],
+    *,
+    subject: str,
+    label: str,
+    from_zero: bool = True,
+    per_cent: bool = False,
+) -> Chart:
+    """A panel for each noiser, with that noiser's series. They share their axes, so that they can be compared."""
     configuration, dataset = scores.configuration, scores.configuration.dataset
-    where = f"{dataset.name} {configuration.lang}, {counted(dataset.segments, 'segment')}"
-    return f"{subject} on {where}. Bands are 95% confidence intervals."
-
-
-def noise_panels(
-    scores: Scores, series: Mapping[str, Sequence[Series]], label: str, *, from_zero: bool, per_cent: bool = False
-) -> list[Panel]:
-    """A panel for each noiser. They share their axes, so that they can be compared by eye."""
     values = [value for group in series.values() for each in group for point in each.points for value in point[1:]]
-    x = axis("noise level p", [0, *scores.configuration.levels])
+    x = axis("noise level p", [0, *configuration.levels])
     y = axis(label, [0, *values] if from_zero else values, per_cent)
 
     def panel(noise: NoiseRecord) -> Panel:
@@ -60,7 +61,9 @@ def noise_panels(
             return Panel(noise.label, x, y, [], f"n/a: it changes only {noise.full_share:.1%} of the tokens at p = 1")
         return Panel(noise.label, x, y, series[noise.label])
 
-    return [panel(noise) for noise in scores.configuration.noises]
+    where = f"{dataset.name} {configuration.lang}, {counted(dataset.segments, 'segment')}"
+    caption = f"{subject} on {where}. Bands are 95% confidence intervals."
+    return Chart([panel(noise) for noise in configuration.noises], overview_columns(scores), caption)
 
 
 def _series(scores: Scores, metric: MetricRecord, noise: str, view: str) -> Iterable[Series]:
@@ -84,11 +87,12 @@ def score_chart(scores: Scores, metric: MetricRecord, view: str) -> Chart:
     series = {noise.label: list(_series(scores, metric, noise.label, view)) for noise in configuration.effective}
     label = {"score": metric.title, "delta": "change from clean", "retention": "retention", "difference": "difference"}
     from_zero = view != "score" or metric.true_zero
-    panels = noise_panels(scores, series, label[view], from_zero=from_zero, per_cent=view == "retention")
-    caption = _caption(scores, metric_name(metric))
+    subject, per_cent = metric_name(metric), view == "retention"
+    chart = noise_chart(scores, series, subject=subject, label=label[view], from_zero=from_zero, per_cent=per_cent)
     if view == "score" and len(configuration.seeds) > 1:
-        caption += f" Vertical bars span the scores of the {len(configuration.seeds)} seeds."
-    return Chart(panels, overview_columns(scores), caption)
+        bars = f"Vertical bars span the scores of the {len(configuration.seeds)} seeds."
+        return replace(chart, caption=f"{chart.caption} {bars}")
+    return chart
 
 
 def metric_figures(scores: Scores, metric: MetricRecord, *, differences: bool = True) -> dict[str, Figure]:

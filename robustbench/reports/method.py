@@ -1,14 +1,23 @@
 """How a run was made: a paragraph to cite, and the signature."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from robustbench.formats.run_directory import Run, level_text
+from robustbench.formats.run_directory import ANY_CHECK, Run, SystemRecord, level_text
 from robustbench.reports.wording import counted, listed, metric_name
+
+_UNITS = {"char": "character", "segment": "possible edit"}
 
 
 def _pairs(values: Mapping[str, Any]) -> str:
     return "|".join(f"{key}:{value}" for key, value in values.items())
+
+
+def _system(system: SystemRecord) -> str:
+    parts = [system.description, _pairs(system.fingerprint or system.settings)]
+    if not system.fingerprint:
+        parts.append("no fingerprint")
+    return "; ".join(filter(None, parts))
 
 
 def signature(run: Run) -> list[tuple[str, str]]:
@@ -18,89 +27,82 @@ def signature(run: Run) -> list[tuple[str, str]]:
         "p": ",".join(map(level_text, configuration.levels)) or "0",
         "seeds": ",".join(map(str, configuration.seeds)),
     }
-    return [
+    checks = {check.label: check.signature for check in configuration.checks if check.label != ANY_CHECK}
+    entries = [
         ("run", own.id),
         ("versions", _pairs(own.versions)),
         ("data", _pairs(data)),
-        *([("terms of the data", dataset.terms)] if dataset.terms else []),
+        ("terms of the data", dataset.terms),
         ("grid", _pairs(grid)),
         *((f"noise {noise.label}", " + ".join(map(_pairs, noise.parts))) for noise in configuration.noises),
-        *(
-            (
-                f"system {system.label}",
-                "; ".join(
-                    filter(
-                        None,
-                        [
-                            system.description,
-                            _pairs(system.fingerprint or system.settings),
-                            "no fingerprint" * (not system.fingerprint),
-                        ],
-                    )
-                ),
-            )
-            for system in configuration.systems
-        ),
+        ("protected", ", ".join(run.protect)),
+        *((f"system {system.label}", _system(system)) for system in configuration.systems),
         *((f"metric {metric.label}", metric.signature) for metric in configuration.metrics),
+        ("checks", "; ".join(f"{label} ({value})" for label, value in checks.items())),
         ("bootstrap", _pairs({"intervals": own.resamples, "tests": own.test_resamples, "seed": own.resample_seed})),
     ]
+    return [(name, value) for name, value in entries if value]
 
 
 def usage_lines(run: Run) -> list[str]:
     return [
-        f"{label}: {counted(used['requests'], 'request')}, with {used['prompt_tokens']:,} tokens in and "
+        f"{label} made {counted(used['requests'], 'request')}, with {used['prompt_tokens']:,} tokens in and "
         f"{used['completion_tokens']:,} out as the server counts them; "
         f"{used['refused']:,} refused, {used['cut_off']:,} cut off."
         for label, used in run.usage.items()
     ]
 
 
-def paragraph(run: Run) -> str:
+def _noise_sentences(run: Run) -> Iterator[str]:
+    configuration = run.configuration
+    parts = [part for noise in configuration.noises for part in noise.parts]
+    noises = [
+        f"{noise.spec} (version {'+'.join(str(part['version']) for part in noise.parts)})"
+        for noise in configuration.noises
+    ]
+    seeds = listed([str(seed) for seed in configuration.seeds])
+    seeds = (
+        f"Each score is the mean over the seeds {seeds}" if len(configuration.seeds) > 1 else f"The seed was {seeds}"
+    )
+    levels = ", ".join(map(level_text, configuration.levels))
+    yield f"The source was corrupted by {listed(noises)}, at the noise levels p = {levels}."
+    if units := sorted({_UNITS.get(part["unit"], part["unit"]) for part in parts if part["name"] != "like"}):
+        yield f"A noiser chooses each {' or '.join(units)} with probability p."
+    if any(part["name"] == "like" for part in parts):
+        yield "Noise that is replayed from a profile has p times the rate that was measured in the profiled text."
+    if run.protect:
+        yield f"These spans were protected from noise: {listed(run.protect)}."
+    yield f"{seeds}."
+    yield "A system's mean score is taken over these levels, and its retention is that mean over its clean score."
+
+
+def _sentences(run: Run) -> Iterator[str]:
     configuration, dataset, own = run.configuration, run.configuration.dataset, run.signature
     selection = "" if dataset.selection == "all" else f", {dataset.selection}"
-    sentences = [
+    yield (
         f"We measured robustness to noise with robustbench {own.versions['robustbench']} (run {own.id}) on "
         f"{dataset.name} {configuration.lang} ({counted(dataset.segments, 'segment')}{selection}; "
         f"SHA-256 {dataset.sha256[:12]})."
-    ]
+    )
     if configuration.noises:
-        noises = [
-            f"{noise.spec} (version {'+'.join(str(part['version']) for part in noise.parts)})"
-            for noise in configuration.noises
-        ]
-        units = listed(
-            sorted(
-                {part["unit"].replace("char", "character") for noise in configuration.noises for part in noise.parts}
-            )
-        )
-        seeds = listed(list(map(str, configuration.seeds)))
-        sentences.append(
-            f"The source was corrupted by {listed(noises)}, choosing each {units} with probability "
-            f"p = {', '.join(map(level_text, configuration.levels))}, "
-            + (
-                f"and each score is the mean over the seeds {seeds}."
-                if configuration.seeds[1:]
-                else f"with seed {seeds}."
-            )
-        )
-        sentences.append(
-            "A system's area is its mean score over these levels, and its retention is that area over its clean score."
-        )
+        yield from _noise_sentences(run)
     if dataset.noisy_twin:
-        sentences.append("The set's own noisy form of the source was scored as well.")
-    sentences.append(
-        f"We report {listed([f'{metric_name(metric)} ({metric.signature})' for metric in configuration.metrics])}."
-    )
+        yield "The source was also translated as it was really written, before it was corrected."
+    if configuration.real_kinds:
+        yield "Each kind of real edit was then applied to the corrected source on its own."
+    yield f"We report {listed([f'{metric_name(metric)} ({metric.signature})' for metric in configuration.metrics])}."
     if any(metric.consistency for metric in configuration.metrics):
-        sentences.append(
-            "Consistency takes the same system's clean output for the reference, and is no measure of quality."
-        )
-    sentences.append(
-        f"Intervals are 95% percentile intervals from {own.resamples:,} paired bootstrap resamples of the segments."
-    )
-    if configuration.systems[1:]:
-        sentences.append(
+        yield "Consistency takes the same system's clean output for the reference, and is no measure of quality."
+    if checks := [check.label for check in configuration.checks if check.label != ANY_CHECK]:
+        yield f"Failure rates come from the checks {listed(checks)}, over the outputs to which each applies."
+    yield f"Intervals are 95% percentile intervals from {own.resamples:,} paired bootstrap resamples of the segments."
+    if len(configuration.systems) > 1:
+        yield (
             f"Systems were compared by two-sided paired bootstrap tests on {own.test_resamples:,} resamples, "
             "with Holm's correction over all the tests of a metric."
         )
-    return " ".join([*sentences, "None of this covers the variation from retraining a system."])
+    yield "None of this covers the variation from retraining a system."
+
+
+def paragraph(run: Run) -> str:
+    return " ".join(_sentences(run))

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from robustbench.errors import InputError
 from robustbench.formats.run_directory import (
     CLEAN,
+    OVERALL,
+    REAL,
     Comparison,
     Configuration,
     MetricRecord,
@@ -17,18 +19,15 @@ from robustbench.formats.run_directory import (
 )
 from robustbench.reports.charts import Style, style
 
-# The columns that divide by the clean score.
-_RATIOS = {"scores": with_bounds("retention"), "summary": with_bounds("retention", "half_p")}
+_REPLAYING_NOISER = "like"
+MEASURED_LEVEL = 1.0  # replayed noise has the rate of the user's own text at this level
+_RATIOS = with_bounds("retention", "half_p")  # the columns that divide by the clean score
 
 
 def near_zero(clean: float, metric: MetricRecord) -> bool:
     """Whether a clean score is so low that a share of it means nothing: under 1% of the metric's range."""
     least = 0.01 * metric.bounds[1] if metric.bounds else 0.5 * 10**-metric.decimals
     return metric.ratios and clean < least
-
-
-def _level(p: float) -> float | None:
-    return None if math.isnan(p) else p
 
 
 @dataclass(frozen=True)
@@ -38,40 +37,15 @@ class Scores:
     summaries: dict[tuple[str, str, str], Any]  # of summary.csv, by metric, system and noise
     tests: list[Comparison]
     styles: Sequence[str]  # labels in the order that gives them their colours and markers
+    rates: "Scores | None" = None  # the same tables for the checks, whose score is a failure rate in per cent
 
     @classmethod
     def read(cls, directory: RunDirectory) -> "Scores":
         run = directory.read_finished()
-        configuration = run.configuration
-        tables = {name: directory.read_table(name) for name in _RATIOS}
-        metrics = {metric.label: metric for metric in configuration.metrics}
-        # Runs of earlier releases hold a retention for such systems too.
-        too_low = {
-            (row.metric, row.system)
-            for row in tables["scores"].itertuples()
-            if row.noise == CLEAN and row.metric in metrics and near_zero(row.score, metrics[row.metric])
-        }
-        for name, table in tables.items():
-            table.loc[[key in too_low for key in zip(table.metric, table.system, strict=True)], _RATIOS[name]] = (
-                math.nan
-            )
-        rows = {(row.metric, row.system, row.noise, _level(row.p)): row for row in tables["scores"].itertuples()}
-        summaries = {(row.metric, row.system, row.noise): row for row in tables["summary"].itertuples()}
-        pairs = [(metric.label, system.label) for metric in configuration.metrics for system in configuration.systems]
-        for table, found, keys in (
-            ("scores", rows, [(*pair, *level) for pair in pairs for level in configuration.grid]),
-            ("summary", summaries, [(*pair, noise) for pair in pairs for noise in configuration.summarised]),
-        ):
-            for key in (key for key in keys if key not in found):
-                raise InputError(f"{directory.table(table)} lacks the row for {', '.join(map(str, key))}.")
-        tests = [Comparison(**row) for row in directory.read_table("tests").to_dict("records")]
-        tests = [
-            test
-            for test in tests
-            if test.figure != "retention"
-            or too_low.isdisjoint({(test.metric, test.system), (test.metric, test.versus)})
-        ]
-        return cls(run, rows, summaries, tests, [system.label for system in configuration.systems])
+        scores = _read(directory, run, run.configuration.metrics, prefix="")
+        if run.configuration.checks:
+            scores = replace(scores, rates=_read(directory, run, run.configuration.checks, prefix="check_"))
+        return _without_ratios_near_zero(scores)
 
     @property
     def configuration(self) -> Configuration:
@@ -80,6 +54,30 @@ class Scores:
     @property
     def systems(self) -> list[str]:
         return [system.label for system in self.configuration.systems]
+
+    @property
+    def ranked(self) -> list[str]:
+        return [system for system in self.systems if system not in self.run.unranked]
+
+    @property
+    def replayed(self) -> list[str]:
+        """The noisers that replay a profile of the user's own text."""
+        noises = self.configuration.effective
+        return [noise.label for noise in noises if [part["name"] for part in noise.parts] == [_REPLAYING_NOISER]]
+
+    @property
+    def main_noises(self) -> list[str]:
+        """The noises that the findings are about, with those nearest to real text first."""
+        configuration = self.configuration
+        real = [REAL] if configuration.dataset.noisy_twin else []
+        return list(dict.fromkeys([*real, *self.replayed, *configuration.summarised[:1]]))
+
+    def where(self, noise: str) -> str:
+        """The noise as the end of a sentence."""
+        if noise in self.replayed:
+            return f"under the replayed noise {noise}"
+        overall = "under synthetic noise" if len(self.main_noises) > 1 else "under noise"
+        return {CLEAN: "on clean text", REAL: "on the real noisy text", OVERALL: overall}.get(noise, f"under {noise}")
 
     def marked(self, system: str) -> str:
         return f"{system} (not ranked)" if system in self.run.unranked else system
@@ -98,9 +96,61 @@ class Scores:
     def summary(self, metric: str, system: str, noise: str) -> Any:
         return self.summaries[metric, system, noise]
 
+    def mean(self, metric: str, system: str, noise: str) -> float:
+        """The mean score over the noise levels, or the one score of the clean text."""
+        if noise == CLEAN:
+            return float(self.row(metric, system, CLEAN, 0).score)
+        return float(self.summary(metric, system, noise).area)
+
     def test(self, metric: str, noise: str, test: str, pair: set[str]) -> Comparison | None:
         wanted = (metric, noise, test, pair)
         return next(
             (each for each in self.tests if (each.metric, each.noise, each.test, {each.system, each.versus}) == wanted),
             None,
         )
+
+
+def _read(directory: RunDirectory, run: Run, metrics: Sequence[MetricRecord], prefix: str) -> Scores:
+    configuration = run.configuration
+    rows = {
+        (row.metric, row.system, row.noise, None if math.isnan(row.p) else row.p): row
+        for row in directory.read_table(f"{prefix}scores").itertuples()
+    }
+    summaries = {
+        (row.metric, row.system, row.noise): row for row in directory.read_table(f"{prefix}summary").itertuples()
+    }
+    pairs = [(metric.label, system.label) for metric in metrics for system in configuration.systems]
+    for table, found, keys in (
+        ("scores", rows, [(*pair, *level) for pair in pairs for level in configuration.full_grid]),
+        ("summary", summaries, [(*pair, noise) for pair in pairs for noise in configuration.summarised]),
+    ):
+        if missing := [key for key in keys if key not in found]:
+            names = ", ".join(str(part) for part in missing[0] if part is not None)
+            raise InputError(f"{directory.table(prefix + table)} lacks the row for {names}.")
+    tests = [Comparison(**row) for row in directory.read_table(f"{prefix}tests").to_dict("records")]
+    return Scores(run, rows, summaries, tests, [system.label for system in configuration.systems])
+
+
+def _without_ratios_near_zero(scores: Scores) -> Scores:
+    """The first release stored a retention for systems that score near 0 too. It means nothing, so it is left out."""
+    too_low = {
+        (metric.label, system)
+        for metric in scores.configuration.metrics
+        for system in scores.systems
+        if scores.near_zero(metric, system)
+    }
+
+    def blanked(rows: dict[Any, Any]) -> dict[Any, Any]:
+        return {
+            key: row._replace(**{name: math.nan for name in _RATIOS if name in row._fields})
+            if key[:2] in too_low
+            else row
+            for key, row in rows.items()
+        }
+
+    tests = [
+        test
+        for test in scores.tests
+        if test.figure != "retention" or too_low.isdisjoint({(test.metric, test.system), (test.metric, test.versus)})
+    ]
+    return replace(scores, rows=blanked(scores.rows), summaries=blanked(scores.summaries), tests=tests)

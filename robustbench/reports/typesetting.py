@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from robustbench.formats import files
-from robustbench.text.fonts import NOTO, font_bytes
+from robustbench.text.fonts import ALL_NOTO, font_bytes
 
 TEMPLATES = Path(__file__).parent / "templates"
 # For each file that was drawn in a folder, a hash of its data and its bytes.
@@ -59,7 +59,7 @@ def _read_record(folder: Path) -> dict[str, str]:
 def _draw(folder: Path, documents: Mapping[str, Document], templates: Mapping[str, bytes]) -> None:
     import typst
 
-    inputs = {f"font{number}.ttf": font_bytes(name) for number, name in enumerate(NOTO)}
+    inputs = {f"font{number}.ttf": font_bytes(name) for number, name in enumerate(ALL_NOTO)}
     inputs["bold.ttf"] = import_module("pymupdf_fonts").myfont("notosbo")
     inputs |= templates
     for document in documents.values():

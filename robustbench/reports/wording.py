@@ -38,7 +38,7 @@ def half_point(p: float, levels: Sequence[float]) -> str:
 
 
 def p_text(p: float) -> str:
-    """Rounded up, so that it never looks smaller than it is."""
+    """A p-value, rounded up so that it never looks smaller than it is."""
     return f"{math.ceil(round(p * 1000, 6)) / 1000:.3f}" if p < 0.1 else f"{math.ceil(round(p * 100, 6)) / 100:.2f}"
 
 
@@ -51,4 +51,4 @@ def listed(items: Sequence[str]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

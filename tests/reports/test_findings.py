@@ -1,46 +1,87 @@
 import re
+import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from robustbench.formats.run_directory import RunDirectory
-from robustbench.reports.findings import findings
+from robustbench.reports.figures import score_chart
+from robustbench.reports.findings import detail_sentences, findings, verdict_sentences
 from robustbench.reports.scores import Scores
-from robustbench.reports.tables import comparison_tables
+from robustbench.reports.tables import area_table, comparison_tables, highest_level_tables
+
+STORED = Path(__file__).parents[1] / "stored" / "v1"
 
 
-def said(result):
+def read(result):
     scores = Scores.read(RunDirectory(result.path))
-    return [sentence for part in findings(scores, scores.configuration.metrics[0]) for sentence in part]
+    return scores, scores.configuration.metrics[0]
+
+
+def verdict(result):
+    return list(verdict_sentences(*read(result)))
+
+
+def details(result):
+    return list(detail_sentences(*read(result)))
 
 
 def test_a_clear_winner_is_named_with_both_scores(sweep, engines):
     result = sweep({"brittle": engines.brittle, "sturdy": engines.sturdy}, "swap,insert")
     means = result.table[result.table.p > 0].groupby("system").score.mean()
-    scores, loses, clean, *details = said(result)
+    scores, loses, clean = verdict(result)
     assert scores.startswith(
         f"sturdy has the highest chrF under noise: {means['sturdy']:.1f}, against {means['brittle']:.1f} for brittle. "
-        "That is more than chance"
+        "That is more than chance (p-value ≤ "
     )
     assert loses.startswith("sturdy keeps the most of its clean score under noise")
     assert clean == "brittle and sturdy have the same chrF on clean text: 100.0."
-    assert "Loses least, beyond chance: sturdy under swap and insert." in details
+    assert "sturdy loses least under swap and insert, by more than chance." in details(result)
+
+
+def test_a_lead_that_comes_from_one_noiser_says_so_and_says_where_it_reverses(sweep, engines, tmp_path):
+    clean = (tmp_path / "text.de").read_text().splitlines()
+
+    def specialist(lines):
+        """Is perfect on clean text and under swap, and drops the last word of any other line."""
+        known = {"".join(sorted(line)): line for line in clean}
+        return [known.get("".join(sorted(line)), line.rsplit(" ", 1)[0]).upper() for line in lines]
+
+    result = sweep({"plain": engines.sturdy, "specialist": specialist}, "swap,insert,delete")
+    others = result.table.query("noise in ['insert', 'delete']").groupby("system").score.mean()
+    lead, reversal, *_ = verdict(result)
+    assert lead.startswith("No system is best under every noiser. On average, specialist has the highest chrF")
+    assert lead.endswith(
+        "But this lead rests on swap alone. "
+        f"Without that noiser, plain is ahead, with {others['plain']:.1f} against {others['specialist']:.1f}."
+    )
+    assert reversal == "The order reverses: specialist is significantly worse than plain under insert and delete."
 
 
 def test_a_weak_system_that_loses_nothing_does_not_win(sweep, engines):
-    result = sweep({"weak": engines.weak, "sturdy": engines.sturdy})
-    scores, loses, _ = said(result)
+    result = sweep({"weak": engines.weak, "sturdy": engines.sturdy}, p=0.5)
+    scores, loses, _ = verdict(result)
     assert scores.startswith("sturdy has the highest")
     assert loses.startswith("weak keeps the most of its clean score under swap: 100%")
     assert "Losing less is not scoring better" in loses
     tests = pd.read_csv(result.path / "tests.csv").query("noise == 'swap'").set_index("test")
     assert tests.difference["scores"] < 0 < tests.difference["loses"]
     assert (tests.p_holm < 0.05).all()
+    table = area_table(*read(result), ["swap"])
+    mean, retention = table.header.index("mean score"), table.header.index("retention")
+    assert table.best == [(1, mean), (0, retention)]
+    assert table.significant == [(0, mean), (1, retention)]
 
 
-def test_identical_outputs_are_a_tie_with_p_one(sweep, engines):
+def test_the_levels_at_which_another_system_is_ahead_are_named(sweep, engines):
+    result = sweep({"weak": engines.weak, "brittle": engines.brittle}, p=[0.1, 0.2, 1])
+    assert verdict(result)[1] == "At the noise level p = 1.0, weak has the best score under swap."
+
+
+def test_identical_outputs_are_a_tie_with_a_p_value_of_one(sweep, engines):
     result = sweep({"a": engines.sturdy, "b": engines.sturdy})
-    assert [sentence.split(" under")[0].split(" on")[0] for sentence in said(result)] == [
+    assert [sentence.split(" under")[0].split(" on")[0] for sentence in verdict(result)] == [
         "a and b have the same chrF",
         "a and b keep the same share",
         "a and b have the same chrF",
@@ -49,8 +90,9 @@ def test_identical_outputs_are_a_tie_with_p_one(sweep, engines):
 
 
 def test_a_set_too_small_to_tell_is_said_to_be(sweep, engines):
-    first = said(sweep({"brittle": engines.brittle, "sturdy": engines.sturdy}, limit=3))[0]
-    assert "this set of 3 segments is too small to tell them apart" in first
+    sentences = verdict(sweep({"brittle": engines.brittle, "sturdy": engines.sturdy}, limit=3))
+    assert "this set of 3 segments is too small to tell them apart" in sentences[0]
+    assert "With only 3 segments, the confidence intervals are too narrow to be trusted." in sentences
 
 
 @pytest.mark.parametrize(
@@ -62,42 +104,62 @@ def test_a_set_too_small_to_tell_is_said_to_be(sweep, engines):
     ],
 )
 def test_one_system_is_described_and_not_ranked(sweep, engines, engine, noise, expected):
-    (sentence,) = said(sweep({"only": getattr(engines, engine)}, noise))
+    (sentence,) = verdict(sweep({"only": getattr(engines, engine)}, noise))
     assert sentence.startswith(expected)
 
 
 def test_where_lower_is_better_the_lowest_wins(sweep, engines):
-    scores, loses, _ = said(sweep({"sturdy": engines.sturdy, "weak": engines.weak}, metric="ter", p=0.1))
+    scores, loses, _ = verdict(sweep({"sturdy": engines.sturdy, "weak": engines.weak}, metric="ter", p=0.1))
     assert scores.startswith("sturdy has the best TER")
     assert loses.startswith("weak loses least under swap: +0.0")
 
 
-def test_a_noiser_that_did_nothing_is_kept_out_of_the_overall_figure(sweep, engines, write):
+def test_a_noiser_that_did_nothing_is_kept_out_of_the_overall_result(sweep, engines, write):
     lexicon = write("rare.txt", ["Zeppelin Zepelin"])
     with_it, without = (sweep(engines.brittle, noise) for noise in (f"swap,insert,natural:{lexicon}", "swap,insert"))
-    assert said(with_it)[:-1] == said(without)
-    assert "changes only 0.0% of the tokens" in said(with_it)[-1]
+    assert findings(*read(with_it))[0] == findings(*read(without))[0]
+    assert "changes only 0.0% of the tokens" in details(with_it)[-1]
 
 
 def test_a_half_point_between_distant_levels_is_given_as_those_levels(sweep, engines):
-    assert said(sweep(engines.brittle, p=1))[0].endswith("half is gone at p = 0.0 to 1.0.")
-    assert re.search(r"half is gone at p = 0\.\d\d\.$", said(sweep(engines.brittle, p=[0.2, 0.4, 0.6, 0.8]))[0])
+    assert verdict(sweep(engines.brittle, p=1))[0].endswith("half is gone at the noise level p = 0.0 to 1.0.")
+    assert re.search(r"half is gone .* p = 0\.\d\d\.$", verdict(sweep(engines.brittle, p=[0.2, 0.4, 0.6, 0.8]))[0])
 
 
-def test_a_clean_score_of_zero_is_not_called_robust(sweep, engines):
+def test_a_clean_score_near_zero_is_not_called_robust(sweep, engines):
     systems = {"cyrillic": lambda lines: ["".join(chr(0x430 + ord(c) % 32) for c in line) for line in lines]}
     for others in ({}, {"sturdy": engines.sturdy}, {"sturdy": engines.sturdy, "brittle": engines.brittle}):
-        sentences = said(sweep(systems | others))
-        assert "The chrF of cyrillic is 0 on clean text, so no loss can be measured." in sentences
+        result = sweep(systems | others)
+        sentences = verdict(result) + details(result)
+        assert "The chrF of cyrillic is near 0 on clean text, so no loss can be measured." in sentences
         assert not [each for each in sentences if "cyrillic" in each and ("loses" in each or "keeps" in each)]
 
 
-def test_a_few_segments_come_with_a_caveat(sweep, engines):
-    assert "With only 3 segments, the intervals are too narrow." in said(sweep(engines.brittle, limit=3))
+def test_a_stored_retention_is_left_out_if_the_clean_score_is_near_zero(tmp_path):
+    directory = RunDirectory(shutil.copytree(STORED / "run", tmp_path / "run"))
+    scores = Scores.read(directory)
+    metric, system = scores.configuration.metrics[0], scores.systems[0]
+    assert "%" in highest_level_tables(scores, metric)[0].rows[1][2][1]
+    table = pd.read_csv(directory.table("scores"))
+    table.loc[(table.system == system) & (table.noise == "clean"), "score"] = 0.04
+    table.to_csv(directory.table("scores"), index=False)
+    scores = Scores.read(directory)
+    assert "%" not in highest_level_tables(scores, metric)[0].rows[1][2][1]
+    means = area_table(scores, metric, scores.configuration.summarised)
+    assert means.rows[0][means.header.index("retention")] == ("n/a", "")
 
 
 def test_a_system_that_is_not_ranked_wins_no_test(sweep, engines):
     result = sweep({"fixed": lambda lines: ["Yes, it is."] * len(lines), "sturdy": engines.sturdy}, ref=())
-    scores = Scores.read(RunDirectory(result.path))
-    (table,) = comparison_tables(scores, scores.configuration.metrics[0])
+    (table,) = comparison_tables(*read(result))
     assert [row[-1][0] for row in table.rows] == ["not ranked"]
+
+
+def test_a_table_and_its_figure_subtract_the_systems_in_the_same_order(sweep, engines):
+    scores, metric = read(sweep({"brittle": engines.brittle, "sturdy": engines.sturdy}, p=0.5))
+    (series,) = score_chart(scores, metric, "difference").panels[0].series
+    _, systems, difference, *_ = comparison_tables(scores, metric)[0].rows[1]
+    assert systems[0] == series.label == "sturdy − brittle"
+    _, value, low, high = series.points[1]
+    assert difference == (f"{value:+.1f}", f"[{low:+.1f}, {high:+.1f}]")
+    assert value > 0

@@ -1,6 +1,7 @@
 import html
 import re
 import shutil
+from pathlib import Path
 
 import pypdf
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import robustbench
 from robustbench.reports.examples import marked
 
+STORED = Path(__file__).parents[1] / "stored" / "v1"
 AWKWARD = '<unk> & 5% $x$ #a </script> *b* "q" \\n'
 LABEL = "_<b>$\\frac$ #x"
 
@@ -17,8 +19,8 @@ def pdf_text(path):
 
 
 @pytest.fixture
-def result(toy):
-    systems = {LABEL: lambda lines: [AWKWARD] * len(lines), "pixels": f"model:{toy.model('visual')}"}
+def result():
+    systems = {LABEL: lambda lines: [AWKWARD] * len(lines), "pixels": f"model:{STORED / 'visual'}"}
     return robustbench.run(systems, "swap,delete", p=[0.5, 1], limit=12)
 
 
@@ -32,7 +34,16 @@ def test_the_page_is_self_contained_with_a_plot_for_each_noise_and_metric(result
     assert "<mark>" in page
     assert "nrefs:1|case:mixed|eff:no|tok:13a" in page
     figures = {path.name for path in (result.path / "figures").glob("[!.]*")}
-    names = ("{}", "{}.heatmap", "{}.delta", "{}.retention", "{}.difference", "noise.swap.{}", "noise.delete.{}")
+    names = (
+        "{}",
+        "{}.heatmap",
+        "{}.delta",
+        "{}.summary",
+        "{}.retention",
+        "{}.difference",
+        "noise.swap.{}",
+        "noise.delete.{}",
+    )
     assert figures == {
         f"{name.format(metric)}.{ending}"
         for name in names
@@ -49,7 +60,9 @@ def test_a_notebook_shows_the_table_and_the_plots_with_no_script(result):
     shown = result._repr_html_()
     assert shown.count("data:image/svg+xml") == 2
     assert f"{result.table.score.iloc[-1]:.1f}" in shown
-    assert ("<script" in shown, "<style" in shown, LABEL in shown) == (False, False, False)
+    assert "<script" not in shown
+    assert "<style" not in shown
+    assert LABEL not in shown
 
 
 def test_users_text_is_shown_as_typed_in_html_and_pdf(result):
@@ -101,7 +114,8 @@ def test_a_run_that_cannot_be_reported_says_why(cli, name, old, new, message):
     path = robustbench.run(lambda lines: lines, "none", limit=2).path / name
     path.write_text(path.read_text().replace(old, new))
     done = cli("report", path.parent)
-    assert (done.status, message in done.err) == (2, True)
+    assert done.status == 2
+    assert message in done.err
 
 
 def test_a_deletion_is_marked_in_the_clean_line_and_an_insertion_in_the_noisy():

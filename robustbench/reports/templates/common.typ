@@ -1,10 +1,10 @@
 #let report = json(bytes(sys.inputs.content))
 #let grey = luma(90)
-#let fonts = ("Noto Sans", "Noto Naskh Arabic", "Noto Sans CJK JP")
+#let fonts = ("Noto Sans", "Noto Naskh Arabic", "Noto Sans CJK JP", "Noto Serif Hebrew", "Noto Sans Devanagari", "Noto Sans Thai")
 
-#let page-style(body) = {
+#let page-style(body, numbering: "1") = {
   set document(title: report.title, date: none)
-  set page(paper: "a4", margin: (x: 17mm, y: 18mm), numbering: "1")
+  set page(paper: "a4", margin: (x: 17mm, y: 18mm), numbering: numbering)
   set text(font: fonts, size: 9pt, top-edge: 0.72em)
   show heading: set text(weight: "regular")
   show heading.where(level: 1): it => block(
@@ -26,14 +26,21 @@
   block(below: 0.6em, sticky: true, breakable(data.caption))
   table(
     columns: data.header.len(),
-    inset: (left: 0pt, right: 16pt, y: 3.2pt),
+    inset: (left: 0pt, right: 11pt, y: 3.2pt),
     stroke: (_, y) => (bottom: if y == 0 { 0.6pt } else { 0.3pt + luma(215) }),
     table.header(..data.header.map(breakable)),
-    ..data.rows.map(row => row.map(((value, detail)) => [#breakable(value) #text(size: 7.5pt, fill: grey, detail)])).flatten(),
+    ..for (row, cells) in data.rows.enumerate() {
+      cells.enumerate().map(((column, (value, detail))) => {
+        if (row, column) in data.best { strong(breakable(value)) } else { breakable(value) }
+        if (row, column) in data.significant [†]
+        if detail != "" [ #text(size: 7.5pt, fill: grey, detail)]
+      })
+    },
   )
+  if data.note != "" { block(above: 0.7em, text(size: 7.5pt, fill: grey, breakable(data.note))) }
 })
 
-#let notice(lines) = if lines.len() > 0 { block(width: 100%, fill: rgb("#fff8e6"), inset: 8pt, list(..lines)) }
+#let notice(lines) = if lines.len() > 0 { block(width: 100%, fill: rgb("#fff8e6"), inset: 8pt, list(..lines.map(breakable))) }
 
 #let note(value) = block(text(fill: grey, value))
 #let entries(..cells) = grid(columns: (34mm, 1fr), column-gutter: 3mm, row-gutter: 0.75em, ..cells)

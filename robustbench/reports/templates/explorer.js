@@ -1,92 +1,148 @@
-const written = (language) => ({ lang: language.lang, dir: language.dir });
+// Finds, filters and sorts the explorer's segments. A condition is a noise and a level, each given by its position.
 
-// Edits count in code points, as Python does.
-function markedSource(source, edits, noisy) {
-  const characters = Array.from(source);
-  const parts = [];
-  let position = 0;
-  for (const [start, end, text] of edits) {
-    const shown = noisy ? text : characters.slice(start, end).join("");
-    const kind = !shown ? "gone" : /^\p{Cf}+$/u.test(shown) ? "unseen" : "";
-    parts.push(characters.slice(position, start).join(""));
-    if (shown || noisy) parts.push(html("mark", { class: kind }, shown));
-    position = end;
+const LABEL_LENGTH = 60;
+const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
+const noisePosition = (label) => data.noises.findIndex((noise) => noise.label === label);
+
+function formOf(segment, { noise, level }) {
+  if (!data.noises[noise].has_levels) return segment.forms[segment.levels[noise][0]];
+  return segment.forms[level ? segment.levels[noise][level - 1] : 0];
+}
+
+// The clean text first, and then the least noise first.
+const conditions = data.levels.flatMap((_, level) =>
+  data.noises.flatMap(({ has_levels }, noise) => (has_levels || level === 0 ? [{ noise, level }] : [])),
+);
+
+const fails = (form, check) =>
+  form.outputs.some(({ failed = [] }) => (check === "any" ? failed.length > 0 : failed.includes(check)));
+const everFails = (segment, check) => segment.forms.some((form) => fails(form, check));
+
+function loss(segment, form) {
+  const clean = segment.forms[0].outputs;
+  return mean(form.outputs.map((output, i) => data.metric.sign * (clean[i].score - output.score)));
+}
+
+// The share of their words that two outputs do not have in common, as the mean over all pairs of systems.
+function disagreement(form) {
+  const words = form.outputs.map(({ text }) => new Set(splitOutput(text.toLowerCase()).filter((unit) => unit.trim())));
+  const apart = (one, other) => {
+    const shared = [...one].filter((word) => other.has(word)).length;
+    return one.size + other.size ? 1 - (2 * shared) / (one.size + other.size) : 0;
+  };
+  return mean(words.flatMap((one, i) => words.slice(i + 1).map((other) => apart(one, other))));
+}
+
+const sorts = {};
+if (data.segments[0].forms[0].outputs[0].score != null) {
+  sorts.loss = { title: "largest loss first", value: loss, text: (value) => `loss ${scoreText(value)}` };
+}
+if (data.systems.length > 1) {
+  const text = (value) => `${Math.round(100 * value)}% of words differ`;
+  sorts.disagreement = { title: "systems disagree most first", value: (_, form) => disagreement(form), text };
+}
+
+function matches(segment, form, search) {
+  const noisy = markedSource(segment.source, form.edits, true).map((part) => part.textContent ?? part).join("");
+  const outputs = [...segment.forms[0].outputs, ...form.outputs].map((output) => output.text);
+  const plain = (text) => text.normalize("NFC").toLowerCase();
+  const texts = [segment.source, noisy, segment.reference ?? "", ...outputs];
+  return String(segment.line) === search || texts.some((text) => plain(text).includes(plain(search)));
+}
+
+// The condition that picking a segment sets: one in which it fails the chosen check, or a fragile segment's worst.
+function ownCondition(segment, present, check, sort) {
+  if (check) return [present, ...conditions].find((each) => fails(formOf(segment, each), check)) ?? present;
+  if (sort || !segment.worst) return present;
+  const level = segment.worst.p === null ? present.level : data.levels.indexOf(segment.worst.p);
+  return { noise: noisePosition(segment.worst.noise), level };
+}
+
+function listSegments(present, search, check, sortName) {
+  const sort = sorts[sortName];
+  const entries = data.segments
+    .filter((segment) => !check || everFails(segment, check))
+    .map((segment) => ({ segment, condition: ownCondition(segment, present, check, sort) }))
+    .filter(({ segment, condition }) => !search || matches(segment, formOf(segment, condition), search));
+  for (const entry of entries) {
+    const { segment, condition } = entry;
+    entry.value = sort ? sort.value(segment, formOf(segment, condition)) : 0;
+    const remark = sort ? sort.text(entry.value) : segment.fragile ? "fragile" : segment.failing ? "fails a check" : "";
+    const start = Array.from(segment.source).slice(0, LABEL_LENGTH).join("");
+    entry.label = remark ? `${segment.line} (${remark}): ${start}` : `${segment.line}: ${start}`;
   }
-  return [...parts, characters.slice(position).join("")];
+  return entries.sort((one, other) => other.value - one.value);
 }
 
-// Marks the words outside a longest common subsequence with the clean output.
-function markedOutput(clean, noisy) {
-  const split = (text) => (data.target.spaced ? text.match(/\s+|\S+/gu) || [] : Array.from(text));
-  const [before, after] = [split(clean), split(noisy)];
-  const common = Array.from({ length: before.length + 1 }, () => new Uint32Array(after.length + 1));
-  const worth = (unit) => (unit.trim() ? 1000 : 1);
-  for (let i = before.length - 1; i >= 0; i--)
-    for (let j = after.length - 1; j >= 0; j--)
-      common[i][j] = Math.max(before[i] === after[j] ? common[i + 1][j + 1] + worth(after[j]) : 0, common[i + 1][j], common[i][j + 1]);
-  const parts = [];
-  for (let i = 0, j = 0; j < after.length; ) {
-    if (before[i] === after[j] && common[i][j] === common[i + 1][j + 1] + worth(after[j])) (parts.push(after[j++]), i++);
-    else if (i < before.length && common[i][j] === common[i + 1][j]) i++;
-    else parts.push(after[j].trim() ? html("mark", { class: "changed" }, after[j++]) : after[j++]);
+function presentCondition() {
+  return { noise: noisePosition(choose("noise", data.main_noise)), level: chosenLevel("p", middleLevel) };
+}
+
+function showCondition({ noise, level }) {
+  const { label, explanation, has_levels: hasLevels } = data.noises[noise];
+  byId("level").hidden = !hasLevels;
+  control("p").value = level;
+  control("p").setAttribute("aria-valuetext", data.levels[level]);
+  byId("level").querySelector("output").value = data.levels[level];
+  const name = hasLevels ? `${label} at the noise level p = ${data.levels[level]}.` : `${label}.`;
+  byId("explanation").textContent = `${name} ${explanation}`;
+}
+
+function renderExplorer() {
+  const present = presentCondition();
+  const search = settings.get("search") ?? "";
+  if (control("search").value !== search) control("search").value = search;
+  const entries = listSegments(present, search.trim(), choose("failed"), choose("sort"));
+  offer(control("segment"), entries.map(({ segment, label }) => [segment.line, label]));
+  // It opens on a segment that the noise has changed, if there is one.
+  const changed = entries.find(({ segment }) => formOf(segment, present).edits.length);
+  const line = choose("segment", String(changed?.segment.line));
+  const segment = entries.find((entry) => String(entry.segment.line) === line)?.segment;
+  showCondition(present);
+  byId("explored").replaceChildren(...(segment ? segmentRows(segment, formOf(segment, present)) : []));
+  const count = `${entries.length} of the explorer's ${data.segments.length} segments are listed.`;
+  const fragile = "A fragile segment lost much for little noise, and picking it sets that noise.";
+  const found = segment ? `${count} ${data.segments.some((each) => each.fragile) ? fragile : ""}` : "No segment matches.";
+  if (byId("found").textContent !== found) byId("found").textContent = found;
+}
+
+// Lists the segments as the controls now say, and picks one by its line. Without a line, it picks the first.
+function pick(line, gesture = null) {
+  const [search, failed, sort] = ["search", "failed", "sort"].map((name) => control(name).value);
+  const entries = listSegments(presentCondition(), search.trim(), failed, sort);
+  const entry = entries.find(({ segment }) => String(segment.line) === line) ?? entries[0];
+  const values = { search, failed, sort };
+  if (entry) {
+    const { noise, level } = entry.condition;
+    Object.assign(values, { segment: entry.segment.line, noise: data.noises[noise].label, p: data.levels[level] });
   }
-  return parts;
+  change(values, control("segment"), gesture);
 }
 
-function pictureWithWindows({ png, window: width, stride }) {
-  const image = html("img", { src: `data:image/png;base64,${png}`, alt: "The source as rendered" });
-  const frame = html("div", { class: "picture", tabindex: 0 }, image);
-  image.addEventListener("load", () => {
-    const [zoom, tiers] = [1.5, Math.floor(width / stride) + 1];
-    image.width = zoom * image.naturalWidth;
-    const bars = svg("svg", { width: image.width, height: 4 * tiers, class: "windows", "aria-hidden": true });
-    for (let left = 0, count = 0; left + width <= image.naturalWidth; left += stride, count++)
-      bars.append(svg("rect", { x: zoom * left, y: 4 * (count % tiers), width: zoom * width, height: 2, fill: "#7fb2d4" }));
-    frame.append(bars);
-  });
-  return frame;
-}
-
-function explore() {
-  const segment = data.segments[byId("segment").value];
-  const noise = Number(byId("noiser").value);
-  const real = noise === data.noises.length;
-  const level = real ? 1 : Number(byId("level").value);
-  const [clean, form] = [segment.forms[0], segment.forms[level ? segment.levels[noise][level - 1] : 0]];
-  byId("level").disabled = real;
-  byId("p").value = real ? "n/a" : data.levels[level].toFixed(data.levels.every((p) => Number(p.toFixed(1)) === p) ? 1 : 3);
-  byId("level").setAttribute("aria-valuetext", byId("p").value);
-  const rows = [];
-  const row = (term, attributes, ...content) =>
-    rows.push(html("dt", attributes.class === "first" ? { class: "first" } : {}, ...term), html("dd", attributes, ...content));
-  row(["clean source"], written(data.source), ...markedSource(segment.source, form.edits, false));
-  row(["noisy source"], { ...written(data.source), id: "noisy" }, ...markedSource(segment.source, form.edits, true));
-  if (segment.reference !== null) row(["reference"], written(data.target), segment.reference);
-  for (const [number, system] of data.systems.entries()) {
-    const [before, after] = [clean.outputs[number], form.outputs[number]];
-    row([swatch(system), html("b", {}, system.label), ", clean"], { ...written(data.target), class: "first" }, before.text);
-    if (after.png) row(["it saw"], {}, pictureWithWindows(after));
-    if (after.pieces) row(["it saw"], { ...written(data.source), class: "pieces" }, ...after.pieces.map((piece) => html("span", {}, piece)));
-    row(["noisy output"], { ...written(data.target), class: "output" }, ...markedOutput(before.text, after.text));
+function setUpExplorer() {
+  const counted = Object.entries({ any: "Any check", ...data.checks })
+    .map(([label, title]) => [label, title, data.segments.filter((segment) => everFails(segment, label)).length])
+    .filter(([, , count]) => count > 0);
+  offer(control("failed"), [["", "all segments"], ...counted.map(([label, title, count]) => [label, `${title} (${count})`])]);
+  offer(control("sort"), [["", "as drawn"], ...Object.entries(sorts).map(([name, { title }]) => [name, title])]);
+  offer(control("noise"), data.noises.map(({ label }) => [label, label]));
+  for (const select of [control("failed"), control("sort")]) {
+    select.parentElement.hidden = select.options.length < 2;
+    select.addEventListener("input", () => pick(null));
   }
-  byId("explored").replaceChildren(...rows);
+  control("search").addEventListener("input", () => pick(null, "search"));
+  control("segment").addEventListener("input", () => pick(control("segment").value));
+  const keepSegment = (values, gesture) => change({ segment: control("segment").value, ...values }, control("noise"), gesture);
+  control("noise").addEventListener("input", () => keepSegment({ noise: control("noise").value }));
+  control("p").addEventListener("input", () => keepSegment({ p: data.levels[control("p").value] }, "p"));
+  for (const button of all("[data-step]")) {
+    button.addEventListener("click", () => {
+      const { options, selectedIndex } = control("segment");
+      const position = (selectedIndex + Number(button.dataset.step) + options.length) % options.length;
+      if (options.length) pick(options[position].value);
+    });
+  }
+  renderers.push(renderExplorer);
 }
 
-if (data.segments.length) {
-  for (const [fragile, label] of [[false, "Drawn at random"], [true, "Lost most for the least noise"]]) {
-    const options = [...data.segments.entries()]
-      .filter(([, segment]) => segment.fragile === fragile)
-      .map(([value, segment]) => html("option", { value }, `${segment.line}: ${Array.from(segment.source).slice(0, 70).join("")}`));
-    if (options.length) byId("segment").append(html("optgroup", { label }, ...options));
-  }
-  const names = [...data.noises.map((noise) => noise.label), ...(data.real ? ["real"] : [])];
-  byId("noiser").append(...names.map((name, value) => html("option", { value }, name)));
-  byId("level").max = data.levels.length - 1;
-  byId("level").value = Math.ceil((data.levels.length - 1) / 3);
-  // It opens on a segment that the first noiser has touched, if there is one.
-  const touched = data.segments.findIndex(({ forms, levels }) => forms[levels[0]?.[byId("level").value - 1]]?.edits.length);
-  if (touched >= 0) byId("segment").value = touched;
-  byId("choices").hidden = false;
-  byId("choices").addEventListener("input", explore);
-  explore();
-}
+setUpExplorer();

@@ -1,52 +1,92 @@
 #import "common.typ": *
+#import "opening.typ": one-page, summary
 #show: page-style
 
-#let written-in(language, body) = block(width: 100%, {
+#let red = rgb("#fde3e0")
+#let written-in(language, body) = block(width: 100%, below: 0pt, above: 0.7em, {
   set text(dir: if language.dir == "rtl" { rtl } else { ltr })
   body
 })
 #let marks(stretches) = written-in(report.source, for (value, edited) in stretches {
   if edited { highlight(fill: rgb("#ffd966"), value) } else { value }
 })
-#let output(value) = written-in(report.target, breakable(value))
-#let pieces(values) = written-in(report.source, {
-  set text(size: 7.5pt)
-  values.map(piece => box(fill: rgb("#e6f0f7"), inset: (x: 0.6pt), outset: (y: 2pt), piece)).join(h(0.8pt))
-})
+#let chip(fill, body) = box(fill: fill, inset: (x: 1pt), outset: (y: 2pt), text(size: 7.5pt, body))
+#let pieces(values) = written-in(report.source, values.map(((piece, unknown)) => {
+  if unknown { chip(red, underline(piece)) } else { chip(rgb("#e6f0f7"), piece) }
+}).join(h(0.8pt)))
+#let judged(output) = {
+  written-in(report.target, breakable(output.text))
+  let tags = output.failed.map(title => chip(red, "Failed: " + title))
+  if output.score != "" { tags.insert(0, chip(luma(238), output.score)) }
+  if tags.len() > 0 { block(above: 0.7em, tags.join(h(3pt))) }
+}
 
+#let example(own) = {
+  heading(level: 2, breakable(own.heading))
+  let is-long = own.systems.len() > 5 or own.clean.map(part => part.first().len()).sum(default: 0) > 200
+  block(breakable: is-long, entries(
+    term("clean source"), marks(own.clean),
+    term("noisy source"), marks(own.noisy),
+    ..for system in own.systems {
+      if system.picture != none {
+        let width = calc.min(system.picture.width * 0.85pt, 139mm)
+        (term(system.system + " saw"), image(system.picture.name, width: width))
+      } else if system.pieces.len() > 0 {
+        (term(system.system + " saw"), pieces(system.pieces))
+      }
+    },
+    ..if own.reference != none { (term("reference"), written-in(report.target, breakable(own.reference))) },
+    ..for system in own.systems {
+      (term(system.system + ", from clean"), judged(system.clean))
+      (term(system.system + ", from noisy"), judged(system.noisy))
+    },
+  ))
+}
 #let examples(title, kind) = if report.at(kind).len() > 0 {
   heading(title)
-  note(report.notes.at(kind))
-  for example in report.at(kind) {
-    heading(level: 2, breakable(example.heading))
-    block(breakable: example.systems.len() > 5 or example.clean.map(part => part.at(0).len()).sum(default: 0) > 200, entries(
-      term("clean source"), marks(example.clean),
-      term("noisy source"), marks(example.noisy),
-      ..if example.reference != none { (term("reference"), output(example.reference)) },
-      ..for system in example.systems {
-        (term(system.system + ", clean"), output(system.clean), term(system.system + ", noisy"), output(system.noisy))
-        if system.picture != none {
-          (term("it saw"), image(system.picture.name, width: calc.min(system.picture.width * 0.85pt, 139mm)))
-        } else if system.pieces.len() > 0 {
-          (term("it saw"), pieces(system.pieces))
-        }
-      },
-    ))
-  }
+  note(report.notes.at(kind) + " " + report.notes.views)
+  report.at(kind).map(example).join()
 }
 #let tables(metric, ..names) = for name in names.pos() { metric.tables.at(name).map(numbers).join() }
-#let plot(metric, view) = if view in metric.figures {
-  image(metric.figures.at(view), width: report.columns * 44mm, alt: metric.name + " against p: " + view)
-}
+#let curves(name, subject) = image(name, width: calc.max(74mm, report.columns * 44mm), alt: subject + " against the noise level")
+#let plot(metric, view) = if view in metric.figures { curves(metric.figures.at(view), metric.name + " " + view) }
 
 #note(report.data)
-#notice(report.warnings)
-#report.usage.map(note).join()
+#one-page(summary(report.metrics.first().summary))
+#pagebreak()
 
-#for metric in report.metrics {
+#for (place, metric) in report.metrics.enumerate() {
   heading("Findings: " + metric.name)
-  opening(metric)
-  for view in ("score", "delta", "retention") { plot(metric, view) }
+  if place > 0 {
+    let own = metric.summary
+    list(..(own.verdict + own.costs + own.remedies).map(breakable))
+    notice(own.warnings.filter(warning => warning not in report.metrics.first().summary.warnings))
+  }
+  heat-map(metric.heat)
+  if metric.heat_image != none { note(metric.heat.caption) }
+  list(..metric.details.map(breakable))
+  tables(metric, "kinds")
+  plot(metric, "score")
+}
+
+#if report.noisers.len() > 0 {
+  heading[What each noise does]
+  entries(..for noiser in report.noisers {
+    (term(noiser.label), block(breakable: false, {
+      noiser.explanation
+      if noiser.example != none { marks(noiser.example.clean) + marks(noiser.example.noisy) }
+    }))
+  })
+}
+
+#if report.failures != none and report.failures.checks.len() > 0 {
+  let (any, ..checks) = report.failures.checks
+  heading[Failures]
+  note("A check looks for one kind of fault in an output, and needs no reference. " + report.failures.passed)
+  entries(..for check in checks { (term(check.title), check.explanation) })
+  report.failures.tables.map(numbers).join()
+  if any.image != none { curves(any.image, "The failure rate") }
+  (any.tables + report.failures.tests).map(numbers).join()
 }
 
 #for metric in report.metrics {
@@ -59,15 +99,14 @@
 
 = Diagnosis
 
-#note(report.notes.diagnosis)
 #report.diagnosis.map(numbers).join()
 #for metric in report.metrics { tables(metric, "lengths") }
 
 #examples("The segments that lost most for the least noise", "fragile")
-#examples("Examples", "examples")
+#examples("Examples of each noise", "examples")
 
 #if report.metrics.first().tables.deltas.len() > 0 {
-  heading[Deltas]
+  heading[Changes at every noise level]
   for metric in report.metrics { tables(metric, "deltas") }
 }
 
@@ -76,3 +115,9 @@
 #breakable(report.method)
 
 #signed(report.signature)
+#report.usage.map(note).join()
+
+#if report.warnings.len() > 0 {
+  heading[Other warnings]
+  notice(report.warnings)
+}

@@ -1,0 +1,100 @@
+// Shows one segment under one noise: the edits, what each system saw, and each system's two outputs.
+
+const [source, target] = ["source", "target"].map((side) => JSON.parse(byId("explored").dataset[side]));
+const writtenIn = ({ lang, dir }) => ({ lang, dir });
+const splitOutput = (text) => (target.spaced ? (text.match(/\s+|\S+/gu) ?? []) : Array.from(text));
+
+function markedEdit(text) {
+  if (!text) return html("mark", { class: "gone", role: "img", "aria-label": "deleted" });
+  if (!/^\p{Cf}+$/u.test(text)) return html("mark", {}, text);
+  const codes = Array.from(text, (each) => `U+${each.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`);
+  return html("mark", { class: "unseen", "data-code": codes.join(" ") }, text);
+}
+
+// Edits count in code points, as Python does.
+function markedSource(text, edits, noisy) {
+  const characters = Array.from(text);
+  const parts = [];
+  let position = 0;
+  for (const [start, end, replacement] of edits) {
+    const shown = noisy ? replacement : characters.slice(start, end).join("");
+    parts.push(characters.slice(position, start).join(""));
+    if (shown || noisy) parts.push(markedEdit(shown));
+    position = end;
+  }
+  return [...parts, characters.slice(position).join("")];
+}
+
+// Marks the words that lie outside a longest common subsequence with the clean output.
+function markedOutput(clean, noisy) {
+  const [before, after] = [splitOutput(clean), splitOutput(noisy)];
+  const worth = (unit) => (unit.trim() ? 1000 : 1); // a shared word counts for more than any number of shared spaces
+  const common = Array.from({ length: before.length + 1 }, () => new Uint32Array(after.length + 1));
+  const ifMatched = (i, j) => (before[i] === after[j] ? common[i + 1][j + 1] + worth(after[j]) : -1);
+  for (let i = before.length - 1; i >= 0; i--) {
+    for (let j = after.length - 1; j >= 0; j--) common[i][j] = Math.max(ifMatched(i, j), common[i + 1][j], common[i][j + 1]);
+  }
+  const parts = [];
+  let i = 0;
+  for (const [j, unit] of after.entries()) {
+    while (i < before.length && common[i][j] !== ifMatched(i, j) && common[i][j] === common[i + 1][j]) i++;
+    const isShared = common[i][j] === ifMatched(i, j);
+    if (isShared) i++;
+    parts.push(isShared || !unit.trim() ? unit : html("mark", { class: "changed" }, unit));
+  }
+  return parts;
+}
+
+function pictureWithWindows({ png, window: width, stride }, system) {
+  const image = html("img", { src: `data:image/png;base64,${png}`, alt: "The noisy source as rendered" });
+  const frame = html("div", { class: "picture", tabindex: 0, role: "group", "aria-label": `What ${system} saw` }, image);
+  image.addEventListener("load", () => {
+    const [zoom, tiers] = [1.5, Math.floor(width / stride) + 1];
+    image.width = zoom * image.naturalWidth;
+    const bars = svg("svg", { width: zoom * image.naturalWidth, height: 4 * tiers, class: "windows", "aria-hidden": true });
+    for (let left = 0, count = 0; left + width <= image.naturalWidth; left += stride, count++) {
+      bars.append(svg("rect", { x: zoom * left, y: 4 * (count % tiers), width: zoom * width, height: 2, fill: "#7fb2d4" }));
+    }
+    frame.append(bars);
+  });
+  return frame;
+}
+
+function seen(output, system) {
+  if (output.png) return [pictureWithWindows(output, system)];
+  const unknown = output.unknown ?? [];
+  const pieces = output.pieces.map((piece, i) => html("span", unknown.includes(i) ? { class: "unknown" } : {}, piece));
+  const parts = [html("div", { class: "pieces", ...writtenIn(source) }, ...pieces)];
+  if (unknown.length) parts.push(html("span", { class: "tag failed" }, `Unknown pieces: ${unknown.length}`));
+  return parts;
+}
+
+const scoreText = (score) => score.toFixed(data.metric.decimals).replace("-", "−");
+
+// A run of the first release has no scores or checks for single outputs.
+function tags({ score, failed = [] }) {
+  const found = failed.map((label) => html("span", { class: "tag failed" }, `Failed: ${data.checks[label] ?? label}`));
+  return score == null ? found : [html("span", { class: "tag" }, `${data.metric.name} ${scoreText(score)}`), ...found];
+}
+
+function segmentRows(segment, form) {
+  const rows = [];
+  const row = (term, content, attributes = {}) => rows.push(html("dt", attributes, ...term), html("dd", attributes, ...content));
+  const line = (language, content, kind = "") => html("div", { class: `line ${kind}`, ...writtenIn(language) }, ...content);
+  const startsGroup = { class: "first" };
+  const noisy = [line(source, markedSource(segment.source, form.edits, true), "noisy")];
+  if (!form.edits.length) noisy.push(html("span", { class: "tag" }, "The noise left this line unchanged."));
+  row(["clean source"], [line(source, markedSource(segment.source, form.edits, false))]);
+  row(["noisy source"], noisy);
+  for (const [i, { label }] of data.systems.entries()) {
+    if (form.outputs[i].png || form.outputs[i].pieces?.length) row([`${label} saw`], seen(form.outputs[i], label));
+  }
+  if (segment.reference !== null) row(["reference"], [line(target, [segment.reference])], startsGroup);
+  for (const [i, { label, style }] of data.systems.entries()) {
+    const [before, after] = [segment.forms[0].outputs[i], form.outputs[i]];
+    const term = (origin) => [swatch(style), html("b", {}, label), `, from ${origin}`];
+    row(term("clean"), [line(target, [before.text]), ...tags(before)], startsGroup);
+    row(term("noisy"), [line(target, markedOutput(before.text, after.text), "output"), ...tags(after)]);
+  }
+  return rows;
+}
