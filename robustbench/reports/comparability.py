@@ -1,11 +1,11 @@
-"""Whether two runs measured the same thing."""
+"""Decides whether two runs measured the same thing, so that their scores can be compared."""
 
 from robustbench.formats.run_directory import Configuration, MetricRecord
 from robustbench.reports.wording import listed
 
 
 def differences(one: Configuration, other: Configuration) -> list[str]:
-    """How their data and noise differ, in words."""
+    """Each difference in their data or noise, as a phrase for a message."""
 
     def data(each: Configuration) -> str:
         dataset = each.dataset
@@ -29,12 +29,21 @@ def differences(one: Configuration, other: Configuration) -> list[str]:
             if ours[label] != theirs[label]
         ]
     if one.levels != other.levels:
-        found.append(f"the levels of p ({grid(one.levels)} against {grid(other.levels)})")
+        found.append(f"the noise levels ({grid(one.levels)} against {grid(other.levels)})")
     if one.seeds != other.seeds and (one.noises or other.noises):
         found.append(f"the seeds of the noise ({grid(one.seeds)} against {grid(other.seeds)})")
     return found
 
 
+def _identity(metric: MetricRecord) -> tuple[str, ...]:
+    """All that decides a metric's scores. Its title and explanation can change between releases."""
+    return metric.label, metric.kind, metric.signature, *metric.columns
+
+
 def shared_metrics(first: Configuration, *others: Configuration) -> list[MetricRecord]:
-    """Those that all have under the same label and signature."""
-    return [metric for metric in first.metrics if all(metric in other.metrics for other in others)]
+    """The metrics that all the runs have, with the same label and the same settings."""
+    return [
+        metric
+        for metric in first.metrics
+        if all(_identity(metric) in map(_identity, other.metrics) for other in others)
+    ]

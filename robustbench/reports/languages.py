@@ -30,6 +30,7 @@ class _Row:
     cells: dict[str, Cell]
     best: list[str]
     significantly_worse: list[str]
+    is_mean_of_noisers: bool
 
 
 def _metrics(runs: Sequence[Scores]) -> list[MetricRecord]:
@@ -69,7 +70,7 @@ def _row(run: Scores, dataset: str, metric: MetricRecord, noise: str) -> _Row:
         worse = [system for system, test in tests.items() if test and test.p_holm <= ALPHA]
         best = [system for system in values if cells[system][0] == cells[leader][0] and system not in worse]
     name = f"{len(run.configuration.effective)} noisers" if noise == OVERALL else noise
-    return _Row((run.configuration.lang, dataset, name), cells, best, worse)
+    return _Row((run.configuration.lang, dataset, name), cells, best, worse, noise == OVERALL)
 
 
 def _note(runs: Sequence[Scores], rows: Sequence[_Row], where: str) -> str:
@@ -84,6 +85,8 @@ def _note(runs: Sequence[Scores], rows: Sequence[_Row], where: str) -> str:
         else:
             span = f"{len(levels)} noise levels from p = {level_text(levels[0])} to {level_text(levels[-1])}"
             sentences.append(f"A score under a noiser is the mean over {span}.")
+    if any(row.is_mean_of_noisers for row in rows):
+        sentences.append("Where the input names a number of noisers, the score is their mean.")
     if any(detail.endswith("%)") for row in rows for _, detail in row.cells.values()):
         sentences.append("Brackets give the share of the clean score that is kept.")
     if any(row.best for row in rows):

@@ -85,7 +85,7 @@ def test_runs_with_no_reference_are_compared_by_consistency(compare, engines):
     [
         ({"limit": 10}, "the data (text, 60 segments"),
         ({"seed": 1}, "the seeds of the noise (0 against 1)"),
-        ({"p": 1}, "the levels of p (0.5, 1.0 against 1.0)"),
+        ({"p": 1}, "the noise levels (0.5, 1.0 against 1.0)"),
         ({"noise": "delete"}, "the noisers (swap against delete)"),
         ({"noise": "swap,unit=sentence,label=swap"}, "the noiser swap"),
         ({"lang": "nl"}, "the language pair"),

@@ -2,13 +2,17 @@
 #import "fitted.typ": fitted
 #show: page-style
 
-#if report.paper != "" and report.notes.len() > 0 { heading("How this differs from " + report.paper) }
-#notice(report.notes)
+#if report.paper != "" and report.notes.len() > 0 {
+  heading("How this differs from " + report.paper)
+  notice(report.notes)
+}
 
-#for part in report.parts {
+#for (position, part) in report.parts.enumerate() {
   heading(part.title)
-  (part.tables + part.by_noiser).map(numbers).join()
+  part.tables.map(numbers).join()
+  if position == 0 and report.paper == "" { list(..report.notes.map(breakable)) }
   part.figures.map(figure => fitted(figure.name)).join()
+  part.by_noiser.map(numbers).join()
   for experiment in part.experiments {
     heading(level: 2, experiment.name)
     notice(experiment.warnings)
