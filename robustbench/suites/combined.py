@@ -7,6 +7,7 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 from robustbench.config.progress import Progress, no_progress
@@ -21,7 +22,7 @@ from robustbench.suites.plan import ExperimentPlan, SuitePlan, claim_directory
 from robustbench.suites.prerequisites import find_missing
 from robustbench.suites.run import ReportRun, run_suite
 from robustbench.sweep.cache import digest
-from robustbench.sweep.request import Request
+from robustbench.sweep.request import Function, Request
 from robustbench.sweep.selection import choose_noises, read_corpus
 from robustbench.text.languages import Pair, parse_pair
 
@@ -30,10 +31,6 @@ log = logging.getLogger(__name__)
 _PART = "all"
 # These fields of a request decide where and how the work is done, and not what is measured.
 _NOT_IDENTIFYING = {"out", "results", "workers", "executor", "device", "show_examples"}
-
-
-def has_several_parts(request: Request) -> bool:
-    return "," in (request.lang or "") + (request.dataset or "")
 
 
 def _identity(request: Request) -> str:
@@ -50,8 +47,9 @@ def _identity(request: Request) -> str:
 
 def _experiments(request: Request, left_out: list[str]) -> list[Experiment]:
     """Each language pair on each test set that has it. What is left out is added to `left_out`."""
-    pairs = list(dict.fromkeys(map(parse_pair, comma_separated(request.lang) or ["de"])))
     datasets = comma_separated(request.dataset)
+    read_pair = partial(catalogue.resolve_pair, datasets[0]) if datasets else parse_pair
+    pairs = list(dict.fromkeys(map(read_pair, comma_separated(request.lang) or ["de"])))
     part = Part(title="Results", dataset=datasets)
     if not datasets:
         return [Experiment(_PART, position, pair, None, part) for position, pair in enumerate(pairs)]
@@ -68,7 +66,7 @@ def _experiments(request: Request, left_out: list[str]) -> list[Experiment]:
     return experiments
 
 
-def _one_by_one(noises: Sequence[Any]) -> Iterator[Any]:
+def _one_by_one(noises: Sequence[str | Function]) -> Iterator[str | Function]:
     """Splits the values of --noise into one for each noise."""
 
     def written(spec: Spec) -> str:
@@ -81,7 +79,7 @@ def _one_by_one(noises: Sequence[Any]) -> Iterator[Any]:
             yield value
 
 
-def _why_unsuitable(noise: Any, request: Request, pair: Pair) -> str:
+def _why_unsuitable(noise: str | Function, request: Request, pair: Pair) -> str:
     """Empty if the noise can be used with this test set and language."""
     try:
         if noise == REAL and read_corpus(request, pair).noisy is None:
@@ -98,7 +96,7 @@ def _with_suitable_noises(
     """Leaves a noiser out where it does not suit the language. One that suits no language stays, and is refused."""
     if not requests[0].noises:
         return list(requests)
-    chosen: list[list[Any]] = [[] for _ in requests]
+    chosen: list[list[str | Function]] = [[] for _ in requests]
     for noise in _one_by_one(requests[0].noises):
         reasons = [_why_unsuitable(noise, each, of.pair) for each, of in zip(requests, experiments, strict=True)]
         for noises, reason, experiment in zip(chosen, reasons, experiments, strict=True):

@@ -146,6 +146,8 @@ def _overrides(request: SuiteRequest) -> list[str]:
         "dataset": flags.dataset,
         "p": ",".join(map(str, flags.levels)),
         "metric": ",".join(map(str, flags.metrics)),
+        "check": ",".join(flags.checks),
+        "protect": ",".join(flags.protect),
         "limit": flags.limit,
         "sample": flags.sample,
         "seed": request.seed,

@@ -47,7 +47,7 @@ def stored():
 
 def test_wrong_digits_fail_although_the_score_is_within_the_threshold(cli, runs):
     runs(right, wrong_digits)
-    lenient = ["compare", "old", "new", "--metric", "chrf", "--threshold", 1]
+    lenient = ["compare", "old", "new", "--metric", "chrf", "--threshold", 2]
     done = cli(*lenient)
     assert done.status == 1
     assert "engine, clean: the failure rate of the check number went from 0.0% to 100.0%." in done.out
@@ -88,7 +88,7 @@ def test_a_run_that_was_stored_without_checks_is_compared_by_its_scores(cli, run
     manifest = json.loads(Path("old/run.json").read_text())
     del manifest["configuration"]["checks"]
     Path("old/run.json").write_text(json.dumps(manifest))
-    done = cli("compare", "old", "new", "--threshold", 1)
+    done = cli("compare", "old", "new", "--threshold", 2)
     assert done.status == 0
     assert "The old run was stored without checks" in done.out
     assert cli("compare", "old", "new", "--test", "failures").status == 2
@@ -113,7 +113,7 @@ def test_a_floor_holds_for_every_noise_or_for_the_noise_and_level_that_it_names(
         (["--min", "chrf@swap@0.3=40"], "0.5, 1.0"),
         (["--max", "chrf=40"], "given with --min"),
         (["--max", "placeholder=2%"], "would always pass"),
-        (["--min", "chrf=40", "--threshold", 1], "need two runs"),
+        (["--min", "chrf=40", "--threshold", 2], "need two runs"),
     ]:
         done = cli("compare", "new", *flags)
         assert done.status == 2, flags
