@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from robustbench.errors import RobustbenchError, unknown
 
-Kind = Literal["noiser", "system", "metric", "check", "embedder"]
+Kind = Literal["noiser", "system", "metric", "check", "embedder", "reader"]
 
 _BUILT_IN: dict[Kind, dict[str, str]] = {
     "noiser": {
@@ -49,6 +49,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "chrf++": "metrics.surface:ChrfPlusPlus",
         "ter": "metrics.surface:Ter",
         "comet": "metrics.comet:Comet",
+        "bertscore": "metrics.bertscore:BertScore",
         "py": "metrics.function:FunctionMetric",
     },
     "check": {
@@ -75,6 +76,27 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "charcnn": "nmt.embedders.character_cnn:CnnEmbedder",
         "char": "nmt.embedders.characters:CharacterEmbedder",
         "visual": "nmt.embedders.visual:VisualEmbedder",
+    },
+    # A reader's name is the ending of the files that it reads.
+    "reader": {
+        "csv": "corpora.readers.delimited:Csv",
+        "tsv": "corpora.readers.delimited:Tsv",
+        "xlsx": "corpora.readers.xlsx:Xlsx",
+        "xlsm": "corpora.readers.xlsx:Xlsx",
+        "jsonl": "corpora.readers.jsonl:JsonLines",
+        "ndjson": "corpora.readers.jsonl:JsonLines",
+        "tmx": "corpora.readers.tmx:Tmx",
+        "xlf": "corpora.readers.xliff:Xliff",
+        "xliff": "corpora.readers.xliff:Xliff",
+        "sdlxliff": "corpora.readers.xliff:Xliff",
+        "mqxliff": "corpora.readers.xliff:Xliff",
+        "mxliff": "corpora.readers.xliff:Xliff",
+        "po": "corpora.readers.po:Po",
+        "pot": "corpora.readers.po:Po",
+        "srt": "corpora.readers.srt:Srt",
+        "sgm": "corpora.readers.sgml:Sgml",
+        "sgml": "corpora.readers.sgml:Sgml",
+        "wmt-xml": "corpora.readers.wmt_xml:WmtXml",
     },
 }
 
