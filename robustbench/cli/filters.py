@@ -61,7 +61,8 @@ def translate(
     """Translate each line of standard input."""
     from robustbench.config.progress import no_progress
     from robustbench.config.specs import parse_specs
-    from robustbench.sweep.translating import batching_order, translate_lines
+    from robustbench.sweep.sources import batching_order
+    from robustbench.sweep.workers.translating import translate_lines
     from robustbench.systems.base import SystemContext
     from robustbench.systems.lookup import open_system
     from robustbench.text.languages import parse_pair
@@ -77,6 +78,7 @@ def translate(
     translations = translate_lines(str(spec), opened, batching_order(lines), None, no_progress)
     sys.stdout.writelines(f"{translations[line].text}\n" for line in lines)
     sys.stdout.flush()
-    for flag, fault in {"cut_off": "reached a length limit", "refused": "were refused"}.items():
+    faults = {"cut_off": "reached a length limit", "refused": "were refused", "failed": "got no answer"}
+    for flag, fault in faults.items():
         if count := sum(getattr(translations[line], flag) for line in lines):
             terminal.say(f"Warning: {count} of {len(lines)} lines {fault}.")

@@ -122,11 +122,16 @@ class Pair:
         """The other name under which to look for data and models, such as `ar-en` for `arb_Arab`."""
         return f"{self.source.base}-{self.target.base}"
 
+    @property
+    def stored_name(self) -> str:
+        """The pair in run directories and cache keys. Read it with `stored_pair`."""
+        return f"{self.source}{':' if '-' in self.source.tag + self.target.tag else '-'}{self.target}"
+
     def __str__(self) -> str:
         """The pair as `--lang` takes it. It has a colon wherever a hyphen could be misread."""
-        source, target = self.source.tag, self.target.tag
-        plain = "-" not in source + target and _meanings(source, "-", target) == {"pair"}
-        return f"{source}-{target}" if plain else f"{source}:{target}"
+        if ":" not in self.stored_name and _meanings(self.source.tag, "-", self.target.tag) == {"pair"}:
+            return self.stored_name
+        return f"{self.source}:{self.target}"
 
 
 @cache

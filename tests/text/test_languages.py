@@ -78,6 +78,7 @@ def test_a_value_with_two_likely_meanings_gets_both_spellings(text, region, pair
 
 def test_a_stored_pair_is_never_read_as_a_region():
     assert stored_pair("fr-ca") == Pair(Language("fr"), Language("ca"))
+    assert parse_pair("fr:ca").stored_name == "fr-ca"
 
 
 def test_a_noiser_needs_no_target():
