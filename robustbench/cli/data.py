@@ -13,7 +13,7 @@ app = Typer(help="List, download and register test and training sets.", no_args_
 
 @app.command("list")
 def list_sets() -> None:
-    """Show the sets, what is installed of each, and their terms."""
+    """Show the data sets, which of their parts are installed, and their terms of use."""
     from robustbench.config import folders
     from robustbench.corpora import catalogue
     from robustbench.corpora.dataset import Registered
@@ -32,7 +32,7 @@ def list_sets() -> None:
         if not any(found.values()):
             verb = "add" if isinstance(dataset, Registered) else "get"
             terminal.result(f"  not installed: see robustbench data {verb} {dataset.name}")
-    terminal.result("\nAny set of sacrebleu's, such as wmt22: see sacrebleu --list, and robustbench data get NAME")
+    terminal.result("\nAny set that `sacrebleu --list` shows, such as wmt22, works too: robustbench data get NAME")
     lexicons = " ".join(language for language in LEXICONS if folders.lexicon(language).is_file())
     terminal.result(f"\nnatural: lexicons of misspellings, for the noiser of that name\n  terms: {LEXICON_TERMS}")
     terminal.result(f"  installed: {lexicons}" if lexicons else "  not installed: see robustbench data get natural")
@@ -43,11 +43,11 @@ def list_sets() -> None:
 @app.command()
 def get(
     name: Annotated[
-        str, Argument(metavar="NAME", help="mttt, mtnt, iwslt, any name of sacrebleu's, or natural for a lexicon.")
+        str, Argument(metavar="NAME", help="A set such as mttt or wmt22, or natural for a lexicon of misspellings.")
     ],
     lang: options.Lang = "de",
     mirror: Annotated[
-        str | None, Option(metavar="URL", help="A web folder that has the publisher's files under their names.")
+        str | None, Option(metavar="URL", help="Download from this web folder, which holds the publisher's files.")
     ] = None,
 ) -> None:
     """Download a set from its publisher."""
@@ -55,15 +55,15 @@ def get(
     from robustbench.corpora import catalogue
     from robustbench.corpora.download import install
     from robustbench.corpora.published import LEXICON_TERMS, LEXICONS, lexicon_download
-    from robustbench.text.languages import parse_pair, parse_source_language
+    from robustbench.text.languages import parse_source_language
 
     if name == "natural":
         language = parse_source_language(lang).code
         if language not in LEXICONS:
-            raise unknown("language for a lexicon:", language, LEXICONS)
+            raise unknown("lexicon language", language, LEXICONS)
         label, terms, downloads = f"The {language} lexicon", LEXICON_TERMS, [lexicon_download(language)]
     else:
-        pair, (dataset, split) = parse_pair(lang), catalogue.find(name)
+        pair, (dataset, split) = catalogue.resolve_pair(name, lang), catalogue.find(name)
         downloads = dataset.downloads(pair.code_pair) if pair.code_pair in dataset.pairs() else []
         if not downloads:
             dataset.require(pair, split)
@@ -81,18 +81,20 @@ def get(
 def add(
     name: Annotated[str, Argument(metavar="NAME", help="wipo, or a name for a set of your own.")],
     lang: options.Lang,
-    src: Annotated[Path, Option(metavar="FILE", help="The source text, one segment a line, or a table.")],
+    src: Annotated[Path, Option(metavar="FILE", help="The source text: plain lines, a table, TMX, XLIFF, PO or SRT.")],
     ref: Annotated[Path | None, Option(metavar="FILE", help="Its reference translation.")] = None,
     src_column: options.SourceColumn = None,
     ref_column: options.ReferenceColumns = None,
-    split: Annotated[str, Option(metavar="NAME", help="test, dev or train.")] = "test",
+    split: Annotated[
+        str, Option(metavar="NAME", help="The part of the set that these files are: test, dev or train.")
+    ] = "test",
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Copy aligned files into the data folder, for use with --dataset NAME."""
     from robustbench.corpora import catalogue
     from robustbench.corpora.checks import corpus_warnings
     from robustbench.corpora.own import read_user_corpus
-    from robustbench.corpora.readers.columns import Columns
+    from robustbench.corpora.readers.base import Columns
     from robustbench.text.languages import parse_pair
 
     pair, dataset = parse_pair(lang), catalogue.registered(name)
@@ -101,11 +103,11 @@ def add(
     corpus = read_user_corpus(src, [ref] if ref else [], None, Columns(src_column, ref_column or []), pair, encoding)
     if len(corpus.references) != 1 or corpus.noisy:
         raise InputError(
-            "A registered set has one reference, from --ref or --ref-column, and no noisy twin. "
-            "For any other, give the files to the run as --src."
+            "A registered set has one reference, from --ref or --ref-column, and no noisy column. "
+            "To use other files, pass them to `robustbench run` with --src."
         )
-    for doubt in corpus_warnings(corpus, pair):
-        terminal.say(f"Warning: {doubt}")
+    for warning in corpus_warnings(corpus, pair):
+        terminal.say(f"Warning: {warning}")
     dataset.add(corpus, pair, split)
     terminal.result(f"Added {len(corpus.sources):,} segments as {dataset.name}:{split} for {pair}.")
 
@@ -113,23 +115,25 @@ def add(
 @app.command()
 def learn(
     lang: options.Lang,
-    noisy: Annotated[Path, Option(metavar="FILE", help="Lines as they were written.")],
+    noisy: Annotated[Path, Option(metavar="FILE", help="Lines as people wrote them, with their mistakes.")],
     clean: Annotated[Path, Option(metavar="FILE", help="The same lines, corrected.")],
     out: Annotated[Path, Option(metavar="FILE", help="The lexicon to write, for --noise natural:FILE.")],
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Learn a lexicon of misspellings from your own noisy and corrected lines."""
-    from robustbench.corpora.corpus import read_aligned
+    from robustbench.corpora.corpus import aligned
     from robustbench.corpora.misspellings import learn_lexicon
-    from robustbench.formats import files
+    from robustbench.corpora.own import read_segments
+    from robustbench.formats.lexicon import write_lexicon
     from robustbench.text.languages import parse_source_language
 
-    language, corpus = parse_source_language(lang), read_aligned("lines", clean, [noisy], encoding)
+    language = parse_source_language(lang)
+    corpus = aligned("lines", [(str(path), read_segments(path, language, encoding)) for path in (clean, noisy)])
     if out.exists():
         raise InputError(f"{out} exists, and is not overwritten. Choose another --out, or delete it.")
     lexicon = learn_lexicon(corpus.sources, corpus.references[0], language)
     if not lexicon:
         raise InputError(f"No word of {noisy} is a misspelling of a word in the same line of {clean}.")
-    files.write_lines(out, (" ".join([word, *forms]) for word, forms in lexicon.items()))
+    write_lexicon(out, lexicon)
     count = sum(map(len, lexicon.values()))
     terminal.result(f"Wrote {count:,} misspellings of {len(lexicon):,} tokens. Use them with: --noise natural:{out}")

@@ -1,4 +1,4 @@
-"""Doubts about a test set that do not stop a run."""
+"""Warnings about a test set. They do not stop a run."""
 
 import unicodedata
 from collections import Counter
@@ -9,16 +9,16 @@ from fontTools import unicodedata as scripts
 from robustbench.corpora.corpus import Corpus
 from robustbench.text.languages import Language, Pair
 
-# Writing systems that Unicode does not count as one script.
-_SCRIPTS = {"Hans": {"Hani"}, "Hant": {"Hani"}, "Jpan": {"Hani", "Hira", "Kana"}, "Kore": {"Hang", "Hani"}}
+_KEPT = "Such lines are kept, so that the files stay aligned."
+_LEAST_IN_SCRIPT = 0.3  # the share of letters that must be in the language's own script
 
 
-def _blank_lines(side: str, lines: Sequence[str]) -> str | None:
+def _blank_lines(side: str, lines: Sequence[str], consequence: str) -> str | None:
     numbers = [str(number) for number, line in enumerate(lines, start=1) if not line.strip()]
     if not numbers:
         return None
     shown = ", ".join(numbers[:10]) + (f" and {len(numbers) - 10} more" if len(numbers) > 10 else "")
-    return f"The {side} is blank on line {shown}. Such lines are kept, so that the files stay aligned."
+    return f"{side} is blank on line {shown}. {consequence}"
 
 
 def _wrong_script(side: str, lines: Sequence[str], language: Language) -> str | None:
@@ -26,23 +26,34 @@ def _wrong_script(side: str, lines: Sequence[str], language: Language) -> str | 
     for character, count in Counter("".join(lines)).items():
         if character.isalpha():
             counts[scripts.script(character)] += count
-    expected = sum(counts[script] for script in _SCRIPTS.get(language.script, {language.script}))
-    if expected >= 0.3 * counts.total():
+    if sum(counts[script] for script in language.unicode_scripts) >= _LEAST_IN_SCRIPT * counts.total():
         return None
     found = scripts.script_name(counts.most_common(1)[0][0])
     return f"The {side} is mostly in the {found} script, which does not match the language {language}. Check --lang."
 
 
+def _reference_warnings(references: Sequence[Sequence[str]], language: Language) -> list[str | None]:
+    joined = ["".join(lines) for lines in zip(*references, strict=True)]
+    side = "The reference" if len(references) == 1 else "Every reference"
+    found = [_blank_lines(side, joined, f"{_KEPT} Any output for them counts as wrong, which lowers the scores.")]
+    if len(references) == 1:
+        return [*found, _wrong_script("reference", references[0], language)]
+    for number, lines in enumerate(references, start=1):
+        partly = [line if others.strip() else "reported above" for line, others in zip(lines, joined, strict=True)]
+        found.append(_blank_lines(f"The reference {number}", partly, "There, only the other references are used."))
+        found.append(_wrong_script(f"reference {number}", lines, language))
+    return found
+
+
 def corpus_warnings(corpus: Corpus, pair: Pair) -> list[str]:
-    found = [_blank_lines("source", corpus.sources), _wrong_script("source", corpus.sources, pair.source)]
-    for number, lines in enumerate(corpus.references, start=1):
-        side = "reference" if len(corpus.references) == 1 else f"reference {number}"
-        found += [_blank_lines(side, lines), _wrong_script(side, lines, pair.target)]
+    """The warnings of the corpus's readers, and then those about blank lines and unexpected scripts."""
+    found = [_blank_lines("The source", corpus.sources, _KEPT), _wrong_script("source", corpus.sources, pair.source)]
+    found += _reference_warnings(corpus.references, pair.target)
     if corpus.noisy:
-        found.append(_blank_lines("noisy twin", corpus.noisy))
+        found.append(_blank_lines("The noisy source", corpus.noisy, _KEPT))
     return [*corpus.warnings, *filter(None, found)]
 
 
 def is_decomposed(lines: Sequence[str]) -> bool:
-    """Whether some accent is written as a letter and a mark, where one character would do."""
+    """Whether some accented letter is written as a letter and a combining mark, though it has its own character."""
     return not all(unicodedata.is_normalized("NFC", line) for line in lines)

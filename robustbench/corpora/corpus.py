@@ -1,4 +1,4 @@
-"""Aligned segments, checked as they are read."""
+"""A parallel corpus, and functions that read one from plain aligned files."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ class Corpus:
     references: tuple[tuple[str, ...], ...]  # one tuple for each reference file
     description: str = ""
     terms: str = ""
-    noisy: tuple[str, ...] | None = None  # the sources as people really wrote them, if the set has such a twin
+    noisy: tuple[str, ...] | None = None  # the sources as people wrote them, before they were corrected
     warnings: tuple[str, ...] = ()  # what the reader of the files found
 
     def select(self, indices: Sequence[int]) -> "Corpus":
@@ -33,23 +33,33 @@ class Corpus:
 
 
 def concatenate(name: str, corpora: Sequence[Corpus]) -> Corpus:
-    """Training corpora, one after another."""
+    """Joins training corpora into one."""
     sources = tuple(source for corpus in corpora for source in corpus.sources)
     return Corpus(name, sources, (tuple(target for corpus in corpora for target in corpus.references[0]),))
 
 
-def aligned(name: str, sides: Sequence[_Side], twin: _Side | None = None) -> Corpus:
-    """A corpus from the source and then the references."""
-    (first, sources), *references = sides
-    for origin, lines in [*sides, *([twin] if twin else [])]:
-        if not any(line.strip() for line in lines):
+def _length_of_text(lines: Sequence[str]) -> int:
+    """The number of lines up to the last one that is not blank."""
+    return next((number for number in range(len(lines), 0, -1) if lines[number - 1].strip()), 0)
+
+
+def aligned(name: str, sides: Sequence[_Side], noisy: _Side | None = None) -> Corpus:
+    """A corpus from the source and then the references. Files may differ in the blank lines after their last text."""
+    every = [*sides, noisy] if noisy else sides
+    (first, sources), count = sides[0], max(_length_of_text(lines) for _, lines in every)
+    if len({len(lines) for _, lines in every}) == 1:
+        count = len(sources)
+    for origin, lines in every:
+        if not _length_of_text(lines):
             raise InputError(f"{origin} is empty.")
-        if len(lines) != len(sources):
+    for origin, lines in every:
+        if len(lines) != len(sources) and min(len(lines), len(sources)) < count:
             raise InputError(
                 f"{first} has {len(sources)} lines and {origin} has {len(lines)}. "
-                "They must have one segment a line, in the same order."
+                "They must have the same segments in the same order."
             )
-    return Corpus(name, tuple(sources), tuple(tuple(lines) for _, lines in references), noisy=twin and tuple(twin[1]))
+    texts = [tuple(lines[:count]) for _, lines in every]
+    return Corpus(name, texts[0], tuple(texts[1 : len(sides)]), noisy=texts[-1] if noisy else None)
 
 
 def read_aligned(name: str, source: Path, references: Sequence[Path], encoding: str = "utf-8") -> Corpus:
@@ -57,18 +67,18 @@ def read_aligned(name: str, source: Path, references: Sequence[Path], encoding: 
 
 
 def read_columns(name: str, path: Path) -> Corpus:
-    """MTNT's table: id, source and target, between tabs. It has no quoting, so a quote is text."""
+    """Reads MTNT's table of id, source and target, separated by tabs. It has no quoting, so a quote is text."""
     rows = [line.split("\t") for line in read_lines(path)]
     if not rows:
         raise InputError(f"{path} is empty.")
     for number, row in enumerate(rows, start=1):
         if len(row) != 3:
-            raise InputError(f"{path}, line {number}: {len(row)} columns, where id, source and target make 3.")
+            raise InputError(f"{path}, line {number}: there are {len(row)} columns, but id, source and target make 3.")
     return Corpus(name, tuple(row[1] for row in rows), (tuple(row[2] for row in rows),))
 
 
 def stem_and_language(path: Path) -> tuple[str, str]:
-    """`news` and `de` for `news.de.gz`."""
+    """Returns `news` and `de` for `news.de.gz`."""
     plain = Path(path.stem if path.suffix.lower() == ".gz" else path.name)
     return plain.stem, plain.suffix.lstrip(".")
 
@@ -86,7 +96,7 @@ def _read_wmt_table(name: str, path: Path, source: str, target: str, encoding: s
 
 
 def read_folder(folder: Path, source: str, target: str, encoding: str = "utf-8") -> list[Corpus]:
-    """The training corpora in a folder: `CORPUS.LANGUAGE` pairs and WMT's `.tsv` tables, plain or gzipped."""
+    """Reads the training corpora in a folder: `CORPUS.LANGUAGE` pairs and WMT's `.tsv` tables, plain or gzipped."""
     paths = {stem_and_language(path): path for path in sorted(folder.glob("[!.]*"))}
     corpora = []
     for (name, ending), path in paths.items():

@@ -1,56 +1,140 @@
-"""The user's own test set: aligned files, a table, or some of each."""
+"""Reads the user's own test set from one or several files, each in any format that has a reader."""
 
-import logging
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from robustbench.config import limits
 from robustbench.corpora.corpus import Corpus, aligned
-from robustbench.corpora.readers.columns import Columns, Sides, is_table, read_table
-from robustbench.errors import InputError
-from robustbench.text.languages import Pair
-from robustbench.text.lines import read_lines
+from robustbench.corpora.readers.base import Columns, Contents, InputFile, PlainLines
+from robustbench.corpora.readers.directions import orient
+from robustbench.corpora.readers.lookup import find_reader
+from robustbench.errors import InputError, RobustbenchError
+from robustbench.text.languages import Language, Pair
 
-log = logging.getLogger(__name__)
+_Side = tuple[str, Sequence[str]]  # where the lines are from, and the lines
+
+
+def _has_text(lines: Sequence[str]) -> bool:
+    return any(line.strip() for line in lines)
+
+
+def _read(file: InputFile) -> Contents:
+    """The file's texts in the direction of the pair, each on one line."""
+    limits.check_file(file.path)
+    reader = find_reader(file)
+    if file.columns.named and not getattr(reader, "has_columns", False):
+        raise InputError(f"The column flags are for a CSV, TSV, XLSX, JSONL or TMX file, and {file} has no columns.")
+    contents = reader.read(file)
+    if isinstance(reader, PlainLines):
+        return contents
+    sides = [
+        contents.sources,
+        *contents.targets,
+        *(each for each in (contents.noisy, contents.ids) if each is not None),
+    ]
+    if len(set(map(len, sides))) > 1:
+        raise RobustbenchError(f"The reader {type(reader).__name__} returned lists of different lengths for {file}.")
+
+    def unbroken(lines: Sequence[str]) -> list[str]:
+        return [re.sub(r"\r?\n", " ", line) for line in lines]
+
+    sources, targets = unbroken(contents.sources), list(map(unbroken, contents.targets))
+    return orient(
+        file, replace(contents, sources=sources, targets=targets, noisy=contents.noisy and unbroken(contents.noisy))
+    )
+
+
+def _numbered(ids: Sequence[Hashable]) -> list[Hashable]:
+    """The ids, made unique by counting repeats."""
+    seen: Counter[Hashable] = Counter()
+    numbered: list[Hashable] = []
+    for each in ids:
+        seen[each] += 1
+        numbered.append((each, seen[each]))
+    return numbered
+
+
+def _matched(file: InputFile, lines: Sequence[str], own: Contents, source: Contents, warnings: list[str]) -> list[str]:
+    """The lines of a second file in the order of the source. If both files have ids, the ids decide."""
+    if own.ids is None or source.ids is None:
+        return list(lines)
+    by_id, wanted = dict(zip(_numbered(own.ids), lines, strict=True)), _numbered(source.ids)
+    if by_id.keys() == set(wanted):
+        return [by_id[each] for each in wanted]
+    if len(lines) == len(wanted):
+        warnings.append(f"The segments of {file} have other ids than those of the source. They are matched in order.")
+    return list(lines)
+
+
+def _without_untranslated(corpus: Corpus, source: Path) -> Corpus:
+    """Files from translation tools hold segments that nobody has translated yet, and segments that have no text."""
+    rows = list(zip(corpus.sources, *corpus.references, strict=True))
+    with_text = [place for place, row in enumerate(rows) if row[0].strip()]
+    kept = [place for place in with_text if not corpus.references or _has_text(rows[place][1:])]
+    left_out = sum(map(_has_text, rows)) - len(kept)
+    if not kept:
+        raise InputError(f"No segment of {source} has both a source and a reference.")
+    corpus = corpus.select(kept)
+    if not left_out:
+        return corpus
+    warning = f"{source}: {left_out} of {left_out + len(kept)} segments have no translation, so they are left out."
+    return replace(corpus, warnings=(*corpus.warnings, warning))
+
+
+def _describe(source: Path, contents: Contents, references: Sequence[Path], has_references: bool) -> str:
+    text = source.name
+    if columns := contents.columns[:1] if references else contents.columns:
+        text += f" ({'columns' if len(columns) > 1 else 'column'} {', '.join(columns)})"
+    if references:
+        return f"{text} with the reference {', '.join(path.name for path in references)}"
+    return text if has_references else f"{text}, with no reference"
 
 
 def read_user_corpus(
     source: Path, references: Sequence[Path], noisy: Path | None, columns: Columns, pair: Pair, encoding: str
 ) -> Corpus:
-    """Files given for the references or the noisy twin take the place of a table's columns."""
-    for path in filter(is_table, [*references, *filter(None, [noisy])]):
-        raise InputError(f"{path} is a table, which only --src takes. Name its columns, or give one segment a line.")
-    if source.suffix.lower() in (".xlsx", ".xls", ".ods", ".json"):
-        raise InputError(f"{source} is in a format that is not read. Save it as CSV, TSV or JSONL.")
-    for path in filter(None, [source, *references, noisy]):
-        limits.check_file(path)
-    if is_table(source):
-        sides = read_table(source, encoding, columns, pair)
-        if sides.unused and not (sides.references or references):
-            log.warning(
-                "No column of %s is taken for a reference. --ref-column names one: %s.", source, ", ".join(sides.unused)
-            )
-    elif columns.named:
-        raise InputError(f"Columns are for a .tsv, .csv, .jsonl or .tmx file, and {source} is read as plain lines.")
-    else:
-        sides = Sides(read_lines(source, encoding), [])
-        if not references and sides.sources and all("\t" in line.strip() for line in sides.sources):
-            log.warning("Every line of %s has a tab. If it is a table, its name must end in .tsv.", source)
-    given = [(str(path), read_lines(path, encoding)) for path in references]
-    inside = [(f"The reference in {source}", lines) for lines in sides.references]
-    twin = (str(noisy), read_lines(noisy, encoding)) if noisy else None
-    if twin is None and sides.noisy is not None:
-        twin = (f"The noisy column of {source}", sides.noisy)
-    name = re.sub(r"\W+", "-", source.name.partition(".")[0]).strip("-") or "files"
-    texts = [(str(source), sides.sources), *(given or inside)]
-    for origin, lines in filter(None, [*texts, twin]):
+    """Files that are given for the references or the noisy source take the place of those in the source file."""
+    contents = _read(InputFile(source, pair, encoding, columns))
+    warnings = list(contents.warnings)
+    if any(map(_has_text, contents.targets)) and not _has_text(contents.sources):
+        raise InputError(f"{source} has no text in {pair.source}, only translations. Give it as --ref.")
+
+    def second_file(path: Path, is_reference: bool) -> list[_Side]:
+        file = InputFile(path, pair, encoding)
+        own = _read(file)
+        if own.columns:
+            raise InputError(f"{path} is a table, which only --src takes. Give one segment on each line.")
+        warnings.extend(own.warnings)
+        versions = own.targets if is_reference and own.targets else [own.sources]
+        return [(str(path), _matched(file, lines, own, contents, warnings)) for lines in versions]
+
+    sides = [side for path in references for side in second_file(path, is_reference=True)]
+    if not references:
+        sides = [(f"The reference in {source}", lines) for lines in contents.targets if _has_text(lines)]
+    noisy_side = second_file(noisy, is_reference=False)[0] if noisy else None
+    if noisy_side is None and contents.noisy is not None:
+        noisy_side = (f"The noisy column of {source}", contents.noisy)
+    if not sides and contents.other_columns:
+        names = ", ".join(contents.other_columns)
+        warnings.append(
+            f"No column of {source} is used as a reference. To use one, name it with --ref-column: {names}."
+        )
+    elif not sides and contents.sources and all("\t" in line.strip() for line in contents.sources):
+        warnings.append(f"Every line of {source} has a tab. If it is a table, its name must end in .tsv.")
+
+    sides.insert(0, (str(source), contents.sources))
+    for origin, lines in filter(None, [*sides, noisy_side]):
         limits.check_lines(lines, origin)
-    corpus = aligned(name, texts, twin)
-    described = source.name
-    if used := sides.used[:1] if references else sides.used:
-        described += f" (column{'s' * (len(used) > 1)} {', '.join(used)})"
-    if references:
-        described += f" with the reference {', '.join(path.name for path in references)}"
-    return replace(corpus, description=described if corpus.references else f"{described}, with no reference")
+    name = re.sub(r"\W+", "-", source.name.partition(".")[0]).strip("-") or "files"
+    corpus = replace(aligned(name, sides, noisy_side), warnings=tuple(warnings))
+    if contents.ids is not None:
+        corpus = _without_untranslated(corpus, source)
+    return replace(corpus, description=_describe(source, contents, references, bool(corpus.references)))
+
+
+def read_segments(path: Path, language: Language, encoding: str = "utf-8") -> list[str]:
+    """The text in one language from a file of any format."""
+    return list(_read(InputFile(path, Pair(language, language), encoding)).sources)

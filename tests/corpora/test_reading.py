@@ -6,7 +6,7 @@ from robustbench.corpora.checks import corpus_warnings
 from robustbench.corpora.corpus import Corpus, read_aligned, read_columns
 from robustbench.errors import InputError
 from robustbench.text.languages import parse_pair
-from robustbench.text.lines import read_lines
+from robustbench.text.lines import iterate_lines, read_lines
 
 TEXT = "Grüß dich\nBis bald\n"
 
@@ -24,6 +24,7 @@ TEXT = "Grüß dich\nBis bald\n"
 def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     assert read_lines(tmp_path / name) == ["Grüß dich", "Bis bald"]
+    assert list(iterate_lines(tmp_path / name)) == ["Grüß dich", "Bis bald"]
 
 
 @pytest.mark.parametrize("inside", ["\u2028", "\x85", "\f", "\r"])
@@ -42,7 +43,23 @@ def test_another_encoding_is_an_error_until_it_is_named(tmp_path, encoding, text
     (tmp_path / "old.de").write_bytes(text.encode(encoding))
     with pytest.raises(InputError, match=r"old\.de.*--encoding"):
         read_lines(tmp_path / "old.de")
+    with pytest.raises(InputError, match=r"old\.de.*--encoding"):
+        list(iterate_lines(tmp_path / "old.de"))
     assert read_lines(tmp_path / "old.de", encoding) == text.splitlines()
+    assert list(iterate_lines(tmp_path / "old.de", encoding)) == text.splitlines()
+
+
+def test_the_message_for_a_utf16_file_gives_the_flag(tmp_path):
+    (tmp_path / "a.de").write_bytes(TEXT.encode("utf-16"))
+    with pytest.raises(InputError, match="Add --encoding utf-16"):
+        read_lines(tmp_path / "a.de")
+
+
+@pytest.mark.parametrize(("source", "reference"), [("ab", "ab  "), ("ab ", "ab"), ("ab ", "ab  ")])
+def test_blank_lines_after_the_last_segment_do_not_count(write, source, reference):
+    corpus = read_aligned("x", write("a.de", source), [write("a.en", reference)])
+    assert corpus.sources == ("a", "b")
+    assert corpus.references == (("a", "b"),)
 
 
 def test_a_cut_gzip_is_an_error(tmp_path):
@@ -68,7 +85,7 @@ def test_a_quote_in_a_table_is_text_and_a_missing_tab_an_error(write):
         read_columns("x", write("b.tsv", [*rows, "3\tseul"]))
 
 
-def test_blank_lines_and_a_wrong_script_are_doubted():
+def test_blank_lines_and_a_wrong_script_give_warnings():
     corpus = Corpus("x", ("Привет", "", "Пока"), (("Hello", "Yes", " "),))
     blank_source, script, blank_reference = corpus_warnings(corpus, parse_pair("de"))
     assert "source is blank on line 2" in blank_source

@@ -1,6 +1,5 @@
-"""The file formats of the IWSLT and WMT evaluation campaigns."""
+"""Reads the files of the named IWSLT and WMT sets, on disk or inside their archives."""
 
-import html
 import re
 import tarfile
 import zlib
@@ -9,12 +8,10 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from robustbench.corpora.corpus import Corpus, aligned
+from robustbench.corpora.readers.sgml import parse_segments
 from robustbench.errors import InputError
 from robustbench.text.lines import decode, split_lines
 
-# These files are often not well-formed XML, so they are read by pattern, as sacrebleu reads them.
-_SEGMENT = re.compile(r"<seg\b[^>]*>(.*?)</seg>", re.DOTALL | re.IGNORECASE)
-_ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);")
 _METADATA = re.compile(r"\s*</?(?:doc|url|keywords|speaker|talkid|title|description|reviewer|translator|transcript)\b")
 _DAMAGE = (OSError, EOFError, tarfile.TarError, zlib.error)
 
@@ -59,11 +56,8 @@ def documents(root: Path, folder: str, archive: str) -> list[Document]:
 
 def read_sgml(name: str, source: Document, reference: Document) -> Corpus:
     def segments(document: Document) -> list[str]:
-        found = _SEGMENT.findall(decode(document.read(), str(document), "utf-8"))
-        return [
-            _ENTITY.sub(lambda entity: html.unescape(entity[0]), re.sub(r"\s*\n\s*", " ", text).strip())
-            for text in found
-        ]
+        text = decode(document.read(), str(document), "utf-8")
+        return [segment.text for segment in parse_segments(text, str(document))]
 
     return aligned(name, [(str(document), segments(document)) for document in (source, reference)])
 

@@ -1,0 +1,81 @@
+"""The interface of a reader: it takes a file and returns the texts in it. See docs/add-a-file-format.md."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from robustbench.text.languages import Pair
+from robustbench.text.lines import decode, read_bytes, split_lines
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that the user named, by their headers or, in a file without a header, by numbers from 1."""
+
+    source: str | None = None
+    references: Sequence[str] = ()
+    noisy: str | None = None
+
+    @property
+    def named(self) -> list[str]:
+        return [name for name in (self.source, *self.references, self.noisy) if name is not None]
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A file that the user gave, with the flags that say how to read it. It prints as its path."""
+
+    path: Path
+    pair: Pair
+    encoding: str = "utf-8"
+    columns: Columns = field(default_factory=Columns)
+
+    @cached_property
+    def content(self) -> bytes:
+        """The bytes of the file, unpacked if its name ends in `.gz`."""
+        return read_bytes(self.path)
+
+    def text(self) -> str:
+        """The content, decoded as `--encoding` says and without a byte order mark."""
+        return decode(self.content, str(self), self.encoding).removeprefix("\ufeff")
+
+    def lines(self) -> list[str]:
+        """The lines of the text, without their line ends."""
+        return split_lines(self.content, str(self), self.encoding)
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+
+@dataclass(frozen=True)
+class Contents:
+    """The texts in a file. Each sequence has one item for each segment."""
+
+    sources: Sequence[str]  # in a file of one language, its text
+    targets: Sequence[Sequence[str]] = ()  # a sequence for each translation; "" marks a segment without one
+    source_language: str | None = None  # the language tags, if the file states them
+    target_language: str | None = None
+    ids: Sequence[Hashable] | None = None  # if segments have ids, two files are aligned by them
+    noisy: Sequence[str] | None = None  # the sources as people wrote them, before they were corrected
+    columns: Sequence[str] = ()  # in a table, the names of the source's and the targets' columns
+    other_columns: Sequence[str] = ()  # in a table, the names of the columns that are not read
+    warnings: Sequence[str] = ()  # sentences for the terminal and the report
+
+
+class Reader(Protocol):
+    """A reader is registered under the ending of the files that it reads, and is built without arguments.
+
+    A reader that heeds `--src-column` and the other column flags has the attribute `has_columns = True`.
+    """
+
+    def read(self, file: InputFile) -> Contents:
+        """Raises `InputError`, with the file and the place in it, if the file is damaged."""
+
+
+class PlainLines:
+    """Plain text with one segment on each line."""
+
+    def read(self, file: InputFile) -> Contents:
+        return Contents(file.lines())

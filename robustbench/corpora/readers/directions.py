@@ -1,0 +1,70 @@
+"""Matches the languages that a bilingual file states with the pair that the user asked for."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from robustbench.corpora.readers.base import Contents, InputFile
+from robustbench.errors import InputError
+from robustbench.text.language_codes import find_code
+from robustbench.text.languages import Language, Pair, is_language
+
+Direction = tuple[str | None, str | None]  # the tags of a file's source and target, where it states them
+
+
+def _code(tag: str) -> str:
+    return re.split("[-_@.]", tag.strip())[0]
+
+
+def names_language(tag: str, language: Language) -> bool:
+    """Whether a tag such as `de-AT` or gettext's `sr_RS@latin` names the language, in any region or script."""
+    code = _code(tag)
+    return find_code(Language(language.base), [code], any_script=True) is not None
+
+
+def _stated(tag: str | None) -> str | None:
+    """The tag, if it names a language. Templates hold such tags as LANGUAGE and `und`."""
+    return tag if tag and is_language(_code(tag)) else None
+
+
+def _fits(direction: Direction, pair: Pair) -> bool:
+    """A side whose language is not stated fits any language. If the pair has one language, only its source counts."""
+    source, target = map(_stated, direction)
+    if source and not names_language(source, pair.source):
+        return False
+    if pair.source == pair.target:
+        return bool(source) or not (target and names_language(target, pair.source))
+    return not target or names_language(target, pair.target)
+
+
+def _reversed(direction: Direction, pair: Pair) -> bool:
+    """Whether the file's targets are the sources of the pair."""
+    return not _fits(direction, pair) and _fits((direction[1], direction[0]), pair)
+
+
+def choose_directions(directions: Iterable[Direction], pair: Pair) -> list[Direction]:
+    """In a file with several pairs of languages, those to read. If none suits, `orient` will say so."""
+    stated = list(dict.fromkeys(directions))
+    forward = [each for each in stated if _fits(each, pair)]
+    return forward or [each for each in stated if _reversed(each, pair)] or stated[:1]
+
+
+def orient(file: InputFile, contents: Contents) -> Contents:
+    """The contents with the pair's source language as their source. A bilingual file serves both directions."""
+    pair, direction = file.pair, (contents.source_language, contents.target_language)
+    source, target = map(_stated, direction)
+    if not contents.targets or not (source or any(text.strip() for texts in contents.targets for text in texts)):
+        return contents
+    language_of_sources = pair.source
+    if _reversed(direction, pair):
+        contents = replace(contents, sources=contents.targets[0], targets=[contents.sources])
+        language_of_sources = pair.target
+    elif not _fits(direction, pair):
+        origin = f" from {source}" if source else ""
+        goal = f" into {target}" if target else ""
+        raise InputError(f"{file} holds translations{origin}{goal}, but --lang is {pair}.")
+    # PO files seldom state the language of their messages, because it is nearly always English.
+    if target and not source and language_of_sources.base != "en" and pair.source != pair.target:
+        warning = f"{file} does not state its source language. It is taken to be {language_of_sources}, as in --lang."
+        return replace(contents, warnings=[*contents.warnings, warning])
+    return contents

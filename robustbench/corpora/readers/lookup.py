@@ -1,0 +1,88 @@
+"""Chooses the reader for a file, by the file's ending or else by its first bytes."""
+
+import codecs
+import json
+import re
+
+from robustbench.config import registry
+from robustbench.corpora.corpus import stem_and_language
+from robustbench.corpora.readers.base import InputFile, PlainLines, Reader
+from robustbench.errors import InputError
+
+_PROLOG = rb"(?:<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTYPE[^>\[]*(?:\[.*?\]\s*)?>\s*)*+"
+# How the files of a reader start.
+_READABLE = {
+    "xliff": _PROLOG + rb"<(?:\w+:)?xliff\b",
+    "tmx": _PROLOG + rb"<tmx\b",
+    "wmt-xml": _PROLOG + rb"<dataset\b.*<src\b",
+    "sgm": _PROLOG + rb"(?i:<(?:mteval|srcset|refset|tstset|doc)\b.*<seg\b)",
+    "srt": rb"\d+ *\r?\n[\d:,.]+ *--> *\d",
+    "po": rb'(?:#[^\n]*\n\s*)*+(?:msgctxt|msgid) +".*\nmsgstr',
+}
+# How files of other kinds start, and their usual endings. Read as lines, their markup would be scored.
+_UNREADABLE = {
+    "an HTML page": (rb"(?i:<!DOCTYPE html|<html[\s>])", "html htm xhtml"),
+    "an XML file that is not XLIFF, TMX or a WMT test set": (rb"<\?xml\s|<!DOCTYPE\s", "xml resx tbx plist dita ttml"),
+    "a JSON document": (None, "json arb xcstrings ipynb"),
+    "a YAML file": (None, "yaml yml"),
+    "a file of program resources": (None, "properties strings stringsdict ini toml ftl"),
+    "a compiled gettext catalogue": (rb"\xde\x12\x04\x95|\x95\x04\x12\xde", ""),
+    "a WebVTT subtitle file": (rb"WEBVTT\b", "vtt"),
+    "a subtitle file that is not SRT": (rb"\[Script Info\]", "ass ssa sbv sub"),
+    "a PDF document": (rb"%PDF-", "pdf"),
+    "an RTF document": (rb"\{\\rtf", "rtf"),
+    "an office document": (rb"\xd0\xcf\x11\xe0", "doc docx xls xlsb ods odt ppt pptx idml numbers"),
+    "an archive or a packed file": (
+        rb"PK\x03\x04|\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd",
+        "zip tar tgz bz2 xz 7z",
+    ),
+    "a binary table": (rb"PAR1\x15|ARROW1|SQLite format 3", "parquet arrow sqlite sdltm"),
+}
+_MARKS = codecs.BOM_UTF8 + codecs.BOM_UTF16_LE + b" \t\r\n"
+
+
+def _json_kind(file: InputFile) -> str | None:
+    """Whether the file is JSON. Text can start with a bracket too, so the answer comes from parsing it."""
+
+    def parses(text: str) -> bool:
+        try:
+            json.loads(text)
+        except (ValueError, RecursionError):
+            return False
+        return True
+
+    if all(line.lstrip().startswith("{") and parses(line) for line in file.lines() if line.strip()):
+        return "jsonl"
+    return "json" if parses(file.text()) else None
+
+
+def _refusal(file: InputFile, kind: str) -> InputError:
+    return InputError(
+        f"{file} is {kind}, which robustbench does not read. Save its text with one segment on each line, or as CSV, "
+        "TSV, XLSX, JSONL, TMX, XLIFF, PO or SRT."
+    )
+
+
+def find_reader(file: InputFile) -> Reader:
+    ending = stem_and_language(file.path)[1].lower()
+    if ending in registry.names("reader"):
+        return registry.load("reader", ending)()
+    start = file.content[: 2**16].replace(b"\0", b"").lstrip(_MARKS)  # without its NUL bytes, UTF-16 reads as ASCII
+    for name, pattern in _READABLE.items():
+        if re.match(pattern, start, re.DOTALL):
+            return registry.load("reader", name)()
+    if ending in file.pair.code_pair:  # as in test.arb, where the ending is Arabic's code
+        ending = ""
+    if not any(ending in endings.split() for _, endings in _UNREADABLE.values()) and re.match(
+        rb'[\[{][\s\[{]*"', start
+    ):
+        ending = _json_kind(file) or ending
+        if ending == "jsonl":
+            return registry.load("reader", ending)()
+    for kind, (_, endings) in _UNREADABLE.items():
+        if ending in endings.split():
+            raise _refusal(file, kind)
+    for kind, (signature, _) in _UNREADABLE.items():
+        if signature and re.match(signature, start):
+            raise _refusal(file, kind)
+    return PlainLines()

@@ -1,0 +1,32 @@
+"""Subtitles in SubRip's format."""
+
+import io
+import re
+
+from pysubs2 import SSAFile
+
+from robustbench.corpora.readers.base import Contents, InputFile
+from robustbench.corpora.readers.inline import Code, render
+from robustbench.errors import InputError
+
+_FORMATTING = re.compile(r"(</?(?:[biu]|font)\b[^<>]*>|\{\\[^{}]*\})", re.IGNORECASE)  # such as <i> and {\an8}
+
+
+class Srt:
+    """SubRip subtitles. Each subtitle is a segment."""
+
+    def read(self, file: InputFile) -> Contents:
+        text = io.StringIO(file.text(), newline=None)
+        subtitles = SSAFile.from_file(text, format_="srt", keep_html_tags=True)
+        if not subtitles:
+            raise InputError(f"{file} has no subtitles. Each needs a line such as 00:00:01,000 --> 00:00:02,500.")
+        sources = []
+        for number, subtitle in enumerate(subtitles, start=1):
+            if re.search(r"\d:\d\d.*-->|-->.*\d:\d\d", subtitle.text):  # pysubs2 takes a damaged line of times for text
+                raise InputError(
+                    f"{file}: the times after subtitle {number} are not like 00:00:01,000 --> 00:00:02,500."
+                )
+            parts = _FORMATTING.split(subtitle.text.replace("\\N", "\n"))
+            sources += render([[Code(part) if place % 2 else part for place, part in enumerate(parts)]])
+        # Two languages are often timed a little differently, so the times are no ids.
+        return Contents(sources)
