@@ -119,7 +119,7 @@ def read_lexicon(path: Path, encoding: str = "utf-8") -> Lexicon:
     header = _header(rows[0]) if rows else None
     rows = rows[1:] if header else rows
     roles = header or _counted_columns(rows) or []
-    if _most(rows, lambda cells: len(cells) > 2 and re.fullmatch("[-=<>→]+", cells[1])):
+    if not header and _most(rows, lambda cells: len(cells) > 2 and re.fullmatch("[-=<>→]+", cells[1])):
         raise rows[0].error(f"an arrow or a dash stands between the words. {_FORMAT}")
     found: dict[str, Counter[str]] = defaultdict(Counter)
     for row in rows:

@@ -56,7 +56,8 @@ def read(content, name, lang="en-de", references=()):
 
 
 DOOR, SALT = unit("Open the door", "Öffne die Tür", 'id="1"'), unit("Salt &amp; pepper", "Salz &amp; Pfeffer", 'id="2"')
-MESSAGES = '#: a.c:1\nmsgid "Open the door"\nmsgstr ""\n"Öffne "\n"die Tür"\n\nmsgid "Salt & pepper"\nmsgstr "Salz & Pfeffer"\n'
+MESSAGES = '#: a.c:1\nmsgid "Open the door"\nmsgstr ""\n"Öffne "\n"die Tür"\n\n'
+MESSAGES += 'msgid "Salt & pepper"\nmsgstr "Salz & Pfeffer"\n'
 BILINGUAL = {
     "a.xlf": xliff1(f"<group>{DOOR}</group>{SALT}"),
     "trados.sdlxliff": xliff1(
@@ -69,7 +70,8 @@ BILINGUAL = {
     ),
     "a.xliff": xliff2(
         '<unit id="1"><notes><note>A hint</note></notes>'
-        '<segment><source>Open the <mrk id="m" type="term">door</mrk></source><target>Öffne\n   die Tür</target></segment>'
+        '<segment><source>Open the <mrk id="m" type="term">door</mrk></source>'
+        "<target>Öffne\n   die Tür</target></segment>"
         "<ignorable><source> </source></ignorable>"
         "<segment><source>Salt &amp; pepper</source><target><![CDATA[Salz & Pfeffer]]></target></segment></unit>"
     ),
