@@ -14,7 +14,7 @@ from robustbench.stats.significance import holm, p_value
 
 @dataclass(frozen=True)
 class SystemSummary:
-    """What the tests need of a system: for each noise its area, and that area's change and retention."""
+    """For each noise, a system's mean score over the levels (its area), and the delta and retention of that mean."""
 
     area: Mapping[str, Estimate]
     delta: Mapping[str, Estimate]
@@ -37,11 +37,11 @@ def count_tests(configuration: Configuration, systems: int) -> int:
 def _differences(
     first: SystemSummary, second: SystemSummary, metric: MetricRecord
 ) -> Iterator[tuple[str, str, Estimate]]:
-    """Loss is judged by the share kept where there is one, since in points a weak system has less to lose."""
+    """Losses are compared by retention where possible, because a weak system has fewer points to lose."""
     for noise in first.area:
         if noise != CLEAN or not metric.consistency:
             yield noise, "area", first.area[noise] - second.area[noise]
-        # With consistency every system starts from the same score, and the two tests are one.
+        # With consistency every system starts from the same score, so the two tests would be the same.
         if noise != CLEAN and not metric.consistency:
             shares = first.retention[noise] - second.retention[noise]
             if np.isfinite([shares.value, *shares.resampled]).all():
@@ -50,18 +50,18 @@ def _differences(
                 yield noise, "delta", first.delta[noise] - second.delta[noise]
 
 
-def compare_systems(standings: Mapping[str, SystemSummary], metric: MetricRecord, segments: int) -> list[Comparison]:
-    """Every pair of systems under every noise, corrected as one family."""
+def compare_systems(summaries: Mapping[str, SystemSummary], metric: MetricRecord, segments: int) -> list[Comparison]:
+    """Tests every pair of systems under every noise. Holm's correction covers all these tests together."""
     found = []
-    for system, versus in itertools.combinations(standings, 2):
-        for noise, figure, difference in _differences(standings[system], standings[versus], metric):
+    for system, versus in itertools.combinations(summaries, 2):
+        for noise, quantity, difference in _differences(summaries[system], summaries[versus], metric):
             low, high = difference.interval()
             found.append(
                 Comparison(
                     metric=metric.label,
                     noise=noise,
-                    test="scores" if figure == "area" else "loses",
-                    figure=figure,
+                    test="scores" if quantity == "area" else "loses",
+                    figure=quantity,
                     system=system,
                     versus=versus,
                     difference=difference.value,

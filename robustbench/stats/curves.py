@@ -1,4 +1,4 @@
-"""One system's scores in one metric over a run's grid, and the figures that sum them up."""
+"""One system's scores in one metric under all conditions of a run, and their summaries."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -17,6 +17,15 @@ _NEAR_ZERO = 0.01  # as a share of the highest possible score
 
 def scorer(metric: MetricRecord) -> Callable[[Floats], Floats]:
     return registry.load("metric", metric.kind).score
+
+
+def near_zero(clean: float, metric: MetricRecord) -> bool:
+    """Whether a clean score is too low to have a retention.
+
+    Such a system matches a few words by chance, and noise hardly changes that. It would look robust.
+    """
+    least = _NEAR_ZERO * metric.bounds[1] if metric.bounds else 0.5 * 10**-metric.decimals
+    return metric.ratios and clean < least
 
 
 @dataclass(frozen=True)
@@ -50,30 +59,25 @@ class Curves:
         return [self.conditions[condition] for condition in self.configuration.conditions(noise, p)]
 
     def at(self, noise: str, p: float | None) -> Estimate:
-        """The mean over the seeds and, for the overall curve, over the noisers that change enough."""
+        """The mean over the seeds. The overall curve is also the mean over the noisers that change enough tokens."""
         if noise == OVERALL:
             return mean([self.at(each.label, p) for each in self.configuration.effective])
         return mean(self.seeds(noise, p))
 
     def area(self, noise: str) -> Estimate:
-        """The mean score over the levels of p. Clean text and a real twin have only their one score."""
+        """The mean score over the levels of p. Clean text and real noise have only one score each."""
         if noise in (CLEAN, REAL):
             return self.at(noise, None)
         return mean([self.at(noise, p) for p in self.configuration.levels])
 
     def retention(self, score: Estimate) -> Estimate:
-        """The score as a share of the clean score. It is NaN if the metric has no ratios or the clean score is near 0.
-
-        A system that scores near 0 matches a few words by chance, and noise hardly changes that. It would look robust.
-        """
-        metric = self.metric
-        least = _NEAR_ZERO * metric.bounds[1] if metric.bounds else 0.5 * 10**-metric.decimals
-        if not metric.ratios or self.clean.value < least:
+        """The score as a share of the clean score. It is NaN if ratios have no meaning or that is near 0."""
+        if not self.metric.ratios or near_zero(self.clean.value, self.metric):
             return Estimate(math.nan, score.resampled * math.nan)
         return score.over(self.clean)
 
     def half_point(self, noise: str) -> Estimate:
-        """The first p at which half the clean score is gone, on straight lines between levels. Infinite if never."""
+        """The first p at which half the clean score is lost, by linear interpolation. Infinite if there is none."""
         levels = [0.0, *self.configuration.levels]
         kept = [self.retention(each) for each in (self.clean, *(self.at(noise, p) for p in levels[1:]))]
         shares = np.array([[each.value, *each.resampled] for each in kept])  # [levels, 1 + resamples]

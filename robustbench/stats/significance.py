@@ -12,7 +12,7 @@ _ROUNDING = 1e-9
 
 
 def resamples_for(tests: int, alpha: float = ALPHA) -> int:
-    """Enough that the least possible p is a quarter of the level that the first of Holm's steps asks for."""
+    """Enough resamples that the smallest possible p-value is a quarter of Holm's strictest threshold."""
     return RESAMPLES * max(2, math.ceil(4 * tests / alpha / RESAMPLES))
 
 
@@ -23,9 +23,9 @@ def _student(t: float, freedom: int) -> float:
 
 
 def p_value(difference: Estimate, segments: int) -> float:
-    """Two-sided: how often a resampled difference lies as far from the observed one as that lies from 0.
+    """The two-sided p-value: how often a resampled difference is as far from the observed one as that is from 0.
 
-    On few segments the bootstrap is too sure of itself, so p is never below that of a t test on its standard error.
+    On few segments the bootstrap gives p-values that are too small. So the result is never below that of a t test.
     """
     size, spread = abs(difference.value), float(difference.resampled.std())
     if size < _ROUNDING or segments < 2:
@@ -37,7 +37,7 @@ def p_value(difference: Estimate, segments: int) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that, below any level, the chance of one false rejection or more is at most that level."""
+    """The adjusted p-values. Rejecting those below 0.05 gives a chance of at most 5% that any rejection is false."""
     adjusted, highest = [1.0] * len(p_values), 0.0
     for rank, place in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         adjusted[place] = highest = min(1.0, max(highest, (len(p_values) - rank) * p_values[place]))

@@ -5,13 +5,42 @@ import pandas as pd
 import pytest
 
 import robustbench
-from robustbench.stats.bootstrap import Bootstrap
+from robustbench.stats.bootstrap import Bootstrap, Estimate
 from robustbench.stats.significance import holm, p_value, resamples_for
 
 
 def difference(values, resamples=4000):
     rows = np.column_stack([values, np.ones(len(values))])
     return Bootstrap(len(values), resamples).estimates(lambda totals: totals[..., 0] / totals[..., 1], [rows])[0]
+
+
+def test_an_interval_is_numpys_percentiles():
+    values = np.random.RandomState(0).normal(size=1000)
+    assert Estimate(0, values).interval() == pytest.approx(np.percentile(values, [2.5, 97.5]), abs=1e-12)
+    values[:100] = np.inf
+    assert list(Estimate(0, values).interval()) == list(np.percentile(values, [2.5, 97.5], method="nearest"))
+    values[0] = np.nan
+    assert np.isnan(Estimate(0, values).interval()).all()
+
+
+def test_small_integer_types_and_small_blocks_give_the_sums_of_plain_resampling(monkeypatch):
+    conditions = list(np.random.RandomState(0).randint(200, size=(3, 30, 2)).astype(np.uint8))
+    conditions.append(conditions[0].copy())
+    monkeypatch.setattr("robustbench.stats.bootstrap._BLOCK", 80)
+    estimates = Bootstrap(30, 20, seed=1).estimates(lambda totals: totals[..., 0] - totals[..., 1], conditions)
+    draws = np.random.RandomState(1).randint(30, size=(20, 30))
+    for rows, estimate in zip(conditions, estimates, strict=True):
+        differences = rows[:, 0].astype(int) - rows[:, 1]
+        assert estimate.value == differences.sum()
+        assert estimate.resampled.tolist() == differences[draws].sum(1).tolist()
+
+
+def test_a_system_that_scores_near_0_has_no_retention(no_report):
+    result = robustbench.run(lambda texts: texts, "swap", dataset="sample", p=1, limit=50, metric="bleu,chrf")
+    bleu, chrf = (result.table[result.table.metric == name] for name in ("bleu", "chrf"))
+    assert 0 < bleu.score.iloc[0] < 1
+    assert bleu.retention.isna().all()
+    assert chrf.retention.notna().all()
 
 
 def test_holm_matches_a_calculation_by_hand():
@@ -74,6 +103,7 @@ def test_area_retention_and_half_point_follow_from_the_curves(write, no_report):
     assert row.retention == pytest.approx(np.mean(curve) / clean, abs=1e-5)
     assert row.half_p == pytest.approx(np.interp(clean / 2, [*curve[::-1], clean], [*levels[::-1], 0]), abs=1e-5)
     assert all(row[f"{name}_low"] < row[name] < row[f"{name}_high"] for name in ("area", "retention", "half_p"))
-    assert (summary.retention["case"], summary.half_p["case"]) == (1, math.inf)
+    assert summary.retention["case"] == 1
+    assert summary.half_p["case"] == math.inf
     assert summary.area["overall"] == pytest.approx((row.area + clean) / 2, abs=1e-5)
     assert table.seed_min[1] < table.score[1] < table.seed_max[1]
