@@ -1,8 +1,7 @@
-"""BLEU, chrF and TER.
+"""BLEU, chrF and TER, with the statistics and signatures of sacrebleu.
 
-The statistics are sacrebleu's own. Two steps are written again here for whole arrays, and the tests hold them
-equal: from sums to a score, which a bootstrap needs a thousand times for each condition, and counting n-grams
-against one reference, which would take most of a sweep's scoring.
+Two steps are written again here, for whole arrays. One goes from sums to a score, which the bootstrap does thousands of
+times. The other counts n-grams against a single reference. tests/metrics/test_scores.py holds both equal to sacrebleu.
 """
 
 from collections.abc import Sequence
@@ -13,20 +12,42 @@ from pydantic import Field
 from sacrebleu.metrics import BLEU, CHRF, TER
 
 from robustbench.errors import InputError
-from robustbench.metrics.base import Scale, TestSet
-from robustbench.metrics.ngrams import count_ngrams, count_word_ngrams
+from robustbench.metrics.base import Hypotheses, ScoreScale, TestSet
+from robustbench.metrics.ngrams import Integers, count_ngrams, count_word_ngrams
 from robustbench.stats.arrays import Floats
-from robustbench.text.languages import Language
+from robustbench.text.languages import Language, english_name
 
 Tokeniser = Literal["13a", "intl", "char", "none", "zh", "ja-mecab", "ko-mecab"]
+References = Sequence[Sequence[str | None]]
+
+_CHUNK = 512  # hypotheses that are counted at once; their arrays then fit the processor's cache
+_HAN = ("Hans", "Hant", "Hani")
+
+
+def _tokeniser_for(target: Language) -> Tokeniser:
+    if target.base in ("ja", "ko") and target.script != "Latn":
+        return "ja-mecab" if target.base == "ja" else "ko-mecab"
+    if target.script in _HAN:
+        return "zh"
+    return "13a" if target.spaced else "char"
+
+
+def _without_blanks(references: Sequence[Sequence[str]]) -> References:
+    """A blank among a segment's references is no reference. sacrebleu would count it as one of length 0."""
+    rows = [
+        [line if line.strip() or not "".join(lines).strip() else None for line in lines]
+        for lines in zip(*references, strict=True)
+    ]
+    return list(zip(*rows, strict=True))
 
 
 def bleu_scorer(target: Language, references: Sequence[Sequence[str]], **options: Any) -> BLEU:
-    """sacrebleu's BLEU, with its tokeniser for the target language unless one is named."""
+    """sacrebleu's BLEU. Unless a tokeniser is named, it is the one for the target language's script."""
+    tokeniser = options.pop("tokenize", None) or _tokeniser_for(target)
     try:
-        return BLEU(trg_lang=target.code, references=references, force=True, **options)
+        return BLEU(tokenize=tokeniser, references=_without_blanks(references), force=True, **options)  # type: ignore[arg-type]
     except RuntimeError:
-        extra = (options.get("tokenize") or target.code)[:2]
+        extra = tokeniser[:2]
         raise InputError(f"BLEU needs the MeCab tokeniser for {extra}. Run: pip install 'sacrebleu[{extra}]'") from None
 
 
@@ -34,86 +55,113 @@ def _ratio(top: Floats, bottom: Floats) -> Floats:
     return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0)
 
 
-def _split_work(test_set: TestSet, in_arrays: bool = True) -> tuple[Sequence[str] | None, Sequence[Sequence[str]]]:
-    """The sole reference, if it is counted here, and the references that sacrebleu is to prepare.
-
-    In that case sacrebleu gets one line, which is all that its signature needs.
-    """
-    if in_arrays and len(test_set.references) == 1:
-        return test_set.references[0], [test_set.references[0][:1]]
-    return None, test_set.references
+def _no_spaces(target: Language, consequence: str) -> str:
+    return f"{english_name(target)} is written without spaces between words, so {consequence}"
 
 
 class _Sacrebleu:
-    scale = Scale()
+    scale = ScoreScale()
     needs_references = True
     costly = False
+    warnings: Sequence[str] = ()
 
     def __init__(self, scorer: Any) -> None:
         self._scorer = scorer
         self.signature = str(scorer.get_signature())
 
-    def statistics(self, hypotheses: Sequence[tuple[int, str]]) -> Sequence[Sequence[float]]:
-        # sacrebleu has no public call that keeps the references' n-grams and gives a segment's counts.
-        scorer = self._scorer
-        return [
-            scorer._compute_segment_statistics(scorer._preprocess_segment(text), scorer._ref_cache[index])
-            for index, text in hypotheses
-        ]
+    def _segment_statistics(self, index: int, prepared: str) -> list[float]:
+        # sacrebleu has no public call that keeps the references' n-grams and gives one segment's counts.
+        return list(self._scorer._compute_segment_statistics(prepared, self._scorer._ref_cache[index]))
 
 
-class Bleu(_Sacrebleu):
+class _NgramMetric(_Sacrebleu):
+    """With a single reference, the n-grams are counted in arrays. Otherwise sacrebleu counts them."""
+
+    _single_reference: Sequence[str] | None
+
+    def _references_for_sacrebleu(self, test_set: TestSet, in_arrays: bool = True) -> Sequence[Sequence[str]]:
+        self._single_reference = test_set.references[0] if in_arrays and len(test_set.references) == 1 else None
+        # One line is enough for sacrebleu to write its signature.
+        return test_set.references if self._single_reference is None else [self._single_reference[:1]]
+
+    def _count(self, hypotheses: Sequence[str], references: Sequence[str], owners: Integers) -> Integers:
+        raise NotImplementedError
+
+    def statistics(self, hypotheses: Hypotheses) -> Floats:
+        if self._single_reference is None:
+            prepare = self._scorer._preprocess_segment
+            return np.array([self._segment_statistics(index, prepare(text)) for index, text in hypotheses], float)
+        parts = []
+        for start in range(0, len(hypotheses), _CHUNK):
+            indices, texts = zip(*hypotheses[start : start + _CHUNK], strict=True)
+            segments, owners = np.unique(indices, return_inverse=True)
+            parts.append(self._count(texts, [self._single_reference[index] for index in segments], owners))
+        return np.concatenate(parts).astype(float)
+
+
+class Bleu(_NgramMetric):
     """sacrebleu's BLEU, with the tokeniser for the target language."""
 
     title = "BLEU"
     columns = ("length", "reference_length", *(f"{count}{n}" for count in ("correct", "total") for n in range(1, 5)))
 
     def __init__(self, test_set: TestSet, *, tokenize: Tokeniser | None = None, lowercase: bool = False) -> None:
-        self._sole_reference, references = _split_work(test_set)
-        super().__init__(bleu_scorer(test_set.pair.target, references, tokenize=tokenize, lowercase=lowercase))
+        target, references = test_set.pair.target, self._references_for_sacrebleu(test_set)
+        super().__init__(bleu_scorer(target, references, tokenize=tokenize, lowercase=lowercase))
+        if not target.spaced and tokenize in ("13a", "intl", "none"):
+            self.warnings = [_no_spaces(target, f"BLEU with tokenize={tokenize} is right only for segmented text.")]
+        elif references and not any(len(self._tokens(line)) >= 4 for lines in test_set.references for line in lines):
+            self.warnings = ["No reference has four tokens, so BLEU is 0 even for a perfect translation. Use chrF."]
 
-    def statistics(self, hypotheses: Sequence[tuple[int, str]]) -> Sequence[Sequence[float]]:
-        if not self._sole_reference:
-            return super().statistics(hypotheses)
-        segments, owners = np.unique([index for index, _ in hypotheses], return_inverse=True)
-        references = [self._scorer._preprocess_segment(self._sole_reference[index]).split() for index in segments]
-        words = [self._scorer._preprocess_segment(text).split() for _, text in hypotheses]
-        counts = count_word_ngrams(words, references, owners, 4)
-        totals = (np.array([len(each) for each in words])[:, None] - np.arange(4)).clip(0)
-        return list(np.column_stack([totals[:, 0], counts[:, 0, 1], counts[:, :, 2], totals]).tolist())
+    def _tokens(self, text: str) -> list[str]:
+        if self._scorer.tokenizer_signature != "13a":
+            return list(self._scorer._preprocess_segment(text).split())
+        # No rule of 13a looks across a space, so only words with a sign in them need its slow regular expressions.
+        tokens = []
+        for word in (text.lower() if self._scorer.lowercase else text).rstrip().split(" "):
+            if word.isalnum():
+                tokens.append(word)
+            elif word[:-1].isalnum() and word[-1] in ".,?!":
+                tokens += (word[:-1], word[-1])
+            else:
+                tokens += self._scorer.tokenizer(word).split()
+        return tokens
+
+    def _count(self, hypotheses: Sequence[str], references: Sequence[str], owners: Integers) -> Integers:
+        words = list(map(self._tokens, hypotheses))
+        counts = count_word_ngrams(words, list(map(self._tokens, references)), owners, 4)
+        totals = (np.array(list(map(len, words)))[:, None] - np.arange(4)).clip(0)
+        return np.column_stack([totals[:, 0], counts[:, 0, 1], counts[:, :, 2], totals])
 
     @staticmethod
     def score(totals: Floats) -> Floats:
         length, reference_length, correct, total = totals[..., 0], totals[..., 1], totals[..., 2:6], totals[..., 6:]
-        # "exp" smoothing: the first order without a match counts half a match, the next a quarter.
+        # "exp" smoothing: the first order without a match counts half a match, and the next one a quarter.
         smoothed = np.where(correct > 0, correct, 0.5 ** np.cumsum(correct == 0, axis=-1))
         brevity = np.exp(np.minimum(0, 1 - _ratio(reference_length, length)))
         return 100 * brevity * _ratio(smoothed, total).prod(-1) ** 0.25 * correct.any(-1)
 
 
-class Chrf(_Sacrebleu):
-    """sacrebleu's chrF2."""
+class Chrf(_NgramMetric):
+    """sacrebleu's chrF2, an F-score of character n-grams."""
 
     def __init__(
         self, test_set: TestSet, *, word_order: Annotated[int, Field(ge=0, le=4)] = 0, lowercase: bool = False
     ) -> None:
-        self._sole_reference, references = _split_work(test_set, in_arrays=not word_order)
+        references: Any = _without_blanks(self._references_for_sacrebleu(test_set, in_arrays=not word_order))
         scorer = CHRF(word_order=word_order, lowercase=lowercase, references=references)
         super().__init__(scorer)
         self.title = "chrF" + "+" * word_order
         self.columns = [f"{count}{n + 1}" for n in range(scorer.order) for count in ("total", "reference", "correct")]
+        if word_order and not test_set.pair.target.spaced:
+            self.warnings = [_no_spaces(test_set.pair.target, f"{self.title} takes whole phrases for words. Use chrF.")]
 
-    def statistics(self, hypotheses: Sequence[tuple[int, str]]) -> Sequence[Sequence[float]]:
-        if not self._sole_reference:
-            return super().statistics(hypotheses)
+    def _count(self, hypotheses: Sequence[str], references: Sequence[str], owners: Integers) -> Integers:
+        def characters(texts: Sequence[str]) -> list[str]:
+            return ["".join(text.split()) for text in map(self._scorer._preprocess_segment, texts)]
 
-        def characters(text: str) -> str:
-            return "".join(self._scorer._preprocess_segment(text).split())
-
-        segments, owners = np.unique([index for index, _ in hypotheses], return_inverse=True)
-        references = [characters(self._sole_reference[index]) for index in segments]
-        counts = count_ngrams([characters(text) for _, text in hypotheses], references, owners, self._scorer.order)
-        return list(counts.reshape(len(hypotheses), -1).tolist())
+        counts = count_ngrams(characters(hypotheses), characters(references), owners, self._scorer.order)
+        return counts.reshape(len(hypotheses), -1)
 
     @staticmethod
     def score(totals: Floats) -> Floats:
@@ -135,9 +183,10 @@ class Ter(_Sacrebleu):
     """sacrebleu's translation edit rate. Lower is better."""
 
     title = "TER"
-    scale = Scale(higher_is_better=False, bounds=None)
+    scale = ScoreScale(higher_is_better=False, bounds=None)
     columns = ("edits", "reference_length")
     costly = True
+    _MOST_TOKENS = 500  # the search for shifts takes seconds at this length, and many minutes at a few thousand
 
     def __init__(
         self,
@@ -146,17 +195,44 @@ class Ter(_Sacrebleu):
         case_sensitive: bool = False,
         normalized: bool | None = None,
         asian_support: bool | None = None,
+        max_tokens: Annotated[int, Field(ge=1)] = _MOST_TOKENS,
     ) -> None:
-        # With sacrebleu's defaults, a line of Chinese or Japanese would be one word.
-        unspaced = test_set.pair.target.code in ("zh", "ja")
+        # With sacrebleu's defaults, a line in a script without spaces would be one word.
+        target = test_set.pair.target
+        asian = target.script in (*_HAN, "Jpan")
+        self._by_characters, self._max_tokens = not target.spaced and not asian, max_tokens
+        references: Any = _without_blanks([list(map(self._spaced, lines)) for lines in test_set.references])
         super().__init__(
             TER(
-                normalized=unspaced if normalized is None else normalized,
-                asian_support=unspaced if asian_support is None else asian_support,
+                normalized=asian if normalized is None else normalized,
+                asian_support=asian if asian_support is None else asian_support,
                 case_sensitive=case_sensitive,
-                references=test_set.references,
+                references=references,
             )
         )
+        if self._by_characters:
+            self.signature += "|split:char"
+        if max_tokens != self._MOST_TOKENS:
+            self.signature += f"|max:{max_tokens}"
+        for number, segment in enumerate(self._scorer._ref_cache, start=1):
+            if (count := max(map(len, segment["ref_words"]))) > max_tokens:
+                raise InputError(
+                    f"The reference of segment {number} has {count:,} tokens. TER is limited to {max_tokens:,}, "
+                    "because it is very slow on long segments. "
+                    f"Split the segment, use chrF, or give --metric ter,max_tokens={count}."
+                )
+
+    def _spaced(self, text: str) -> str:
+        return " ".join(text) if self._by_characters else text
+
+    def statistics(self, hypotheses: Hypotheses) -> list[list[float]]:
+        """An output may be twice as long as a reference may be. Each token after that counts as one deletion."""
+        rows, most = [], 2 * self._max_tokens
+        for index, text in hypotheses:
+            tokens = self._scorer._preprocess_segment(self._spaced(text)).split()
+            edits, length = self._segment_statistics(index, " ".join(tokens[:most]))
+            rows.append([edits + len(tokens[most:]), length])
+        return rows
 
     @staticmethod
     def score(totals: Floats) -> Floats:
