@@ -1,130 +1,145 @@
-"""COMET, through unbabel-comet."""
+"""COMET, through the package unbabel-comet.
+
+The model is called directly. Its own `predict` starts a Lightning trainer, which fails inside a Slurm job of several
+tasks.
+"""
 
 import hashlib
+import itertools
 import logging
-import warnings
 from collections import ChainMap
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from importlib import metadata
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from robustbench.config.devices import resolve_hardware, retry_on_out_of_memory
-from robustbench.errors import InputError, require
-from robustbench.metrics.base import Scale, TestSet
-from robustbench.stats.arrays import Floats
+from robustbench.metrics.base import Hypotheses, ScoreScale, TestSet, mean_score, present_references
+from robustbench.metrics.comet_loading import load_checkpoint, quietly
+from robustbench.metrics.encoder import BATCH_TOKENS
 
 log = logging.getLogger(__name__)
 
-Sample = dict[str, str]  # src, mt and perhaps ref
-_BATCH_PIECES = {"cpu": 768, "cuda": 16_384}
-_PRECISIONS = {"float32": "fp32", "bfloat16": "bf16"}
+T = TypeVar("T")
+R = TypeVar("R")
+Sample = dict[str, str]  # with the keys src, mt and perhaps ref
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Lightning announces the hardware at every call, and importing COMET sets up the root logger."""
-    root, disabled = logging.getLogger(), logging.root.manager.disable
-    handlers, level = root.handlers[:], root.level
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logging.disable(disabled)
-        root.handlers[:] = handlers
-        root.setLevel(level)
-
-
-def _load(name: str) -> tuple[Any, Path]:
-    comet = require("comet", "comet")
-    path = Path(name).expanduser().absolute()  # not resolved: a hub cache links to files with other names
-    try:
-        if path.is_dir():
-            path /= "checkpoints/model.ckpt"
-        elif not path.exists() and path.suffix != ".ckpt":
-            path = Path(comet.download_model(name))
-        return comet.load_from_checkpoint(path), path
-    except Exception as error:  # COMET raises bare Exceptions
-        raise InputError(
-            f"The COMET checkpoint '{name}' cannot be loaded: {error} Give a name on the Hugging Face hub that you can "
-            "reach and have access to, or a folder with hparams.yaml and checkpoints/model.ckpt."
-        ) from None
+def _each_tensor(value: Any, change: Callable[[Tensor], Tensor]) -> Any:
+    """A copy of nested tuples and mappings, with their tensors changed."""
+    if isinstance(value, Mapping):
+        return {key: _each_tensor(each, change) for key, each in value.items()}
+    if isinstance(value, tuple):
+        return tuple(_each_tensor(each, change) for each in value)
+    return change(value) if isinstance(value, Tensor) else value
 
 
 class Comet:
     """A learned metric: Unbabel/wmt22-comet-da, or comet:NAME for a hub name or a local checkpoint."""
 
     title = "COMET"
-    scale = Scale(bounds=None, true_zero=False, decimals=3)
+    scale = ScoreScale(bounds=None, true_zero=False, decimals=3)
     costly = True
     columns = ("score", "segments", "truncated")
+    score = staticmethod(mean_score)
 
     def __init__(self, test_set: TestSet, checkpoint: str = "Unbabel/wmt22-comet-da") -> None:
         self._test_set = test_set
         self._hardware = resolve_hardware(test_set.device, test_set.precision)
         log.info("Loading the COMET checkpoint %s.", checkpoint)
-        with _quietly():
-            self._model, path = _load(checkpoint)
+        with quietly():
+            self._model, path = load_checkpoint(checkpoint)
+        self._model.to(self._hardware.device).eval()
+        # A unified model, such as CometKiwi or xCOMET, joins these texts into one input. The others embed each apart.
+        self._joined = list(self._model.hparams.get("input_segments", []))
         self.needs_references = bool(self._model.requires_references())
-        # A unified model, such as xCOMET, reads a reference if there is one.
-        reads = self.needs_references or "ref" in self._model.hparams.get("input_segments", [])
-        self._references = test_set.references if reads else []
+        self._reads_references = bool(test_set.references) and (self.needs_references or "ref" in self._joined)
+        self._reuses_embeddings = type(self._model).__name__ in ("RegressionMetric", "ReferencelessRegression")
+        self._embeddings: dict[str, Tensor] = {}  # of sources and references, which recur in every condition
+        if self._reuses_embeddings:  # its forward pass is then given embeddings in place of tokens
+            self._model.get_sentence_embedding = lambda embeddings, _: embeddings
+        self._limit_autocast_to_encoder()
+
         with path.open("rb") as stream:
             digest = hashlib.file_digest(stream, "sha256")
         digest.update((path.parents[1] / "hparams.yaml").read_bytes())
+        references = len(test_set.references) if self._reads_references else 0
+        precision = "bf16,head:fp32" if self._hardware.precision == "bfloat16" else "fp32"
         self.signature = (
-            f"model:{checkpoint}|sha256:{digest.hexdigest()[:16]}|nrefs:{len(self._references)}|src:clean"
-            f"|prec:{_PRECISIONS[self._hardware.precision]}|version:{metadata.version('unbabel-comet')}"
+            f"model:{checkpoint}|sha256:{digest.hexdigest()[:16]}|nrefs:{references}|src:clean"
+            f"|prec:{precision}|version:{metadata.version('unbabel-comet')}"
         )
-        self._model.to(self._hardware.device).eval()
-        # These kinds embed each text apart, so a source or reference is embedded once for the whole sweep.
-        self._embeds_apart = type(self._model).__name__ in ("RegressionMetric", "ReferencelessRegression")
-        self._kept: dict[str, Tensor] = {}
-        if self._embeds_apart:  # its forward pass is then given the embeddings in place of pieces
-            self._model.get_sentence_embedding = lambda embeddings, _: embeddings
+        if self._joined:
+            self.signature += "|input:joined"
+        if references > 1 and not all(line.strip() for lines in test_set.references for line in lines):
+            self.signature += "|blank:skipped"
+
+    def _limit_autocast_to_encoder(self) -> None:
+        """In bfloat16, the head could only give scores in steps of 0.004."""
+        forward = self._model.encoder.forward
+
+        def encode(*arguments: Any, **options: Any) -> Any:
+            with self._hardware.autocast():
+                states = forward(*arguments, **options)
+            return _each_tensor(states, lambda each: each.float() if each.is_floating_point() else each)
+
+        self._model.encoder.forward = encode
+
+    def _in_batches(self, work: Callable[[Sequence[T]], list[R]], items: Sequence[T], sizes: Sequence[int]) -> list[R]:
+        """Items with similar numbers of tokens share a batch. The results are in the order of the items."""
+        pending, results = sorted(range(len(items)), key=lambda place: -sizes[place]), {}
+        while pending:
+            count = max(1, BATCH_TOKENS[self._hardware.device.type] // sizes[pending[0]])
+            batch, pending = pending[:count], pending[count:]
+            results |= dict(zip(batch, retry_on_out_of_memory(work, [items[each] for each in batch]), strict=True))
+        return [results[place] for place in range(len(items))]
 
     def _embed(self, texts: Sequence[str]) -> list[Tensor]:
-        pieces = self._model.encoder.prepare_sample(list(texts)).to(self._hardware.device)
-        return list(self._model.compute_sentence_embedding(pieces["input_ids"], pieces["attention_mask"]))
+        tokens = self._model.encoder.prepare_sample(list(texts)).to(self._hardware.device)
+        return list(self._model.compute_sentence_embedding(tokens["input_ids"], tokens["attention_mask"]))
 
     def _predict(self, samples: Sequence[Sample]) -> list[float]:
-        gpus = [self._hardware.device.index or 0] if self._hardware.device.type == "cuda" else []
-        return list(self._model.predict(samples, gpus=len(gpus), devices=gpus or None, progress_bar=False).scores)
+        batch = _each_tensor(self._model.prepare_for_inference(samples), lambda each: each.to(self._hardware.device))
+        return list(self._model.predict_step(batch)["scores"].tolist())
 
-    @torch.inference_mode()
     def _predict_from_embeddings(self, samples: Sequence[Sample], lengths: Mapping[str, int]) -> list[float]:
-        embeddings = ChainMap({}, self._kept)
-        pending = sorted((text for text in lengths if text not in embeddings), key=lambda text: -lengths[text])
-        while pending:
-            size = max(1, _BATCH_PIECES[self._hardware.device.type] // lengths[pending[0]])
-            batch, pending = pending[:size], pending[size:]
-            embeddings.update(zip(batch, retry_on_out_of_memory(self._embed, batch), strict=True))
-        self._kept |= {text: embeddings[text].clone() for each in samples for key, text in each.items() if key != "mt"}
+        new = [text for text in lengths if text not in self._embeddings]
+        embedded = self._in_batches(self._embed, new, [lengths[text] for text in new])
+        embeddings = ChainMap(dict(zip(new, embedded, strict=True)), self._embeddings)
+        for sample in samples:
+            self._embeddings |= {text: embeddings[text].clone() for key, text in sample.items() if key != "mt"}
         inputs = {f"{key}_input_ids": torch.stack([embeddings[each[key]] for each in samples]) for key in samples[0]}
         return list(self._model(**inputs, **{f"{key}_attention_mask": None for key in samples[0]}).score.tolist())
 
-    def statistics(self, hypotheses: Sequence[tuple[int, str]]) -> Sequence[Sequence[float]]:
-        """With several references, a segment's score is the mean over them."""
-        samples = [
-            {"src": self._test_set.sources[index].strip(), "mt": text.strip(), **reference}
-            for index, text in hypotheses
-            for reference in [{"ref": lines[index].strip()} for lines in self._references] or [{}]
-        ]
-        encoder, texts = self._model.encoder, list(dict.fromkeys(text for each in samples for text in each.values()))
-        with _quietly(), self._hardware.autocast():
-            lengths = dict(zip(texts, map(len, encoder.tokenizer(texts)["input_ids"]), strict=True))
-            scores = self._predict_from_embeddings(samples, lengths) if self._embeds_apart else self._predict(samples)
-        longest = [max(lengths[text] for text in each.values()) for each in samples]
-        means = np.reshape(scores, (len(hypotheses), -1)).mean(1)
-        truncated = np.reshape(longest, (len(hypotheses), -1)).max(1) > encoder.max_positions - 2
-        return [[float(mean), 1, int(cut)] for mean, cut in zip(means, truncated, strict=True)]
+    def _input_length(self, sample: Sample, lengths: Mapping[str, int]) -> int:
+        """The tokens of the longest input that the encoder gets. `lengths` count two special tokens for each text."""
+        if not self._joined:
+            return max(lengths[text] for text in sample.values())
+        parts = [lengths[text] - 2 for key, text in sample.items() if key in self._joined]
+        return 2 + sum(parts) + int(self._model.encoder.size_separator) * (len(parts) - 1)
 
-    @staticmethod
-    def score(totals: Floats) -> Floats:
-        return totals[..., 0] / totals[..., 1]
+    @torch.inference_mode()
+    def statistics(self, hypotheses: Hypotheses) -> list[list[float]]:
+        """With several references, a segment's score is the mean over them."""
+        groups = []
+        for index, text in hypotheses:
+            sample = {"src": self._test_set.sources[index].strip(), "mt": text.strip()}
+            references = present_references(self._test_set, index) if self._reads_references else []
+            groups.append([sample | {"ref": line.strip()} for line in references] or [sample])
+        samples = [sample for group in groups for sample in group]
+        encoder, texts = self._model.encoder, list(dict.fromkeys(text for each in samples for text in each.values()))
+        with quietly():
+            lengths = dict(zip(texts, map(len, encoder.tokenizer(texts)["input_ids"]), strict=True))
+            sizes = [self._input_length(sample, lengths) for sample in samples]
+            if self._reuses_embeddings:
+                scores = self._predict_from_embeddings(samples, lengths)
+            else:
+                scores = self._in_batches(self._predict, samples, sizes)
+        limit = encoder.max_positions if self._joined else encoder.max_positions - 2
+        results, rows = zip(scores, sizes, strict=True), []
+        for group in groups:
+            own_scores, own_sizes = zip(*itertools.islice(results, len(group)), strict=True)
+            rows.append([sum(own_scores) / len(group), 1, int(max(own_sizes) > limit)])
+        return rows

@@ -1,17 +1,16 @@
 """A user's Python function as a metric. The corpus score is the mean of the segment scores."""
 
 import inspect
-import pkgutil
 import sys
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from robustbench.config import registry
+from robustbench.config.imports import import_object
 from robustbench.config.specs import Spec, build
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.metrics.base import Hypotheses, Metric, ScoreScale, TestSet, mean_score, present_references
@@ -62,15 +61,7 @@ def _texts_for(function: ScoringFunction, name: str) -> tuple[dict[inspect.Param
 
 
 def _import(name: str) -> ScoringFunction:
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # last, so that a file in this folder hides no installed module
-    try:
-        with redirect_stdout(sys.stderr):
-            function = pkgutil.resolve_name(name)
-    except Exception as error:  # the module is the user's, and may raise anything
-        raise InputError(
-            f"py:{name} cannot be imported: {error}. Its module must be in this folder, installed or on PYTHONPATH."
-        ) from None
+    function = import_object(name)
     if not callable(function) or inspect.isclass(function):
         raise InputError(f"py:{name} is not a function. The form is py:MODULE:FUNCTION. {_FORM}")
     return function

@@ -1,19 +1,22 @@
 """The real unbabel-comet, on a tiny untrained checkpoint that is built here. Its scores mean nothing."""
 
+import argparse
 import csv
+import fractions
 from importlib.util import find_spec
 
 import pytest
 
 import robustbench
 from robustbench.corpora import catalogue
+from robustbench.metrics.base import TestSet
 from robustbench.text.languages import parse_pair
 
 needs_comet = pytest.mark.skipif(find_spec("comet") is None, reason="needs the extra 'comet'")
 SAMPLE = catalogue.load("sample", parse_pair("de"))
 
 
-def build(folder, kind):
+def build(folder, kind, extra=None, **options):
     import pytorch_lightning
     import tokenizers
     import torch
@@ -32,11 +35,11 @@ def build(folder, kind):
     )
     torch.manual_seed(0)
     model = getattr(models, kind)(
-        pretrained_model=str(folder / "encoder"), hidden_sizes=[8], load_pretrained_weights=False
+        pretrained_model=str(folder / "encoder"), hidden_sizes=[8], load_pretrained_weights=False, **options
     )
     (folder / "checkpoints").mkdir()
     (folder / "hparams.yaml").write_text(yaml.safe_dump(dict(model.hparams)))
-    state = {"state_dict": model.state_dict(), "hyper_parameters": dict(model.hparams)}
+    state = {"state_dict": model.state_dict(), "hyper_parameters": dict(model.hparams), "extra": extra}
     torch.save(state | {"pytorch-lightning_version": pytorch_lightning.__version__}, folder / "checkpoints/model.ckpt")
     return folder
 
@@ -106,7 +109,8 @@ def test_with_no_reference_only_a_reference_free_checkpoint_is_taken(checkpoint,
     table = robustbench.run(shout, "swap", metric=f"comet:{free},label=qe", **arguments).table
     samples = [{"src": line, "mt": line.upper()} for line in SAMPLE.sources[:4]]
     own = comet.load_from_checkpoint(free / "checkpoints/model.ckpt").predict(samples, gpus=0, progress_bar=False)
-    assert (table.metric[0], table.score[0]) == ("qe", pytest.approx(own.system_score, abs=2e-6))
+    assert table.metric[0] == "qe"
+    assert table.score[0] == pytest.approx(own.system_score, abs=2e-6)
 
 
 @needs_comet
@@ -115,3 +119,70 @@ def test_a_checkpoint_that_cannot_be_loaded_stops_the_run_before_any_translating
     with pytest.raises(robustbench.InputError, match="COMET"):
         robustbench.run(lambda _: pytest.fail("translated"), "swap", metric=f"comet:{broken}")
     assert not (tmp_path / "results").exists()
+
+
+def open_comet(folder, sources, references, precision="auto"):
+    from robustbench.metrics.comet import Comet
+
+    return Comet(TestSet(parse_pair("de"), sources, references, "cpu", precision), str(folder))
+
+
+@needs_comet
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("UnifiedMetric", {"input_segments": ["mt", "src"]}),
+        ("XCOMETMetric", {"encoder_model": "XLM-RoBERTa"}),
+    ],
+)
+def test_a_model_that_joins_its_inputs_scores_under_slurm_and_counts_cut_inputs(tmp_path, monkeypatch, kind, options):
+    import comet
+
+    folder = build(tmp_path / "joined", kind, word_layer=1, **options)
+    model = comet.load_from_checkpoint(folder / "checkpoints/model.ckpt")
+    assert len(model.encoder.tokenizer("the " * 10)["input_ids"]) <= 13  # so a word here is one token
+    sources, references = [SAMPLE.sources[0], "the " * 76], [SAMPLE.references[0][0], "the"]
+    outputs = [SAMPLE.references[0][1], "the " * 450]
+    rows = zip(sources, outputs, references, strict=True)
+    samples = [dict(zip(("src", "mt", "ref"), map(str.strip, row), strict=True)) for row in rows]
+    expected = model.predict(samples, gpus=0, progress_bar=False).scores
+    monkeypatch.setenv("SLURM_NTASKS", "4")
+    found = open_comet(folder, sources, [references]).statistics(list(enumerate(outputs)))
+    assert [row[0] for row in found] == pytest.approx(expected, abs=2e-6)
+    assert [row[2] for row in found] == [0, 1]
+
+
+@needs_comet
+def test_under_bfloat16_the_scores_keep_the_resolution_of_float32(checkpoint):
+    import torch
+
+    metric = open_comet(checkpoint, SAMPLE.sources, SAMPLE.references, "bfloat16")
+    scores = torch.tensor([row[0] for row in metric.statistics(list(enumerate(SAMPLE.sources[:5])))])
+    assert (scores != scores.bfloat16().float()).all()
+
+
+@needs_comet
+def test_comet_leaves_out_a_blank_reference(checkpoint):
+    one, two = (open_comet(checkpoint, ["Ja"], references) for references in ([["Yes"]], [["Yes"], [""]]))
+    assert two.statistics([(0, "Yep")]) == one.statistics([(0, "Yep")])
+
+
+@needs_comet
+def test_a_checkpoint_may_hold_settings_but_no_other_class(tmp_path):
+    assert open_comet(
+        build(tmp_path / "a", "RegressionMetric", argparse.Namespace(rate=1)), ["Ja"], [["Yes"]]
+    ).signature
+    with pytest.raises(robustbench.InputError, match=r"fractions\.Fraction.*not known to be safe"):
+        open_comet(build(tmp_path / "b", "RegressionMetric", fractions.Fraction(1, 2)), ["Ja"], [["Yes"]])
+
+
+@needs_comet
+def test_a_gated_model_names_the_licence_and_the_login(monkeypatch):
+    from huggingface_hub.errors import GatedRepoError
+
+    def refuse(**_):
+        raise GatedRepoError.__new__(GatedRepoError)  # its arguments differ between versions of the library
+
+    monkeypatch.setattr("comet.models.snapshot_download", refuse)
+    with pytest.raises(robustbench.InputError, match=r"Accept its licence.*hf auth login"):
+        open_comet("Unbabel/wmt22-cometkiwi-da", ["Ja"], [])
