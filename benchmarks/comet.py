@@ -1,4 +1,4 @@
-"""COMET over a `swap` sweep of 50 segments, loading aside.
+"""COMET over a `swap` sweep of 50 segments, without the time for loading.
 
 The checkpoint is built here: XLM-R base under an untrained head. It costs what a real one of that size would, and its
 scores mean nothing.

@@ -1,4 +1,4 @@
-"""BLEU and chrF with intervals, for what the shipped bpe model makes of clean text and ten levels of `swap`."""
+"""BLEU and chrF with intervals, on the outputs of the shipped bpe model for clean text and ten levels of `swap`."""
 
 import json
 import os
@@ -27,26 +27,32 @@ def texts(folder: Path) -> tuple[list[str], list[str], list[list[str]]]:
 
 def statistics_with(metric: str, folder: Path) -> Any:
     """Opens a metric as a sweep does. Returns it with the call that gives its statistics for each condition."""
+    from robustbench.checks.base import Output
     from robustbench.config.progress import no_progress
-    from robustbench.formats.run_directory import Condition
     from robustbench.metrics.base import TestSet
-    from robustbench.sweep.measures import choose_metrics, open_measure
-    from robustbench.sweep.scoring import segment_statistics
+    from robustbench.sweep.resolve.metrics import choose_metrics, plan_metric
+    from robustbench.sweep.results.scoring import score_outputs
     from robustbench.text.segments import Translation
 
     sources, references, outputs = texts(folder)
-    measure = open_measure(choose_metrics([metric], True)[0], TestSet(parse_pair("de"), sources, [references], "cpu"))
-    conditions = {
-        Condition("swap", level, 0) if level else Condition(): list(map(Translation, lines))
-        for level, lines in enumerate(outputs)
-    }
-    return measure.metric, lambda: list(segment_statistics(measure, "bpe", conditions, no_progress).values())
+    planned = plan_metric(choose_metrics([metric], True)[0], TestSet(parse_pair("de"), sources, [references], "cpu"))
+
+    def statistics() -> list[Any]:
+        scored = [
+            Output(index, source, source, Translation(lines[index]))
+            for index, source in enumerate(sources)
+            for lines in outputs
+        ]
+        rows = score_outputs(planned, scored, "", no_progress).reshape(len(sources), len(outputs), -1)
+        return list(rows.swapaxes(0, 1))
+
+    return planned.metric, statistics
 
 
 def ours(folder: Path) -> Work:
     from robustbench.stats.bootstrap import Bootstrap
 
-    statistics_with("chrf", folder)  # for its imports, as the peer has had its own
+    statistics_with("chrf", folder)[1]()  # so that imports are not timed, as for the peer
     segments = len(texts(folder)[0])
 
     def work() -> Outcome:

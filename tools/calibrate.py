@@ -2,8 +2,8 @@
 
     python tools/calibrate.py results/mttt-de-en
 
-The run's segments stand for a whole population, so its own figures are the true ones. Each trial draws a test set from
-them. Two equal systems are made by dealing the outputs of the run's first and last system at random, segment by
+The run's segments stand for a whole population, so its own results are the true ones. Each trial draws a test set from
+them. Two equal systems are made by swapping the outputs of the run's first and last system at random, segment by
 segment. It uses the run's first metric and its first two noisers. docs/statistics.md has the results.
 """
 
@@ -25,7 +25,7 @@ from robustbench.text.lines import read_lines
 SIZES, TRIALS = (20, 200, 2000), 1000
 
 
-def figures(curves: Curves) -> dict[str, Estimate]:
+def quantities(curves: Curves) -> dict[str, Estimate]:
     noise, levels = curves.configuration.effective[0].label, curves.configuration.levels
     area = curves.area(OVERALL)
     return {
@@ -49,16 +49,16 @@ def simulate(directory: RunDirectory, size: int) -> dict[str, float]:
     def curves(rows: np.ndarray, bootstrap: Bootstrap) -> Curves:
         return Curves.estimate(configuration, metric, dict(zip(conditions, rows, strict=True)), bootstrap)
 
-    truth = figures(curves(first, Bootstrap(whole.dataset.segments, 1)))
+    truth = quantities(curves(first, Bootstrap(whole.dataset.segments, 1)))
     intervals, tests = Bootstrap(size), Bootstrap(size, resamples_for(count_tests(configuration, 2)))
     random, outcomes = np.random.RandomState(size), defaultdict(list)
     for _ in range(TRIALS):
-        drawn, dealt = random.randint(whole.dataset.segments, size=size), random.rand(size, 1) < 0.5
+        drawn, swapped = random.randint(whole.dataset.segments, size=size), random.rand(size, 1) < 0.5
         one, other = first[:, drawn], last[:, drawn]
-        for name, estimate in figures(curves(one, intervals)).items():
+        for name, estimate in quantities(curves(one, intervals)).items():
             low, high = estimate.interval()
             outcomes[f"covers the {name}"].append(low <= truth[name].value <= high)
-        equals = {"a": np.where(dealt, one, other), "b": np.where(dealt, other, one)}
+        equals = {"a": np.where(swapped, one, other), "b": np.where(swapped, other, one)}
         found = compare_systems(
             {name: SystemSummary.of(curves(rows, tests)) for name, rows in equals.items()}, metric, size
         )

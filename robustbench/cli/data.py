@@ -58,13 +58,14 @@ def get(
     from robustbench.text.languages import parse_source_language
 
     if name == "natural":
-        language = parse_source_language(lang).code
+        language = parse_source_language(lang).base
         if language not in LEXICONS:
             raise unknown("lexicon language", language, LEXICONS)
         label, terms, downloads = f"The {language} lexicon", LEXICON_TERMS, [lexicon_download(language)]
     else:
         pair, (dataset, split) = catalogue.resolve_pair(name, lang), catalogue.find(name)
-        downloads = dataset.downloads(pair.code_pair) if pair.code_pair in dataset.pairs() else []
+        codes = dataset.codes_for(pair)
+        downloads = dataset.downloads(codes) if codes in dataset.pairs() else []
         if not downloads:
             dataset.require(pair, split)
         description, terms = dataset.about(pair)

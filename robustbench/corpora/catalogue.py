@@ -1,24 +1,40 @@
-"""The named sets, and how a name is resolved."""
+"""The catalogue of named data sets, and finding a set by its name."""
 
 import re
 from collections.abc import Collection
 from pathlib import Path
 
 from robustbench.config import folders
-from robustbench.corpora.corpus import Corpus
+from robustbench.corpora.corpus import Corpus, aligned
 from robustbench.corpora.dataset import AlignedFiles, Codes, Dataset, Registered, both_ways
 from robustbench.corpora.published import Iwslt, Mtnt, Mttt, Rocs, Wmt20
 from robustbench.corpora.sacrebleu_sets import SacrebleuSet, sacrebleu_names
 from robustbench.errors import InputError, unknown
-from robustbench.text.languages import Pair, parse_pair
+from robustbench.text.languages import Language, Pair, english_name, parse_pair
+from robustbench.text.lines import read_lines
 
 
 class _Sample(AlignedFiles):
+    """German has all 200 English lines. The other languages have the first 100."""
+
     def pairs(self) -> list[Codes]:
-        return both_ways("de")
+        return both_ways("ar cs de fr ja ko ru zh")
 
     def paths(self, codes: Codes, split: str) -> list[Path]:
         return [Path(__file__).parent / "sample" / f"sample.{code}" for code in codes]
+
+    def segments(self, codes: Codes, split: str) -> Corpus:
+        sources, references = (read_lines(path)[: self._size(codes)] for path in self.paths(codes, split))
+        return aligned(self.name, [("The sample's source", sources), ("its reference", references)])
+
+    def about(self, pair: Pair) -> tuple[str, str]:
+        codes = self.codes_for(pair)
+        other = english_name(Language(codes[1] if codes[0] == "en" else codes[0]))
+        return f"{self._size(codes)} everyday {other}-English pairs, model-written", self.terms
+
+    @staticmethod
+    def _size(codes: Codes) -> int:
+        return 200 if "de" in codes else 100
 
 
 _CATALOGUE = [
@@ -54,12 +70,12 @@ _CATALOGUE = [
         "Tatoeba contributors; CC BY 2.0 FR",
         origin="Tatoeba offers sentence pairs at tatoeba.org.",
     ),
-    _Sample("sample", "200 everyday German-English pairs, model-written", "Part of robustbench; MIT", ("test",)),
+    _Sample("sample", "Everyday sentences in nine languages, model-written", "Part of robustbench; MIT", ("test",)),
 ]
 
 
 def registered(name: str) -> Registered:
-    """The set that `data add` adds to, which need not exist yet."""
+    """The set that `data add` adds files to. It need not exist yet."""
     dataset = next((each for each in _CATALOGUE if each.name == name.lower()), None)
     if dataset is None and re.fullmatch(r"\w[\w.-]*", name):
         return Registered(name)
@@ -69,7 +85,7 @@ def registered(name: str) -> Registered:
 
 
 def datasets() -> dict[str, Dataset]:
-    """The catalogue, and the user's registered sets."""
+    """The sets in the catalogue, those that the user has added, and the downloaded sets of sacrebleu."""
     found: dict[str, Dataset] = {dataset.name: dataset for dataset in _CATALOGUE}
     for folder in sorted(folders.data_folder().glob("[!.]*/")):
         own = Registered(folder.name)
@@ -110,7 +126,7 @@ def find(spec: str) -> tuple[Dataset, str]:
 def resolve_pair(spec: str, lang: str) -> Pair:
     """The pair that `--lang` means for a set.
 
-    `sah-ru` alone means Yakut as it is written in Russia. For a set that has Yakut into Russian, it means that pair.
+    Alone, `zh-tw` means Chinese as it is written in Taiwan. For a set that has Chinese into Twi, it means that pair.
     """
     codes = tuple(lang.strip().lower().replace("_", "-").split("-"))
     return parse_pair(":".join(codes) if codes in find(spec)[0].pairs() else lang)
@@ -118,7 +134,7 @@ def resolve_pair(spec: str, lang: str) -> Pair:
 
 def installed(spec: str, pair: Pair) -> bool:
     dataset, split = find(spec)
-    return dataset.has(pair.code_pair, split)
+    return dataset.has(dataset.codes_for(pair), split)
 
 
 def load(spec: str, pair: Pair) -> Corpus:

@@ -1,4 +1,4 @@
-"""What a named set is, and the kind that users register themselves."""
+"""The base class of named data sets, and the sets that users add with `data add`."""
 
 import re
 from abc import ABC, abstractmethod
@@ -16,7 +16,7 @@ Codes = tuple[str, str]  # the source's and the target's language code
 
 
 def both_ways(others: str) -> list[Codes]:
-    """Each of the languages into English and out of it."""
+    """The pairs of each language into English and out of English."""
     return [codes for other in others.split() for codes in ((other, "en"), ("en", other))]
 
 
@@ -25,17 +25,22 @@ class Dataset(ABC):
     name: str
     description: str
     terms: str
-    splits: tuple[str, ...] = ("test", "dev", "train")  # the first is the default, and the set's test
+    splits: tuple[str, ...] = ("test", "dev", "train")  # the first is the default, and is the test set
 
     @abstractmethod
     def pairs(self) -> list[Codes]:
-        """The pairs that it may have."""
+        """The language pairs that the set has, whether or not they are installed."""
 
     @abstractmethod
     def present(self, codes: Codes, split: str) -> bool: ...
 
     @abstractmethod
     def segments(self, codes: Codes, split: str) -> Corpus: ...
+
+    def codes_for(self, pair: Pair) -> Codes:
+        """The codes under which the set has a pair. For `arb_Arab` they may be those of `ar`."""
+        base = (pair.source.base, pair.target.base)
+        return base if pair.code_pair not in self.pairs() and base in self.pairs() else pair.code_pair
 
     def downloads(self, codes: Codes) -> list[Download]:
         return []
@@ -44,7 +49,7 @@ class Dataset(ABC):
         return self.description, self.terms
 
     def how_to_get(self, pair: Pair, split: str) -> str:
-        if pair.code_pair not in self.pairs():
+        if self.codes_for(pair) not in self.pairs():
             return f"Its pairs are: {', '.join('-'.join(codes) for codes in self.pairs())}."
         return f"Download it with: robustbench data get {self.name} --lang {pair}"
 
@@ -52,7 +57,7 @@ class Dataset(ABC):
         return codes in self.pairs() and self.present(codes, split)
 
     def require(self, pair: Pair, split: str) -> None:
-        if not self.has(pair.code_pair, split):
+        if not self.has(self.codes_for(pair), split):
             where = f"There is no {self.label(split)} for {pair} in {folders.data_folder()}."
             raise UnavailableError(f"{where} {self.how_to_get(pair, split)}")
 
@@ -62,7 +67,7 @@ class Dataset(ABC):
     def read(self, pair: Pair, split: str) -> Corpus:
         self.require(pair, split)
         description, terms = self.about(pair)
-        corpus = self.segments(pair.code_pair, split)
+        corpus = self.segments(self.codes_for(pair), split)
         return replace(corpus, name=self.label(split), description=f"{description}; split {split}", terms=terms)
 
 
@@ -82,7 +87,7 @@ class AlignedFiles(Dataset):
 
 @dataclass(frozen=True)
 class Registered(AlignedFiles):
-    """Files that the user supplies, kept as `NAME/SPLIT.PAIR.LANGUAGE`. They serve both ways."""
+    """Files that the user supplies, kept as `NAME/SPLIT.PAIR.LANGUAGE`. They serve both directions."""
 
     description: str = "Your own files"
     terms: str = "Yours"
@@ -103,15 +108,16 @@ class Registered(AlignedFiles):
     def how_to_get(self, pair: Pair, split: str) -> str:
         command = f"robustbench data add {self.name} --lang {pair} --src FILE --ref FILE"
         flag = "" if split == "test" else f" --split {split}"
-        return f"{self.origin} Register aligned files, one segment a line, with: {command}{flag}".lstrip()
+        return f"{self.origin} Add aligned files, with one segment on each line, by running: {command}{flag}".lstrip()
 
     def add(self, corpus: Corpus, pair: Pair, split: str) -> None:
         if pair.source.code == pair.target.code:
             raise InputError(
-                f"A registered set needs two languages, and {pair} is one. Use --src and --ref in the run."
+                f"A registered set needs two languages, but {pair} has only one. Give the files to the run with "
+                "--src and --ref."
             )
         source, reference = self._stored(pair.code_pair, split)
         if source.exists() and self.read(pair, split).digest() != corpus.digest():
             raise InputError(f"{self.name} already has other text for {pair}. To replace it, delete {source} first.")
         files.write_lines(reference, corpus.references[0])
-        files.write_lines(source, corpus.sources)  # last, since it is what makes the set count as there
+        files.write_lines(source, corpus.sources)  # last, because the set counts as installed once this file exists

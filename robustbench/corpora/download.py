@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 class Download:
     url: str
     checksum: str | None  # as `md5:...`; None if the publisher gives none
-    needed: Sequence[Path]  # files that it must bring
-    # A pattern for the members to unpack. With none, the download itself is the one needed file.
+    needed: Sequence[Path]  # the files that must exist afterwards
+    # A pattern for the members to unpack. If it is None, the downloaded file itself is the needed file.
     unpack: str | None = None
 
     @property
@@ -78,7 +78,7 @@ def _check_size(path: Path, size: int) -> None:
 
 
 def _members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
-    """The regular files in a zip or a gzipped tar. Neither reader gives more of a file than its header states."""
+    """The regular files in a zip or a gzipped tar. Neither library reads more of a file than its header states."""
     if path.suffix == ".zip":
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
@@ -97,7 +97,7 @@ def _members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
 
 
 def unpack(path: Path, root: str | None, pattern: str, folder: Path) -> None:
-    """The members that fit the pattern. With a `root`, only what is in that top folder, and without its name."""
+    """Unpacks the members that fit the pattern. With a `root`, it unpacks only the contents of that top folder."""
     try:
         for name, content in _members(path):
             parts = PureWindowsPath(name).parts  # splits at either kind of slash
@@ -124,7 +124,7 @@ def _install_archive(path: Path, download: Download, pattern: str, url: str) -> 
 
 
 def install(downloads: Sequence[Download], mirror: str | None, progress: Progress) -> None:
-    """Fetches all, and only then installs. `mirror` is a web folder with the files under the publisher's names."""
+    """Downloads all files before it installs any. `mirror` is a web folder that holds the publisher's files."""
     pending = [download for download in downloads if not download.installed]
     if not pending:
         return

@@ -18,7 +18,7 @@ class Mttt(AlignedFiles):
         return both_ways("ar bg cs de fa fr he hu id ja ko pl pt ro ru tr uk vi zh")
 
     def paths(self, codes: Codes, split: str) -> list[Path]:
-        pair = f"en-{codes[codes[0] == 'en']}"
+        pair = f"en-{codes[1] if codes[0] == 'en' else codes[0]}"
         return [folders.data_folder() / f"multitarget-ted/{pair}/raw/ted_{split}_{pair}.raw.{code}" for code in codes]
 
     def downloads(self, codes: Codes) -> list[Download]:
@@ -46,12 +46,12 @@ class Mtnt(AlignedFiles):
         )
 
     def about(self, pair: Pair) -> tuple[str, str]:
-        if pair.source.code == "de":
+        if pair.source.base == "de":
             return "WMT20 robustness set 3, which stands in for MTNT because that has no German", "WMT20; for research"
         return super().about(pair)
 
     def how_to_get(self, pair: Pair, split: str) -> str:
-        if pair.source.code == "de" and split != "test":
+        if pair.source.base == "de" and split != "test":
             return "For German it has a test set only."
         return super().how_to_get(pair, split)
 
@@ -61,7 +61,7 @@ class Mtnt(AlignedFiles):
 
 
 class Iwslt(Dataset):
-    """Unpacked or still in their archives. A test archive has one side only, and the other is in its mirror image."""
+    """The files may still be in their archives. `de-en.tgz` has only the source; its reference is in `en-de.tgz`."""
 
     def pairs(self) -> list[Codes]:
         return both_ways("ar cs de fr ja ko zh")
@@ -94,11 +94,13 @@ class Iwslt(Dataset):
         ]
 
     def how_to_get(self, pair: Pair, split: str) -> str:
-        if pair.code_pair not in self.pairs() or (split in ("tst2016", "tst2017") and self.downloads(pair.code_pair)):
+        if self.codes_for(pair) not in self.pairs() or (
+            split in ("tst2016", "tst2017") and self.downloads(self.codes_for(pair))
+        ):
             return super().how_to_get(pair, split)
         return (
-            "It is a manual download: take the IWSLT 2016 archive for this pair from https://wit3.fbk.eu, "
-            f"then run: tar -xzf {pair.codes}.tgz -C {folders.data_folder() / 'iwslt'}"
+            "You must download it yourself: take the IWSLT 2016 archive for this pair from https://wit3.fbk.eu, "
+            f"then run: tar -xzf {'-'.join(self.codes_for(pair))}.tgz -C {folders.data_folder() / 'iwslt'}"
         )
 
 
@@ -138,16 +140,16 @@ class Wmt20(Dataset):
         return [Download(url, checksum, [folders.data_folder() / "wmt20/test.tgz"])]
 
     def how_to_get(self, pair: Pair, split: str) -> str:
-        if pair.code_pair not in self.pairs() or split == "test":
+        if self.codes_for(pair) not in self.pairs() or split == "test":
             return super().how_to_get(pair, split)
         return (
-            "It is a manual download: put the corpora from https://www.statmt.org/wmt20/translation-task.html "
-            f"in {self._training(pair.code_pair)}, as .tsv.gz files or as CORPUS.LANGUAGE pairs."
+            "You must download it yourself: put the corpora from https://www.statmt.org/wmt20/translation-task.html "
+            f"in {self._training(self.codes_for(pair))}, as .tsv.gz files or as CORPUS.LANGUAGE pairs."
         )
 
 
 class Rocs(AlignedFiles):
-    """The normalised lines are the source, and the lines as they were posted its noisy twin."""
+    """The normalised lines are the clean source, and the lines as they were posted are the noisy source."""
 
     def pairs(self) -> list[Codes]:
         return [("en", target) for target in ("cs", "de", "fr", "ru", "uk")]
@@ -157,14 +159,14 @@ class Rocs(AlignedFiles):
         return [folders.data_folder() / "RoCS-MT" / name for name in names]
 
     def segments(self, codes: Codes, split: str) -> Corpus:
-        *sides, twin = ((str(path), read_lines(path)) for path in self.paths(codes, split))
-        return aligned(self.name, sides, twin)
+        *sides, noisy = ((str(path), read_lines(path)) for path in self.paths(codes, split))
+        return aligned(self.name, sides, noisy)
 
     def how_to_get(self, pair: Pair, split: str) -> str:
-        if pair.code_pair not in self.pairs():
+        if self.codes_for(pair) not in self.pairs():
             return super().how_to_get(pair, split)
         return (
-            "It is a manual download: put the folders src and ref from https://github.com/rbawden/RoCS-MT "
+            "You must download it yourself: put the folders src and ref from https://github.com/rbawden/RoCS-MT "
             f"in {folders.data_folder() / 'RoCS-MT'}."
         )
 

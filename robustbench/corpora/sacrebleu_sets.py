@@ -1,4 +1,4 @@
-"""Every test set that sacrebleu knows, by its name there. sacrebleu parses it; the download is ours."""
+"""The test sets that sacrebleu knows, under the same names. robustbench downloads them, and sacrebleu parses them."""
 
 import copy
 import logging

@@ -3,6 +3,7 @@ import gzip
 import pytest
 
 from robustbench.corpora import catalogue
+from robustbench.corpora.checks import corpus_warnings
 from robustbench.corpora.corpus import read_folder
 from robustbench.text.languages import parse_pair
 
@@ -13,6 +14,28 @@ def test_the_sample_is_200_distinct_pairs_labelled_as_model_written():
     sample = catalogue.load("sample", parse_pair("de"))
     assert len(set(sample.sources)) == len(sample.references[0]) == 200
     assert "model-written" in sample.description
+
+
+@pytest.mark.parametrize("lang", ["ar", "arb_Arab", "cs", "fr", "ja", "ko", "ru", "zh"])
+def test_the_sample_has_100_lines_in_each_other_language_in_both_directions(lang):
+    pair = parse_pair(f"{lang}:en")
+    forward, backward = catalogue.load("sample", pair), catalogue.load("sample", parse_pair(f"en:{lang}"))
+    assert len(set(forward.sources)) == 100
+    assert forward.references[0] == catalogue.load("sample", parse_pair("de")).references[0][:100]
+    assert backward.references[0] == forward.sources
+    assert backward.sources == forward.references[0]
+    assert "model-written" in forward.description
+    assert corpus_warnings(forward, pair) == []
+
+
+@pytest.mark.parametrize("name", ["wmt21/B", "wmt21/b", "WMT21/B"])
+def test_a_name_is_found_in_any_case(name):
+    assert catalogue.find(name)[0].name == "wmt21/B"
+
+
+def test_two_codes_that_a_set_has_as_a_pair_are_that_pair():
+    assert catalogue.resolve_pair("wmt22", "sah-RU").code_pair == ("sah", "ru")
+    assert catalogue.resolve_pair("mttt", "pt-BR").code_pair == ("pt", "en")
 
 
 def test_the_sample_shares_no_line_with_the_shipped_models_training_text(real_data):
@@ -97,7 +120,7 @@ def test_the_list_gives_terms_and_what_is_missing(cli):
     assert "not installed: see robustbench data get mttt" in out
 
 
-def test_real_rocs_has_its_noisy_twin(real_data):
+def test_real_rocs_has_its_noisy_source(real_data):
     corpus = catalogue.load("rocs-mt", parse_pair("en-de"))
     assert len(corpus.sources) == len(corpus.noisy) == 1922
     assert sum(clean != noisy for clean, noisy in zip(corpus.sources, corpus.noisy, strict=True)) > 1000
