@@ -44,20 +44,19 @@ def ours(folder: Path) -> Work:
     from robustbench.config.devices import resolve_hardware
     from robustbench.config.progress import no_progress
     from robustbench.training.batches import TrainingData, TrainingPair
-    from robustbench.training.checkpoint import Learner
+    from robustbench.training.checkpoint import Checkpoint
     from robustbench.training.loop import Loop
     from robustbench.training.optimizers import build_optimizers
 
     recipe, model, pairs = _setting(folder)
-    learner, diet = (
-        Learner(model, build_optimizers(model, recipe.optimizer, 1)),
-        TrainingData([TrainingPair(*each) for each in pairs]),
-    )
-    loop = Loop(recipe, learner, None, resolve_hardware("cpu", "float32"), diet, lambda _: {"none": 0}, lambda: None)
+    checkpoint = Checkpoint(model, build_optimizers(model, recipe.optimizer, 1))
+    data = TrainingData([TrainingPair(*each) for each in pairs])
+    hardware = resolve_hardware("cpu", "float32")
+    loop = Loop(recipe, checkpoint, None, hardware, data, lambda _: {"bleu": {}, "mean": 0}, lambda: None)
 
     def work() -> Outcome:
         loop.run("bpe", no_progress)
-        return Outcome(_size(model), learner.state.tokens)
+        return Outcome(_size(model), checkpoint.state.tokens)
 
     return work
 

@@ -17,7 +17,9 @@ def train(
         str, Argument(metavar="RECIPE", help="An embedder such as bpe or visual, visual-robust, or a TOML file.")
     ],
     lang: options.Lang = "de",
-    preset: Annotated[str | None, Option(metavar="NAME", help="small (the default), iwslt or base.")] = None,
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="small (the default), multilingual, iwslt or base.")
+    ] = None,
     data: options.TrainingData = None,
     encoding: options.Encoding = "utf-8",
     minutes: options.Minutes = None,
@@ -34,20 +36,24 @@ def train(
 ) -> None:
     """Train a model from a recipe.
 
-    Flags override the recipe. Running a command again resumes it.
+    Flags override the recipe. If training is interrupted, run the same command again to resume it.
+
+    Give several source languages, as in --lang de,fr,ru, to train one model that reads them all.
     """
     from robustbench.config import folders
     from robustbench.config.devices import resolve_hardware
-    from robustbench.text.languages import parse_pair
     from robustbench.training import job as training
     from robustbench.training.card import CARD
+    from robustbench.training.data import parse_training_languages
     from robustbench.training.plan import is_done, plan_jobs
     from robustbench.training.recipe import budget, load_recipe
 
     overrides = _given(preset=preset)
     overrides |= {"data": _given(train=data or None), "training": budget(minutes, steps) | _given(seed=seed)}
     hardware = resolve_hardware(device, precision, training=True)
-    pair = parse_pair(lang)
+    pair, languages = parse_training_languages(lang)
+    if languages:
+        overrides["data"]["languages"] = languages
     folder = out or folders.models_folder() / pair.codes / Path(recipe).stem
     jobs = plan_jobs(load_recipe(recipe, overrides), pair, folder, encoding)
     if is_done(jobs[-1], overwrite):

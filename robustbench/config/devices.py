@@ -2,12 +2,12 @@
 
 import multiprocessing
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import torch
-from torch.utils.data import DataLoader, IterableDataset
+from torch.utils.data import DataLoader, Dataset
 
 from robustbench.errors import InputError, RobustbenchError, unknown
 
@@ -15,6 +15,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _PRECISIONS = ("auto", "float32", "bfloat16")
+_MOST_PREFETCH_WORKERS = 4
 
 
 @dataclass(frozen=True)
@@ -81,37 +82,43 @@ def retry_on_out_of_memory(work: Callable[[Sequence[T]], list[R]], batch: Sequen
     return retry_on_out_of_memory(work, batch[:middle]) + retry_on_out_of_memory(work, batch[middle:])
 
 
-class _Items(IterableDataset[Any]):
-    def __init__(self, items: Iterator[Any]) -> None:
-        self._items = items
+class _Calls(Dataset[Any]):
+    """A function, in the form in which PyTorch's loader can call it in worker processes."""
 
-    def __iter__(self) -> Iterator[Any]:
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function = function
+
+    def __getitem__(self, argument: Any) -> Any:
         try:
-            yield from self._items
+            return self._function(argument)
         except RobustbenchError as error:  # the loader would turn its message into a traceback
-            yield error
+            return error
 
 
-def _can_prefetch(device: torch.device) -> bool:
-    # A CPU has no core to spare. A thread would not do: fonts are not thread-safe, and the work holds the GIL.
-    return device.type == "cuda" and "fork" in multiprocessing.get_all_start_methods()
+def _prefetch_workers(device: torch.device) -> int:
+    # On a CPU no core is spare. Threads would not do: fonts are not thread-safe, and the work holds the GIL.
+    if device.type != "cuda" or "fork" not in multiprocessing.get_all_start_methods():
+        return 0
+    return max(1, min(_MOST_PREFETCH_WORKERS, torch.get_num_threads() - 1))
 
 
-def prefetch(items: Iterator[T], device: torch.device, depth: int) -> Iterator[T]:
-    """The same items. While a GPU works, a forked process makes up to `depth` of them in advance."""
-    if not _can_prefetch(device):
-        yield from items
+def prefetch(function: Callable[[T], R], arguments: Iterable[T], device: torch.device) -> Iterator[R]:
+    """The same as `map(function, arguments)`. While a GPU works, forked processes make the next results."""
+    workers = _prefetch_workers(device)
+    if not workers:
+        yield from map(function, arguments)
         return
     loader = DataLoader(
-        _Items(items),
+        _Calls(function),
+        sampler=arguments,
         batch_size=None,
-        collate_fn=lambda item: item,
-        num_workers=1,
-        prefetch_factor=depth,
+        collate_fn=lambda result: result,
+        num_workers=workers,
+        prefetch_factor=1,
         multiprocessing_context="fork",
         generator=torch.Generator(),  # or it would draw from the one that dropout uses
     )
-    for item in loader:
-        if isinstance(item, RobustbenchError):
-            raise item
-        yield item
+    for result in loader:
+        if isinstance(result, RobustbenchError):
+            raise result
+        yield result

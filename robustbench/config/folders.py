@@ -1,5 +1,6 @@
 """Where data, models and the cache live."""
 
+import json
 import os
 from pathlib import Path
 
@@ -7,31 +8,46 @@ import platformdirs
 
 PACKAGE = Path(__file__).parents[1]
 SHIPPED_MODELS = PACKAGE / "shipped"
+SEVERAL_LANGUAGES = "mul"  # ISO 639's code, which is the source language of a model that reads several
 
 
-def _place(variable: str, default: Path) -> Path:
+def _folder(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default).expanduser()
 
 
 def data_folder() -> Path:
-    return _place("ROBUSTBENCH_DATA", platformdirs.user_data_path("robustbench-mt") / "datasets")
+    return _folder("ROBUSTBENCH_DATA", platformdirs.user_data_path("robustbench-mt") / "datasets")
 
 
 def models_folder() -> Path:
-    return _place("ROBUSTBENCH_MODELS", platformdirs.user_data_path("robustbench-mt") / "models")
+    return _folder("ROBUSTBENCH_MODELS", platformdirs.user_data_path("robustbench-mt") / "models")
 
 
 def cache_folder() -> Path:
-    return _place("ROBUSTBENCH_CACHE", platformdirs.user_cache_path("robustbench-mt"))
+    return _folder("ROBUSTBENCH_CACHE", platformdirs.user_cache_path("robustbench-mt"))
 
 
 def lexicon(language: str) -> Path:
     return data_folder() / "natural-noise" / f"{language}.natural"
 
 
+def _source_languages(config: Path) -> list[str]:
+    try:
+        return list(json.loads(config.read_bytes())["source_languages"])
+    except (ValueError, KeyError, TypeError):  # one damaged model must not stop the runs of all the others
+        return []
+
+
 def models(pair: str) -> dict[str, Path]:
-    """The model folders for a pair such as `de-en`, by name. The user's own hide the shipped ones."""
-    configs = [
-        path for root in (SHIPPED_MODELS, models_folder()) for path in sorted(root.glob(f"{pair}/[!.]*/config.json"))
-    ]
+    """The model folders for a pair such as `de-en`, by name.
+
+    The user's own models come before the shipped ones. Among either, a model for this pair alone comes before one
+    that reads several languages.
+    """
+    source, _, target = pair.partition("-")
+    configs = []
+    for root in (SHIPPED_MODELS, models_folder()):
+        multilingual = sorted(root.glob(f"{SEVERAL_LANGUAGES}-{target}/[!.]*/config.json"))
+        configs += [path for path in multilingual if source in _source_languages(path)]
+        configs += sorted(root.glob(f"{pair}/[!.]*/config.json"))
     return {path.parent.name: path.parent for path in configs}

@@ -16,7 +16,9 @@ class Architecture(Settings):
     encoder_layers: PositiveInt
     decoder_layers: PositiveInt
     norm: Literal["pre", "post"] = "pre"
-    dropout: float = Field(0.0, ge=0, lt=1)
+    dropout: float = Field(0.0, ge=0, lt=1)  # on the embeddings and on the output of each sublayer
+    attention_dropout: float = Field(0.0, ge=0, lt=1)  # on the attention weights
+    activation_dropout: float = Field(0.0, ge=0, lt=1)  # on the hidden units of the feed-forward layers
 
     @model_validator(mode="after")
     def _width_divides(self) -> Self:
@@ -43,6 +45,8 @@ class Source(Settings):
 class ModelConfig(Settings):
     format_version: int = FORMAT_VERSION
     pair: str
+    # The languages that a model of several source languages reads. Its pair then starts with `mul`.
+    source_languages: list[str] = Field(default_factory=list)
     source: Source
     transformer: Architecture
     decoding: Decoding

@@ -27,6 +27,12 @@ _CPU_ENCODER_POSITIONS = 2_000
 _BLOCK = 2048  # lines cut into units, and sorted, at a time
 
 
+def _to_device(array: NDArray[Any], device: torch.device) -> Tensor:
+    """Copies from pinned memory, so that the CPU does not wait for the work that a GPU still has queued."""
+    tensor = torch.from_numpy(array)
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
+
+
 def pad(rows: Sequence[NDArray[Any]], device: torch.device) -> tuple[Tensor, Tensor]:
     """Arrays [S, ...] of unequal length to one zero-padded tensor [B, S, ...] and its mask [B, S]."""
     lengths = np.array([len(row) for row in rows])
@@ -34,7 +40,7 @@ def pad(rows: Sequence[NDArray[Any]], device: torch.device) -> tuple[Tensor, Ten
     for place, row in zip(padded, rows, strict=True):
         place[: len(row)] = row
     mask = np.arange(lengths.max()) < lengths[:, None]
-    return torch.from_numpy(padded).to(device), torch.from_numpy(mask).to(device)
+    return _to_device(padded, device), _to_device(mask, device)
 
 
 def _batches(lengths: Mapping[int, int], beam: int, device: str) -> Iterator[list[int]]:
@@ -103,12 +109,13 @@ class Model(nn.Module):
         beam, most = beam or self.config.decoding.beam, self.config.decoding.max_source_length
         texts = [text.strip() for text in texts]
         order = sorted((index for index, text in enumerate(texts) if text), key=lambda index: -len(texts[index]))
-        blocks = (
-            {index: self.embedder.encode(texts[index]) for index in order[start : start + _BLOCK]}
-            for start in range(0, len(order), _BLOCK)
-        )
+        blocks = [order[start : start + _BLOCK] for start in range(0, len(order), _BLOCK)]
+
+        def encode(block: list[int]) -> dict[int, Encoded]:
+            return {index: self.embedder.encode(texts[index]) for index in block}
+
         results = [Translation("", input_length=0, unknown=0)] * len(texts)
-        for sources in prefetch(blocks, self.device, depth=2) if len(order) > _BLOCK else blocks:
+        for sources in prefetch(encode, blocks, self.device) if len(blocks) > 1 else map(encode, blocks):
             lengths = {index: min(len(source.units), most) for index, source in sources.items()}
             for batch in _batches(lengths, beam, self.device.type):
                 found = retry_on_out_of_memory(

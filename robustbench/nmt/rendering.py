@@ -8,15 +8,16 @@ import hashlib
 import math
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import regex
 from bidi import algorithm as bidi
 from numpy.typing import NDArray
 
-from robustbench.nmt.typeface import typeface
+from robustbench.nmt.typeface import Typeface, typeface
 from robustbench.text.fonts import NOTO, font_bytes
 
 # Pixels are part of a model. Any change to them needs a new version, with this one kept for old models.
@@ -24,14 +25,20 @@ VERSION = 1
 
 PLACEHOLDER = "\ufffd"
 _ABOVE, _BELOW = 1.35, 0.65  # the frame in em, enough for two stacked Arabic marks
+_INK_MARGIN = 3  # pixels above and below the ink, when the line's height follows the ink
 _MOST_MARKS = 4  # on one letter. More could push the baseline down, so they count as missing
 
 _CLUSTER = regex.compile(r"\X")
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _JOINERS = "\u200c\u200d"  # invisible, but they decide how Arabic letters join
 _ARABIC = regex.compile(r"\p{Script_Extensions=Arabic}")
+# Text whose characters all have one of these bidirectional classes runs from left to right throughout.
+_LEFT_TO_RIGHT_CLASSES = frozenset({"L", "EN", "ES", "ET", "CS", "NSM", "WS", "ON"})
 # Text that is one left-to-right run of one-character clusters, if the first font has it all.
 _PLAIN = regex.compile(r"[[ -~\xa0-\u02ff\u0400-\u0481\u2010-\u2027]--\xad]*", regex.V1)
+
+
+LineHeight = Literal["2em", "ink"]
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,8 @@ class _Run:
 
 
 def _bidi_levels(bases: str) -> list[int]:
+    if _LEFT_TO_RIGHT_CLASSES.issuperset(map(unicodedata.bidirectional, bases)):
+        return [0] * len(bases)
     storage = bidi.get_empty_storage()
     storage["base_level"] = bidi.get_base_level(bases)
     storage["base_dir"] = "LR"[storage["base_level"]]
@@ -69,12 +78,24 @@ def _visual_order(runs: list[_Run]) -> list[_Run]:
 
 
 class Renderer:
-    def __init__(self, size: int, font: str = NOTO[0]) -> None:
-        self.size = size
+    def __init__(self, size: int, font: str = NOTO[0], line_height: LineHeight = "2em", kerning: bool = True) -> None:
+        self.size, self.kerning = size, kerning
         self.fonts = list(dict.fromkeys([font, *NOTO]))
         self.above, self.below = math.ceil(_ABOVE * size), math.ceil(_BELOW * size)
+        self._first = self._typeface(font)
+        self._drawable = lru_cache(maxsize=50_000)(self._split_by_font)
+        if line_height == "ink":
+            self.above, self.below = self._extent_of_ink()
         self.height = self.above + self.below
-        self._first = typeface(font, size)
+
+    def _typeface(self, font: str) -> Typeface:
+        return typeface(font, self.size, self.kerning)
+
+    def _extent_of_ink(self) -> tuple[int, int]:
+        """The rows above and below the baseline that a tall and a deep letter need, with a margin."""
+        font = self._first if self._first.characters.issuperset("dp") else self._typeface(NOTO[0])
+        rows = np.flatnonzero(font.draw("dp", "Latn", False, self.above, self.below).any(axis=1))
+        return self.above - int(rows[0]) + _INK_MARGIN, int(rows[-1]) + 1 - self.above + _INK_MARGIN
 
     def identity(self) -> dict[str, Any]:
         hashes = {name: hashlib.sha256(font_bytes(name)).hexdigest() for name in self.fonts}
@@ -89,7 +110,7 @@ class Renderer:
         columns = [np.zeros(0, np.int64)]
         for run in self._layout(text)[0]:
             width = self._draw(run).shape[1]
-            ends = np.cumsum(list(map(typeface(run.font, self.size).advance, run.clusters)))
+            ends = np.cumsum(list(map(self._typeface(run.font).advance, run.clusters)))
             places = np.searchsorted(ends, (np.arange(width) + 0.5) * ends[-1] / max(width, 1))
             columns.append(np.array(run.offsets)[places][:: -1 if run.level % 2 else 1])
         return np.concatenate(columns)
@@ -97,14 +118,14 @@ class Renderer:
     def _draw(self, run: _Run) -> NDArray[np.uint8]:
         text, right_to_left = "".join(run.clusters), run.level % 2 == 1
         script = "Arab" if right_to_left and _ARABIC.search(text) else "Latn"
-        return typeface(run.font, self.size).draw(text, script, right_to_left, self.above, self.below)
+        return self._typeface(run.font).draw(text, script, right_to_left, self.above, self.below)
 
     def _font_with(self, characters: str) -> str | None:
         if any(unicodedata.category(character) in ("Cc", "Cn") for character in characters):
             return None
-        return next((name for name in self.fonts if typeface(name, self.size).characters.issuperset(characters)), None)
+        return next((name for name in self.fonts if self._typeface(name).characters.issuperset(characters)), None)
 
-    def _drawable(self, cluster: str) -> tuple[list[tuple[str, str]], int]:
+    def _split_by_font(self, cluster: str) -> tuple[list[tuple[str, str]], int]:
         """A cluster as (text, font) parts, and how many of its characters cannot be drawn."""
         whole = unicodedata.normalize("NFC", _INVISIBLE.sub("", cluster))
         visible = whole[: 1 + _MOST_MARKS]

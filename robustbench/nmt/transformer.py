@@ -25,6 +25,7 @@ class Attention(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
         self.heads = shape.heads
+        self.dropout = nn.Dropout(shape.attention_dropout)
         self.query, self.key, self.value, self.output = (nn.Linear(shape.width, shape.width) for _ in range(4))
 
     def _split(self, states: Tensor) -> Tensor:
@@ -33,16 +34,24 @@ class Attention(nn.Module):
     def keys_and_values(self, states: Tensor) -> tuple[Tensor, Tensor]:
         return self._split(self.key(states)), self._split(self.value(states))
 
+    def _attend_plainly(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
+        if self.training and queries.dtype != torch.float32:
+            # In bfloat16 a CPU compiles a kernel for each new shape, which takes longer than these small products.
+            with torch.autocast("cpu", enabled=False):
+                return self._attend_plainly(queries.float(), keys.float(), values.float(), bias)
+        scores = (queries * queries.size(-1) ** -0.5) @ keys.transpose(2, 3)
+        return self.dropout((scores if bias is None else scores.add_(bias)).softmax(-1)) @ values
+
     def forward(self, states: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
         """`bias` is added to the scores: 0 where a position may be seen, and -inf where not."""
         queries = self._split(self.query(states))
         if states.is_cpu and (self.training or states.size(1) < 16):
             # On a CPU, plain products beat the fused kernel on the backward pass and on few queries.
-            scores = (queries * queries.size(-1) ** -0.5) @ keys.transpose(2, 3)
-            mixed = (scores if bias is None else scores.add_(bias)).softmax(-1) @ values
+            mixed = self._attend_plainly(queries, keys, values, bias)
         else:
             mask = None if bias is None else bias.to(queries.dtype)
-            mixed = functional.scaled_dot_product_attention(queries, keys, values, mask)
+            dropout = self.dropout.p if self.training else 0.0
+            mixed = functional.scaled_dot_product_attention(queries, keys, values, mask, dropout)
         return self.output(mixed.transpose(1, 2).flatten(2))
 
 
@@ -68,12 +77,13 @@ class FeedForward(nn.Module):
         super().__init__()
         self.around = Residual(shape)
         self.expand = nn.Linear(shape.width, shape.feed_forward)
+        self.dropout = nn.Dropout(shape.activation_dropout)
         self.contract = nn.Linear(shape.feed_forward, shape.width)
 
     def forward(self, states: Tensor) -> Tensor:
         # Flat, so that the ReLU works in place on a tensor of its own and not on a view.
         hidden = self.expand(self.around.enter(states).flatten(0, 1)).relu_()
-        return self.around.leave(states, self.contract(hidden).view_as(states))
+        return self.around.leave(states, self.contract(self.dropout(hidden)).view_as(states))
 
 
 class EncoderLayer(nn.Module):

@@ -37,8 +37,25 @@ def _with_room(content: bytes, font: TTFont) -> bytes:
     return bytes(patched)
 
 
+def _without_kerning(content: bytes, font: TTFont) -> bytes:
+    """The font with its kerning hidden, since pygame has no switch for it.
+
+    The `kern` table and the `kern` features of the `GPOS` table get a name that no shaper asks for.
+    """
+    patched = bytearray(content)
+    records = [12 + 16 * number for number in range(len(font.reader.tables))]  # the directory of tables
+    if "GPOS" in font:
+        table = font.reader.tables["GPOS"].offset
+        features = table + struct.unpack_from(">H", content, table + 6)[0]
+        records += [features + 2 + 6 * number for number in range(struct.unpack_from(">H", content, features)[0])]
+    for record in records:
+        if content[record : record + 4] == b"kern":
+            patched[record : record + 4] = b"kerz"
+    return bytes(patched)
+
+
 class Typeface:
-    def __init__(self, name: str, size: int) -> None:
+    def __init__(self, name: str, size: int, kerning: bool = True) -> None:
         content = font_bytes(name)
         try:
             tables = TTFont(io.BytesIO(content), lazy=True)
@@ -46,6 +63,8 @@ class Typeface:
             raise InputError(f"The font '{name}' cannot be read: {error}.") from None
         # pygame draws a box for a missing glyph and does not say so, hence the font's own table.
         self.characters = frozenset(map(chr, tables.getBestCmap()))
+        if not kerning:
+            content = _without_kerning(content, tables)
         pygame.font.init()
         self._font = pygame.font.Font(io.BytesIO(_with_room(content, tables)), size)
         self._advances: dict[str, float] = {}
@@ -69,5 +88,5 @@ class Typeface:
 
 
 @cache
-def typeface(name: str, size: int) -> Typeface:
-    return Typeface(name, size)
+def typeface(name: str, size: int, kerning: bool = True) -> Typeface:
+    return Typeface(name, size, kerning)

@@ -13,7 +13,7 @@ from robustbench.errors import InputError
 from robustbench.formats.model_card import training_data
 from robustbench.nmt.folder import load_model, model_hash
 from robustbench.systems.base import SystemContext
-from robustbench.text.languages import parse_pair
+from robustbench.text.languages import Pair, parse_language, stored_pair
 from robustbench.text.segments import Translation, View
 
 # Raised whenever the same folder and settings come to give other translations.
@@ -32,13 +32,15 @@ class NativeSystem:
         self._hardware = resolve_hardware(setting.device, setting.precision)
         self._model = load_model(path).to(self._hardware.device)
         config = self._model.config
-        if parse_pair(config.pair).codes != setting.pair.codes:
-            raise InputError(
-                f"The model in {path} translates {config.pair}, not {setting.pair}. Use --lang {config.pair}."
-            )
+        trained = stored_pair(config.pair)
+        pairs = [Pair(parse_language(source), trained.target) for source in config.source_languages] or [trained]
+        if setting.pair.base_codes not in [pair.base_codes for pair in pairs]:
+            names = ", ".join(map(str, pairs))
+            raise InputError(f"The model in {path} translates {names}, not {setting.pair}. Use --lang {pairs[0]}.")
         self._beam = beam or config.decoding.beam
         self.chunk = 16_384 if self._hardware.device.type == "cuda" else 1024
-        origin = "shipped model" if path.is_relative_to(folders.SHIPPED_MODELS) else f"model in {path}"
+        kind = f"model of {len(pairs)} source languages" if config.source_languages else "model"
+        origin = f"shipped {kind}" if path.is_relative_to(folders.SHIPPED_MODELS) else f"{kind} in {path}"
         self.description = f"the {origin} ({config.source.embedder} embedder, beam {self._beam})"
         self.training_data = training_data(path)
         self.fingerprint = {

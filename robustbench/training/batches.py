@@ -1,110 +1,159 @@
-"""Cuts an epoch into batches with little padding, in an order that a resumed run can find again."""
+"""Cuts an epoch into batches with little padding, in an order that a resumed run can find again.
 
+An epoch is split into pools of pairs. Each pool is encoded, sorted by length and cut into batches independently of the
+others, so worker processes can prepare several pools ahead.
+"""
+
+import itertools
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from robustbench.config.devices import prefetch
 from robustbench.errors import InputError
 from robustbench.nmt.model import Model
 from robustbench.nmt.vocabulary import END, START
 from robustbench.noisers.noise import Noise, Noised
+from robustbench.training.recipe import Training
 
-# Pairs encoded and sorted at a time. It bounds the memory that pictures take.
-_POOL = 40_000
+_POOL_PAIRS = 40_000  # this bounds the memory that the pictures of a visual model take
+_CACHE_BYTES = 2**30  # for clean sources that are already encoded
 
 
 @dataclass(frozen=True)
 class TrainingPair:
     source: str
     target: str
-    weight: float = 1.0
+    weight: float = 1.0  # how often an epoch shows it
+    noise: Noise | None = None  # the noise that its source gets, which suits its language
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """The pairs, and the noise that their sources get."""
-
     pairs: Sequence[TrainingPair]
-    noise: Noise | None = None
-    p: float = 0.0
+    p: float = 0.0  # the level of the pairs' noise
 
 
 @dataclass(frozen=True)
-class Example:
+class EncodedPair:
     text: str  # the clean source
     noised: Noised  # the source that `units` encode
     units: NDArray[Any]
     pieces: NDArray[np.int64]  # the target, between START and END
 
 
+Batch = list[EncodedPair]
+
+
 @dataclass(frozen=True)
-class Place:
-    """Where in the stream of batches the next one is."""
+class StreamPosition:
+    """Where the next batch is in the stream of batches."""
 
     epoch: int = 0
     pool: int = 0
     batch: int = 0
 
 
-def _epoch_pools(pairs: Sequence[TrainingPair], generator: np.random.Generator) -> list[NDArray[np.int64]]:
+@dataclass(frozen=True)
+class _Pool:
+    epoch: int
+    number: int
+    pairs: list[int]
+    last_of_epoch: bool
+
+
+def _pools(pairs: Sequence[TrainingPair], seed: int, start: StreamPosition) -> Iterator[_Pool]:
     weights = np.array([pair.weight for pair in pairs])
-    repeats = np.ceil(weights - generator.random(len(pairs))).astype(int)
-    order = generator.permutation(np.repeat(np.arange(len(pairs)), repeats))
-    return np.array_split(order, max(1, round(len(order) / _POOL)))
+    for epoch in itertools.count(start.epoch):
+        generator = np.random.default_rng([seed, epoch])
+        repeats = np.ceil(weights - generator.random(len(pairs))).astype(int)
+        order = generator.permutation(np.repeat(np.arange(len(pairs)), repeats))
+        parts = np.array_split(order, max(1, round(len(order) / _POOL_PAIRS)))
+        for number in range(start.pool if epoch == start.epoch else 0, len(parts)):
+            yield _Pool(epoch, number, parts[number].tolist(), number + 1 == len(parts))
 
 
-def _group(examples: list[Example], tokens: int) -> list[list[Example]]:
-    """Sorts by source length in steps of 8%, then by target length, up and down in turn."""
+def _rows_that_fit(tokens: int, longest: int) -> int:
+    """Large batches get a round number of rows. That gives fewer different shapes, whose kernels are then reused."""
+    rows = tokens // longest
+    return rows - rows % 8 if rows > 32 else rows
 
-    def key(example: Example) -> tuple[int, int]:
-        band = int(np.log(len(example.units)) / 0.08)
-        return band, len(example.pieces) * (-1) ** band
 
-    batches: list[list[Example]] = []
+def group_by_length(encoded: Sequence[EncodedPair], settings: Training) -> list[Batch]:
+    """Sorts by source length in bands of 8%, and within the bands by target length, up and down in turn."""
+
+    def key(pair: EncodedPair) -> tuple[int, int]:
+        band = int(np.log(len(pair.units)) / 0.08)
+        return band, len(pair.pieces) * (-1) ** band
+
+    batches: list[Batch] = []
     longest = 0
-    for example in sorted(examples, key=key):
-        length = len(example.pieces) - 1
+    for pair in sorted(encoded, key=key):
+        length = len(pair.units) if settings.batch_counts == "source" else len(pair.pieces) - 1
         longest = max(longest, length)
-        if not batches or longest * (len(batches[-1]) + 1) > tokens:
+        if not batches or len(batches[-1]) >= _rows_that_fit(settings.pass_tokens, longest):
             batches.append([])
             longest = length
-        batches[-1].append(example)
+        batches[-1].append(pair)
     return batches
 
 
-def _examples(diet: TrainingData, pool: Sequence[int], model: Model, seed: str) -> Iterator[Example]:
-    generator = random.Random(seed)
-    sample = getattr(model.embedder, "sample", None)
-    for pair in (diet.pairs[index] for index in pool):
+def target_pieces(model: Model, target: str) -> NDArray[np.int64]:
+    return np.array([START, *model.target_vocabulary.encode(target), END])
+
+
+@dataclass
+class _PoolEncoder:
+    """Turns a pool into its batches. A clean source is encoded only once, while the cache has room."""
+
+    data: TrainingData
+    model: Model
+    settings: Training
+    cache: dict[str, NDArray[Any]] = field(default_factory=dict)
+    cached_bytes: int = 0
+
+    def _units(self, text: str, clean: bool) -> NDArray[Any]:
+        units = self.cache.get(text)
+        if units is None:
+            units = self.model.embedder.encode(text).units
+            if clean and self.cached_bytes < _CACHE_BYTES:
+                self.cache[text] = units
+                self.cached_bytes += units.nbytes + 200  # with the overhead of the array and its entry
+        return units
+
+    def _encode(self, pair: TrainingPair, generator: random.Random) -> EncodedPair:
         noised = Noised(pair.source, (), 0)
-        if diet.noise is not None:
-            (noised,) = diet.noise.apply(pair.source, [diet.p], generator.getrandbits(64))
-        encoded = sample(noised.text, generator) if sample else model.embedder.encode(noised.text)
-        yield Example(
-            pair.source, noised, encoded.units, np.array([START, *model.target_vocabulary.encode(pair.target), END])
-        )
+        if pair.noise is not None:
+            (noised,) = pair.noise.apply(pair.source, [self.data.p], generator.getrandbits(64))
+        sample = getattr(self.model.embedder, "sample", None)
+        units = sample(noised.text, generator).units if sample else self._units(noised.text, not noised.edits)
+        return EncodedPair(pair.source, noised, units, target_pieces(self.model, pair.target))
+
+    def __call__(self, pool: _Pool) -> tuple[_Pool, list[Batch]]:
+        seed, most = self.settings.seed, self.model.config.decoding.max_source_length
+        generator = random.Random(f"{seed} {pool.epoch} {pool.number}")
+        encoded = (self._encode(self.data.pairs[index], generator) for index in pool.pairs)
+        batches = group_by_length([pair for pair in encoded if len(pair.units) <= most], self.settings)
+        if not batches:
+            raise InputError(f"Every source is longer than decoding.max_source_length, which is {most}.")
+        order = np.random.default_rng([seed, pool.epoch, pool.number + 1]).permutation(len(batches))
+        return pool, [batches[index] for index in order]
 
 
 def stream(
-    diet: TrainingData, model: Model, tokens: int, seed: int, start: Place
-) -> Iterator[tuple[list[Example], Place]]:
-    """Batches without end, each with the place of the one after it."""
-    most = model.config.decoding.max_source_length
-    place = start
-    while True:
-        pools = _epoch_pools(diet.pairs, np.random.default_rng([seed, place.epoch]))
-        examples = _examples(diet, pools[place.pool].tolist(), model, f"{seed} {place.epoch} {place.pool}")
-        batches = _group([example for example in examples if len(example.units) <= most], tokens)
-        if not batches:
-            raise InputError(f"Every source is longer than decoding.max_source_length, which is {most}.")
-        order = np.random.default_rng([seed, place.epoch, place.pool + 1]).permutation(len(batches))
-        last_pool = place.pool + 1 == len(pools)
-        after = Place(place.epoch + 1) if last_pool else Place(place.epoch, place.pool + 1)
-        for done in range(place.batch + 1, len(batches) + 1):
-            following = Place(place.epoch, place.pool, done) if done < len(batches) else after
-            yield batches[order[done - 1]], following
-        place = after
+    data: TrainingData, model: Model, settings: Training, start: StreamPosition
+) -> Iterator[tuple[Batch, StreamPosition]]:
+    """Batches without end, each with the position of the one after it."""
+    first = start.batch
+    pools = _pools(data.pairs, settings.seed, start)
+    for pool, batches in prefetch(_PoolEncoder(data, model, settings), pools, model.device):
+        next_pool = (
+            StreamPosition(pool.epoch + 1) if pool.last_of_epoch else StreamPosition(pool.epoch, pool.number + 1)
+        )
+        for done, batch in enumerate(batches[first:], start=first + 1):
+            yield batch, StreamPosition(pool.epoch, pool.number, done) if done < len(batches) else next_pool
+        first = 0

@@ -5,25 +5,23 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from robustbench.formats import files
 from robustbench.nmt.folder import read_config
+from robustbench.training.validation import best_validation
 
 RECORD, CARD = "training.json", "README.md"
 
 
-def _toml_value(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{json.dumps(key)} = {_toml_value(each)}" for key, each in value.items()) + " }"
-    return json.dumps(value, ensure_ascii=False)
-
-
 def _toml(recipe: Mapping[str, Any]) -> list[str]:
-    lines = [f"preset = {_toml_value(recipe['preset'])}"]
-    for name, table in recipe.items():
-        if isinstance(table, dict):
-            lines += ["", f"[{name}]"]
-            lines += [f"{key} = {_toml_value(value)}" for key, value in table.items() if value not in ([], {}, None)]
-    return lines
+    """The lines of a recipe file, without the settings that are empty."""
+    filled = {
+        name: {key: value for key, value in table.items() if value not in ([], {}, None)}
+        for name, table in recipe.items()
+        if isinstance(table, dict)
+    }
+    return tomli_w.dumps({**recipe, **filled}).splitlines()
 
 
 def _table(*rows: tuple[str, ...]) -> list[str]:
@@ -32,7 +30,11 @@ def _table(*rows: tuple[str, ...]) -> list[str]:
 
 
 def _effort(record: Mapping[str, Any]) -> str:
-    pairs, data = sum(each["pairs"] for each in record["data"]), ", ".join(each["name"] for each in record["data"])
+    pairs = sum(corpus["pairs"] for corpus in record["data"])
+    # A model of several languages has corpora such as `de-en/news` and `fr-en/news`, which are named once here.
+    languages = record["recipe"]["data"].get("languages")
+    names = [corpus["name"].partition("/")[2] if languages else corpus["name"] for corpus in record["data"]]
+    data = ", ".join(dict.fromkeys(names)) + (f" in {len(languages)} source languages" if languages else "")
     return f"{record['steps']:,} steps in {record['minutes']} minutes on {pairs:,} pairs from {data}"
 
 
@@ -42,10 +44,18 @@ def effort(folder: Path) -> str:
     return _effort(json.loads(record.read_bytes())) if record.exists() else "training that is not recorded"
 
 
+def validation_bleu(folder: Path) -> float | None:
+    """The mean validation BLEU of a model's weights, if its training is recorded."""
+    record = folder / RECORD
+    return best_validation(json.loads(record.read_bytes())["validations"])["mean"] if record.exists() else None
+
+
 def _advantages(record: Mapping[str, Any]) -> list[str]:
     """What this model had that a system it is compared with may not have had."""
     recipe, notes = record["recipe"], []
     teacher = recipe["teacher"]
+    if earlier := recipe["training"].get("start_from"):
+        notes.append(f"It continues `{earlier}`, which had had {record['teacher']}.")
     if teacher["model"]:
         notes.append(
             f"It started from the weights of `{teacher['model']}`, which had had {record['teacher']}. "
@@ -82,7 +92,7 @@ def summary(folder: Path) -> str:
 def write_card(folder: Path, name: str) -> None:
     record = json.loads((folder / RECORD).read_bytes())
     config, recipe = read_config(folder), record["recipe"]
-    best = max(reversed(record["validations"]), key=lambda validation: validation["mean"])
+    best = best_validation(record["validations"])
     sizes = {corpus["name"]: corpus["pairs"] for corpus in record["validation"]}
     scores = [(f"{key} (validation)", f"{sizes[key]:,}", "1", f"{bleu:.1f}") for key, bleu in best["bleu"].items()]
     scores += [
@@ -94,13 +104,13 @@ def write_card(folder: Path, name: str) -> None:
         (corpus["name"], f"{corpus['pairs']:,}", f"{weights.get(corpus['name'], 1):g}", corpus["terms"] or "not stated")
         for corpus in record["data"]
     ]
-    noise = recipe["noise"]
-    diet = f"sources with the noise `{noise['spec']}` at p = {noise['p']}" if noise["spec"] else "clean text"
+    noise, measure = recipe["noise"], "loss" if "loss" in best else "BLEU"
+    trained_on = f"sources with the noise `{noise['spec']}` at p = {noise['p']}" if noise["spec"] else "clean text"
     lines = [
-        f"# {name}, {config.pair}",
+        f"# {name}, {config.pair}" + (f" ({', '.join(config.source_languages)})" if config.source_languages else ""),
         "",
         f"A Transformer of {record['parameters'] / 1e6:.1f} million parameters with the `{config.source.embedder}` "
-        f"source embedder, trained by robustbench {record['robustbench']} on {diet}.",
+        f"source embedder, trained by robustbench {record['robustbench']} on {trained_on}.",
         "",
         "## Scores",
         "",
@@ -116,7 +126,7 @@ def write_card(folder: Path, name: str) -> None:
         "",
         f"{record['steps']:,} steps over {record['target_pieces'] / 1e6:.1f} million target pieces, in "
         f"{record['minutes']} minutes ({record['device']}; {record['precision']}), ended by its {record['ended_by']}. "
-        f"The weights are those of step {best['step']:,}, which had the best validation BLEU, "
+        f"The weights are those of step {best['step']:,}, which had the best validation {measure}, "
         f"stored as {record.get('storage', 'float32')}.",
         "",
         *(f"{note}\n" for note in _advantages(record)),

@@ -1,4 +1,4 @@
-"""All that resuming needs, in one safetensors file that is replaced whole."""
+"""Saves and restores an unfinished training run, in one safetensors file that is replaced whole."""
 
 import json
 from collections import defaultdict
@@ -14,49 +14,49 @@ from torch import Tensor
 from robustbench.errors import InputError
 from robustbench.formats import files
 from robustbench.nmt.model import Model
-from robustbench.training.batches import Place
+from robustbench.training.batches import StreamPosition
 
 _FORMAT_VERSION = "1"
 
 
 @dataclass
-class State:
+class TrainingProgress:
     """How far a run has come."""
 
     step: int = 0
     seconds: float = 0.0
     tokens: int = 0
-    place: Place = field(default_factory=Place)
+    place: StreamPosition = field(default_factory=StreamPosition)
     validations: list[dict[str, Any]] = field(default_factory=list)
     precisions: list[str] = field(default_factory=list)  # in the order of use: a run may resume on other hardware
 
 
 @dataclass
-class Learner:
-    """All that training changes."""
+class Checkpoint:
+    """Everything that training changes."""
 
     model: Model
     optimizers: list[torch.optim.Optimizer]
-    state: State = field(default_factory=State)
+    state: TrainingProgress = field(default_factory=TrainingProgress)
     best: dict[str, Tensor] = field(default_factory=dict)  # the weights at the best validation
 
 
-def save_checkpoint(path: Path, learner: Learner, job: str) -> None:
-    device = learner.model.device
+def save_checkpoint(path: Path, checkpoint: Checkpoint, job: str) -> None:
+    device = checkpoint.model.device
     tensors = {"random/cpu": torch.get_rng_state()}
     if device.type == "cuda":
         tensors["random/cuda"] = torch.cuda.get_rng_state(device)
-    tensors |= {f"model/{name}": weight for name, weight in learner.model.state_dict().items()}
-    tensors |= {f"best/{name}": weight for name, weight in learner.best.items()}
-    for number, optimizer in enumerate(learner.optimizers):
+    tensors |= {f"model/{name}": weight for name, weight in checkpoint.model.state_dict().items()}
+    tensors |= {f"best/{name}": weight for name, weight in checkpoint.best.items()}
+    for number, optimizer in enumerate(checkpoint.optimizers):
         for index, moments in optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer{number}/{index}.{name}": value for name, value in moments.items()}
-    metadata = {"format_version": _FORMAT_VERSION, "job": job, "state": json.dumps(asdict(learner.state))}
+    metadata = {"format_version": _FORMAT_VERSION, "job": job, "state": json.dumps(asdict(checkpoint.state))}
     stored = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
     files.write_bytes(path, safetensors.torch.save(stored, metadata))
 
 
-def restore_checkpoint(path: Path, learner: Learner, job: str) -> None:
+def restore_checkpoint(path: Path, checkpoint: Checkpoint, job: str) -> None:
     """`job` identifies the recipe and data, which must be those that the checkpoint was made with."""
     groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
     try:
@@ -73,15 +73,15 @@ def restore_checkpoint(path: Path, learner: Learner, job: str) -> None:
             "Repeat its command to resume it, delete it, or choose another --out."
         )
     state = json.loads(metadata["state"])
-    learner.state = State(**state | {"place": Place(**state["place"])})
-    learner.best = groups["best"]
-    learner.model.load_state_dict(groups["model"])
-    for number, optimizer in enumerate(learner.optimizers):
+    checkpoint.state = TrainingProgress(**state | {"place": StreamPosition(**state["place"])})
+    checkpoint.best = groups["best"]
+    checkpoint.model.load_state_dict(groups["model"])
+    for number, optimizer in enumerate(checkpoint.optimizers):
         moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
         for key, value in groups[f"optimizer{number}"].items():
             index, name = key.split(".")
             moments[int(index)][name] = value
         optimizer.load_state_dict(optimizer.state_dict() | {"state": dict(moments)})
     torch.set_rng_state(groups["random"]["cpu"])
-    if learner.model.device.type == "cuda" and "cuda" in groups["random"]:
-        torch.cuda.set_rng_state(groups["random"]["cuda"], learner.model.device)
+    if checkpoint.model.device.type == "cuda" and "cuda" in groups["random"]:
+        torch.cuda.set_rng_state(groups["random"]["cuda"], checkpoint.model.device)

@@ -2,16 +2,18 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from robustbench.config import folders
+from robustbench.config.folders import SEVERAL_LANGUAGES
 from robustbench.corpora import catalogue
 from robustbench.corpora.corpus import Corpus, concatenate, read_aligned, read_folder, stem_and_language
 from robustbench.errors import InputError, UnavailableError, unknown
-from robustbench.text.languages import Pair
+from robustbench.text.languages import Language, Pair, parse_language, parse_pair
 from robustbench.training.filters import check_filters, usable
 from robustbench.training.recipe import Data
 
@@ -85,22 +87,86 @@ def _draw_validation(corpora: Sequence[Corpus], most: int) -> Corpus:
     return everything.select(np.random.default_rng(0).permutation(count)[: max(1, min(most, count // 20))].tolist())
 
 
+def parse_training_languages(text: str) -> tuple[Pair, list[str]]:
+    """The model's pair and, for a list such as `de,fr`, its source languages."""
+    pairs = list(dict.fromkeys(parse_pair(part.strip()) for part in text.split(",")))
+    if len(pairs) == 1:
+        return pairs[0], []
+    if len({pair.target for pair in pairs}) > 1:
+        raise InputError(f"--lang {text} has several target languages, but a model writes only one.")
+    return Pair(parse_language(SEVERAL_LANGUAGES), pairs[0].target), [str(pair.source) for pair in pairs]
+
+
+def source_pairs(settings: Data, pair: Pair) -> list[Pair]:
+    """The pairs whose text a model of `pair` learns from: the pair itself, or one for each of `data.languages`."""
+    if (pair.source.code == SEVERAL_LANGUAGES) != bool(settings.languages):
+        raise InputError(
+            f"A model of several source languages needs both data.languages and --lang {SEVERAL_LANGUAGES}-"
+            f"{pair.target}. A list such as --lang de,fr sets both."
+        )
+    return [Pair(parse_language(tag), pair.target) for tag in settings.languages] or [pair]
+
+
+def corpus_language(corpus: Corpus, settings: Data, pair: Pair) -> Language:
+    """The language of a corpus's sources. With several languages, a corpus has a name such as `de-en/news`."""
+    by_prefix = {each.codes: each.source for each in source_pairs(settings, pair)}
+    return by_prefix[corpus.name.partition("/")[0]] if settings.languages else pair.source
+
+
+def _settings_for_one_language(settings: Data, pair: Pair) -> Data:
+    """A folder that has a subfolder for the pair, such as `train/de-en`, stands for that subfolder."""
+
+    def narrowed(items: Sequence[str]) -> list[str]:
+        subfolders = [Path(item).expanduser() / pair.codes for item in items]
+        for item in items:
+            if Path(item).expanduser().is_file():
+                raise InputError(f"With several source languages, name sets or folders, not the file {item}.")
+        return [str(folder) if folder.is_dir() else item for item, folder in zip(items, subfolders, strict=True)]
+
+    return settings.model_copy(update={"train": narrowed(settings.train), "validation": narrowed(settings.validation)})
+
+
+def _read_pair(settings: Data, pair: Pair, encoding: str) -> tuple[list[Corpus], list[Corpus]]:
+    """One pair's training corpora and validation sets, before they are filtered."""
+    prefix = f"{pair.codes}/" if settings.languages else ""
+    training, named = locate_data(_settings_for_one_language(settings, pair) if prefix else settings, pair, encoding)
+    corpora = _read(training, settings.limit)
+    validation = _read(named, settings.validation_segments) or [_draw_validation(corpora, settings.validation_segments)]
+    return (
+        [replace(corpus, name=prefix + corpus.name) for corpus in corpora],
+        [replace(corpus, name=prefix + corpus.name) for corpus in validation],
+    )
+
+
+def _installed(names: Sequence[str], pair: Pair) -> list[Corpus]:
+    return [catalogue.load(name, pair) for name in names if catalogue.installed(name, pair)]
+
+
+def _sizes(corpora: Sequence[Corpus]) -> str:
+    return ", ".join(f"{corpus.name} ({len(corpus.sources):,})" for corpus in corpora)
+
+
 def load_data(settings: Data, pair: Pair, encoding: str = "utf-8") -> tuple[list[Corpus], list[Corpus]]:
     """The training corpora and the validation sets, which share no source."""
-    training, named = locate_data(settings, pair, encoding)
-    corpora = _read(training, settings.limit)
-    for name in settings.weights.keys() - {corpus.name for corpus in corpora}:
-        raise unknown("corpus in data.weights", name, [corpus.name for corpus in corpora])
-    validation = _read(named, settings.validation_segments) or [_draw_validation(corpora, settings.validation_segments)]
-    sample = [catalogue.load("sample", pair)] if catalogue.installed("sample", pair) else []
-    before, corpora = (
-        sum(len(corpus.sources) for corpus in corpora),
-        usable(corpora, settings, pair, [*validation, *sample]),
-    )
-    if not any(corpus.sources and settings.weights.get(corpus.name, 1) for corpus in corpora):
+    texts = {each: _read_pair(settings, each, encoding) for each in source_pairs(settings, pair)}
+    unfiltered = [corpus for corpora, _ in texts.values() for corpus in corpora]
+    validation = [corpus for _, sets in texts.values() for corpus in sets]
+    for name in settings.weights.keys() - {corpus.name for corpus in unfiltered}:
+        raise unknown("corpus in data.weights", name, [corpus.name for corpus in unfiltered])
+
+    excluded = [corpus for each in texts for corpus in _installed(settings.exclude, each)]
+    if settings.languages:  # one language's validation sentences are often in another language's training text
+        excluded += validation
+    banned_targets = {line.strip() for corpus in excluded for lines in corpus.references for line in lines}
+    kept = [
+        corpus
+        for each, (corpora, sets) in texts.items()
+        for corpus in usable(corpora, settings, each, [*sets, *_installed(["sample"], each)], banned_targets)
+    ]
+    if not any(corpus.sources and settings.weights.get(corpus.name, 1) for corpus in kept):
         raise InputError("No training pair is left after the recipe's [data] filters and the validation set.")
-    kept, held = (
-        ", ".join(f"{each.name} ({len(each.sources):,})" for each in group) for group in (corpora, validation)
+    before = f"{sum(len(corpus.sources) for corpus in unfiltered):,}"
+    log.info(
+        "Training data: %s, from %s pairs before filtering. Validation: %s.", _sizes(kept), before, _sizes(validation)
     )
-    log.info("Training data: %s, from %s pairs before filtering. Validation: %s.", kept, f"{before:,}", held)
-    return corpora, validation
+    return kept, validation

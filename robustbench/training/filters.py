@@ -1,6 +1,6 @@
 """Which pairs are fit to train on. With all its options on, this is the WMT filter of Salesky et al. 2021."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 
@@ -24,8 +24,14 @@ def _identifier() -> Callable[[str], str]:
     return lambda text: str(detector.detect(text, model="lite")[0]["lang"])  # lid.176.ftz, which is in the package
 
 
-def usable(corpora: Sequence[Corpus], settings: Data, pair: Pair, held_out: Sequence[Corpus]) -> list[Corpus]:
-    """The trimmed pairs that pass the recipe's filters, and whose source is not held out."""
+def usable(
+    corpora: Sequence[Corpus],
+    settings: Data,
+    pair: Pair,
+    held_out: Sequence[Corpus],
+    banned_targets: Container[str] = (),
+) -> list[Corpus]:
+    """The trimmed pairs that pass the recipe's filters, whose source is not held out and whose target is not banned."""
     banned = {source.strip() for other in held_out for source in other.sources}
     identify = _identifier() if settings.language_id else None
     # Counting words says nothing about a language that is written without spaces.
@@ -36,7 +42,7 @@ def usable(corpora: Sequence[Corpus], settings: Data, pair: Pair, held_out: Sequ
         shorter, longer = sorted(len(side.split()) for side in sides)
         if not shorter or longer > settings.max_words or (ratio and longer > ratio * shorter):
             return False
-        if sides[0] in banned or sides in seen:
+        if sides[0] in banned or sides[1] in banned_targets or sides in seen:
             return False
         if settings.deduplicate:
             seen.add(sides)

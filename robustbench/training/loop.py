@@ -1,99 +1,112 @@
 """The training loop: updates, validation, early stopping and the budget."""
 
 import logging
+import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from statistics import fmean
+from dataclasses import dataclass, field
 from time import monotonic
+from typing import Any
 
 import torch
+from torch import Tensor
 
-from robustbench.config.devices import Hardware, out_of_memory_error, prefetch
+from robustbench.config.devices import Hardware, out_of_memory_error
 from robustbench.config.progress import Progress
 from robustbench.errors import RobustbenchError
 from robustbench.nmt.model import Model
-from robustbench.training.batches import Example, TrainingData, stream
-from robustbench.training.checkpoint import Learner
-from robustbench.training.losses import Reading, imitation_loss, translation_loss
+from robustbench.training.batches import Batch, TrainingData, stream
+from robustbench.training.checkpoint import Checkpoint
+from robustbench.training.losses import ForwardPass, imitation_loss, translation_loss
 from robustbench.training.optimizers import learning_rate
 from robustbench.training.recipe import Recipe
+from robustbench.training.validation import merit
 
 log = logging.getLogger(__name__)
 
 _SAVE_EVERY_SECONDS = 120
-_BATCHES_AHEAD = 256  # enough to last while the next pool is cut into units
+# Reading a loss makes the CPU wait until a GPU has finished its queue, so on a GPU it is read less often.
+_READ_LOSSES_EVERY = {"cpu": 1, "cuda": 50}
 
 
 @dataclass
 class Loop:
     recipe: Recipe
-    learner: Learner
+    checkpoint: Checkpoint
     teacher: Model | None
     hardware: Hardware
-    diet: TrainingData
-    score: Callable[[Model], dict[str, float]]  # BLEU on each validation set
+    data: TrainingData
+    validate: Callable[[Model], dict[str, Any]]
     save: Callable[[], None]
-    splits: int = 1  # into how many pieces a pass must be cut to fit the GPU
+    splits: int = 1  # into how many parts a pass must be cut to fit the GPU
+    unread_losses: list[dict[str, Tensor]] = field(default_factory=list)
 
     def run(self, name: str, progress: Progress) -> str:
-        """Trains until a limit is met, leaves the best weights in the model, and names the limit."""
-        settings, state, model = self.recipe.training, self.learner.state, self.learner.model
-        batches = stream(self.diet, model, settings.pass_tokens, settings.seed, state.place)
-        batches = prefetch(batches, model.device, _BATCHES_AHEAD)
+        """Trains until a limit is reached, leaves the best weights in the model, and returns the limit's name."""
+        # In bfloat16 a CPU compiles a kernel for each shape. The default cache holds too few for a run's batches.
+        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8000")
+        settings, state, model = self.recipe.training, self.checkpoint.state, self.checkpoint.model
+        batches = stream(self.data, model, settings, state.place)
         passes = max(1, round(settings.batch_tokens / settings.pass_tokens))
         clock = saved = monotonic()
         while not (ending := self._ending()):
-            parts, places = zip(*(next(batches) for _ in range(passes)), strict=True)
-            status = self._update(parts)
-            new_epoch = places[-1].epoch > state.place.epoch
-            state.place = places[-1]
-            due = state.step % settings.validate_every == 0 if settings.validate_every else new_epoch
-            if due and self._translating():
+            parts, positions = zip(*(next(batches) for _ in range(passes)), strict=True)
+            self.update(parts)
+            new_epoch = positions[-1].epoch > state.place.epoch
+            state.place = positions[-1]
+            validating = state.step % settings.validate_every == 0 if settings.validate_every else new_epoch
+            saving = validating or clock - saved > _SAVE_EVERY_SECONDS
+            reading = saving or state.step % _READ_LOSSES_EVERY[model.device.type] == 0
+            losses = self._read_losses() if reading else ""
+            if validating and self._translating():
                 self._validate()
             now = monotonic()
             state.seconds, clock = state.seconds + now - clock, now
-            if due or now - saved > _SAVE_EVERY_SECONDS:
+            if saving:
                 self.save()
                 saved = now
-            status = f"step {state.step}, {status}, {state.tokens / state.seconds:.0f} pieces/s"
-            progress(f"Training {name}", self._spent(), 1 if settings.minutes or settings.steps else None, status)
+            if reading:
+                status = f"step {state.step}, {losses}, {state.tokens / state.seconds:.0f} pieces/s"
+                progress(f"Training {name}", self._spent(), 1 if settings.minutes or settings.steps else None, status)
+        if self.unread_losses:
+            self._read_losses()
         if not state.validations or state.validations[-1]["step"] != state.step:
             self._validate()
-        model.load_state_dict(self.learner.best)
+        model.load_state_dict(self.checkpoint.best)
         return ending
 
     def _spent(self) -> float:
-        """The share of the budget that is gone."""
-        settings, state = self.recipe.training, self.learner.state
+        """The share of the budget that has been used."""
+        settings, state = self.recipe.training, self.checkpoint.state
         by_time = state.seconds / (60 * settings.minutes) if settings.minutes else 0
         by_steps = state.step / settings.steps if settings.steps else 0
         return min(1.0, max(by_time, by_steps))
 
     def _translating(self) -> bool:
+        """False during the first part of a run with a teacher, when the encoder only imitates it."""
         return self.teacher is None or self._spent() >= self.recipe.teacher.imitate_only
 
     def _ending(self) -> str | None:
-        scores = [validation["mean"] for validation in self.learner.state.validations]
+        merits = [merit(validation) for validation in self.checkpoint.state.validations]
         patience = self.recipe.training.patience
-        if patience and scores and len(scores) - 1 - scores.index(max(scores)) >= patience:
+        if patience and merits and len(merits) - 1 - merits.index(max(merits)) >= patience:
             return "patience"
         return "budget" if self._spent() == 1 else None
 
-    def _teach(self, batch: Sequence[Example]) -> Reading | None:
+    def _teacher_pass(self, batch: Batch) -> ForwardPass | None:
         if self.teacher is None:
             return None
-        return Reading(self.teacher, batch, [self.teacher.embedder.encode(example.text).units for example in batch])
+        return ForwardPass(self.teacher, batch, [self.teacher.embedder.encode(pair.text).units for pair in batch])
 
-    def _backward(self, parts: Sequence[list[Example]], tokens: int) -> dict[str, torch.Tensor]:
+    def _backward(self, parts: Sequence[Batch], tokens: int) -> dict[str, Tensor]:
         """Adds up the gradients of all the parts, and returns their losses."""
-        model, recipe, translating = self.learner.model, self.recipe, self._translating()
+        model, recipe, translating = self.checkpoint.model, self.recipe, self._translating()
         weight = recipe.teacher.weight * (1 - self._spent()) if translating else 1.0
-        totals: dict[str, torch.Tensor] = {}
+        totals: dict[str, Tensor] = {}
         model.train()
         for part in parts:
             losses = {}
             with self.hardware.autocast():
-                student, teacher = Reading(model, part, [example.units for example in part]), self._teach(part)
+                student, teacher = ForwardPass(model, part, [pair.units for pair in part]), self._teacher_pass(part)
                 if translating:
                     smoothing, soft_share = recipe.training.label_smoothing, recipe.teacher.soft_targets
                     losses["loss"] = translation_loss(student, smoothing, teacher, soft_share) / tokens
@@ -103,47 +116,48 @@ class Loop:
             totals = {key: loss.detach() + totals.get(key, 0) for key, loss in losses.items()}
         return totals
 
-    def _backward_within_memory(self, parts: Sequence[list[Example]], tokens: int) -> dict[str, torch.Tensor]:
+    def _backward_within_memory(self, parts: Sequence[Batch], tokens: int) -> dict[str, Tensor]:
         while True:
-            pieces = [part[start :: self.splits] for part in parts for start in range(min(self.splits, len(part)))]
+            smaller = [part[start :: self.splits] for part in parts for start in range(min(self.splits, len(part)))]
             try:
-                return self._backward(pieces, tokens)
+                return self._backward(smaller, tokens)
             except torch.OutOfMemoryError:
-                if all(len(piece) == 1 for piece in pieces):
+                if all(len(part) == 1 for part in smaller):
                     raise out_of_memory_error() from None
-            self.learner.model.zero_grad()
+            self.checkpoint.model.zero_grad()
             self.splits *= 2
-            log.warning("The GPU ran out of memory, so each pass is now cut into %d.", self.splits)
+            log.warning("The GPU ran out of memory, so each pass is now cut into %d parts.", self.splits)
 
-    def _update(self, parts: Sequence[list[Example]]) -> str:
-        """One step of the optimisers. Returns the losses in words."""
-        model, state, recipe, spent = self.learner.model, self.learner.state, self.recipe, self._spent()
-        tokens = sum(len(example.pieces) - 1 for part in parts for example in part)
-        totals = self._backward_within_memory(parts, tokens)
-        if not all(total.isfinite() for total in totals.values()):
-            raise RobustbenchError(f"Training diverged at step {state.step + 1}. Lower optimizer.learning_rate.")
+    def update(self, parts: Sequence[Batch]) -> None:
+        """One step of the optimisers. It reads nothing back from the device."""
+        model, state, recipe, spent = self.checkpoint.model, self.checkpoint.state, self.recipe, self._spent()
+        tokens = sum(len(pair.pieces) - 1 for part in parts for pair in part)
+        self.unread_losses.append(self._backward_within_memory(parts, tokens))
         if recipe.optimizer.clip_norm:
             torch.nn.utils.clip_grad_norm_(model.parameters(), recipe.optimizer.clip_norm)
         state.step += 1
         state.tokens += tokens
-        for optimizer in self.learner.optimizers:
+        for optimizer in self.checkpoint.optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = group["share"] * learning_rate(recipe.optimizer, state.step, spent)
             with self.hardware.autocast():  # for Muon's matrix products
                 optimizer.step()
             optimizer.zero_grad()
-        return ", ".join(f"{key} {float(total):.3f}" for key, total in totals.items())
+
+    def _read_losses(self) -> str:
+        """Stops a run that has diverged, before anything is saved. Returns the latest losses in words."""
+        steps, self.unread_losses = self.unread_losses, []
+        if not torch.stack([loss for losses in steps for loss in losses.values()]).isfinite().all():
+            step = self.checkpoint.state.step
+            raise RobustbenchError(f"Training diverged by step {step}. Lower optimizer.learning_rate.")
+        return ", ".join(f"{key} {float(loss):.3f}" for key, loss in steps[-1].items())
 
     def _validate(self) -> None:
-        learner, state = self.learner, self.learner.state
+        checkpoint, state = self.checkpoint, self.checkpoint.state
         with self.hardware.autocast():
-            scores = self.score(learner.model)
-        mean = fmean(scores.values())
-        if all(mean >= earlier["mean"] for earlier in state.validations):
-            learner.best = {name: weight.cpu().clone() for name, weight in learner.model.state_dict().items()}
-        state.validations.append({"step": state.step, "seconds": round(state.seconds), "bleu": scores, "mean": mean})
-        log.info(
-            "Step %d: validation BLEU %s.",
-            state.step,
-            ", ".join(f"{score:.1f} on {name}" for name, score in scores.items()),
-        )
+            validation = {"step": state.step, "seconds": round(state.seconds), **self.validate(checkpoint.model)}
+        if all(merit(validation) >= merit(earlier) for earlier in state.validations):
+            checkpoint.best = {name: weight.cpu().clone() for name, weight in checkpoint.model.state_dict().items()}
+        state.validations.append(validation)
+        scores = ", ".join(f"{score:.1f} on {name}" for name, score in validation["bleu"].items())
+        log.info("Step %d: validation BLEU %s.", state.step, scores)

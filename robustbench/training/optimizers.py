@@ -39,8 +39,9 @@ class Muon(torch.optim.Optimizer):
             by_shape = defaultdict(list)
             for weight in group["params"]:
                 if weight.grad is not None:
-                    velocity = self.state[weight].setdefault("velocity", torch.zeros_like(weight))
-                    velocity.lerp_(weight.grad, 1 - group["momentum"])
+                    if not self.state[weight]:
+                        self.state[weight]["velocity"] = torch.zeros_like(weight)
+                    velocity = self.state[weight]["velocity"].lerp_(weight.grad, 1 - group["momentum"])
                     update = weight.grad.lerp(velocity, group["momentum"])
                     weight.mul_(1 - group["lr"] * group["weight_decay"])
                     wide = (weight, update) if weight.size(0) <= weight.size(1) else (weight.T, update.T)

@@ -12,19 +12,23 @@ from robustbench.nmt.folder import CONFIG
 from robustbench.noisers.noise import Noise
 from robustbench.text.languages import Pair
 from robustbench.training.card import RECORD
-from robustbench.training.data import load_data
+from robustbench.training.data import load_data, source_pairs
 from robustbench.training.job import Job
-from robustbench.training.recipe import Recipe, load_recipe
+from robustbench.training.recipe import Recipe, Training, load_recipe
 
 log = logging.getLogger(__name__)
 
-Place = Callable[[Recipe], Path]  # where a missing teacher goes, if not under its own name
+FolderFor = Callable[[Recipe], Path]  # where to put a teacher that has to be trained first
 
 
-def _teacher_recipe(student: Recipe, pair: Pair, place: Place | None) -> tuple[Path, Recipe | None]:
+def _find_model(name: str, pair: Pair) -> Path:
+    return folders.models(pair.codes).get(name) or Path(name).expanduser()
+
+
+def _teacher_recipe(student: Recipe, pair: Pair, folder_for: FolderFor | None) -> tuple[Path, Recipe | None]:
     """The teacher's folder and, if it has yet to be trained, a recipe with the student's data and size."""
     name = student.teacher.model
-    folder = folders.models(pair.codes).get(name) or Path(name).expanduser()
+    folder = _find_model(name, pair)
     if (folder / CONFIG).is_file():
         return folder, None
     if name not in registry.names("embedder"):
@@ -39,33 +43,44 @@ def _teacher_recipe(student: Recipe, pair: Pair, place: Place | None) -> tuple[P
         }
     )
     recipe = load_recipe(name, shared)
-    folder = place(recipe) if place else folders.models_folder() / pair.codes / name
+    folder = folder_for(recipe) if folder_for else folders.models_folder() / pair.codes / name
     return folder, None if (folder / CONFIG).is_file() else recipe
 
 
 def training_order(
-    recipe: Recipe, pair: Pair, folder: Path, place: Place | None
+    recipe: Recipe, pair: Pair, folder: Path, folder_for: FolderFor | None
 ) -> list[tuple[Recipe, Path | None, Path]]:
-    """What must be trained, in order, as (recipe, teacher, folder): missing teachers, then the recipe itself."""
+    """What must be trained, in order, as (recipe, parent, folder): missing teachers, then the recipe itself."""
+    if name := recipe.training.start_from:
+        parent = _find_model(name, pair)
+        if not (parent / CONFIG).is_file():
+            raise InputError(f"training.start_from is '{name}', which is neither a {pair} model nor a model folder.")
+        if parent.resolve() == folder.resolve():
+            raise InputError(f"{folder} is the model that this recipe starts from. Choose another --out.")
+        return [(recipe, parent, folder)]
     if not recipe.teacher.model:
         return [(recipe, None, folder)]
-    teacher, missing = _teacher_recipe(recipe, pair, place)
+    teacher, missing = _teacher_recipe(recipe, pair, folder_for)
     if teacher.resolve() == folder.resolve():
         raise InputError(f"{folder} is the teacher of this recipe. Choose another --out.")
-    return [*(training_order(missing, pair, teacher, place) if missing else []), (recipe, teacher, folder)]
+    return [*(training_order(missing, pair, teacher, folder_for) if missing else []), (recipe, teacher, folder)]
 
 
 def plan_jobs(
-    recipe: Recipe, pair: Pair, folder: Path, encoding: str = "utf-8", place: Place | None = None
+    recipe: Recipe, pair: Pair, folder: Path, encoding: str = "utf-8", folder_for: FolderFor | None = None
 ) -> list[Job]:
-    steps = training_order(recipe, pair, folder.resolve(), place)
-    noises = [Noise.parse(each.noise.spec, pair.source) if each.noise.spec else None for each, _, _ in steps]
+    steps = training_order(recipe, pair, folder.resolve(), folder_for)
+    languages = [each.source for each in source_pairs(recipe.data, pair)]
+    noises = [
+        {language: Noise.parse(each.noise.spec, language) for language in languages} if each.noise.spec else {}
+        for each, _, _ in steps
+    ]
     corpora, validation = load_data(recipe.data, pair, encoding)
     for _, _, teacher in steps[:-1]:
         log.info("The teacher %s is missing, so it is trained first.", teacher.name)
     return [
-        Job(each, pair, corpora, validation, noise, teacher, target)
-        for (each, teacher, target), noise in zip(steps, noises, strict=True)
+        Job(each, pair, corpora, validation, noise, parent, target)
+        for (each, parent, target), noise in zip(steps, noises, strict=True)
     ]
 
 
@@ -83,8 +98,8 @@ def is_done(job: Job, overwrite: bool) -> bool:
     if overwrite:
         return False
     if (
-        settings != job.recipe.training.model_dump()
-        or (job.teacher and not job.teacher.exists())
+        Training.parse(settings, str(job.folder / RECORD)) != job.recipe.training
+        or (job.parent and not job.parent.exists())
         or identity != job.identity()
     ):
         raise InputError(

@@ -23,8 +23,11 @@ class Target(Settings):
 
 
 class Data(Settings):
+    languages: list[str] = Field(default_factory=list)  # the source languages of a model that reads several
     train: list[str] = Field(default_factory=list)
     validation: list[str] = Field(default_factory=list)
+    # Named sets, such as mttt:test1. A pair is dropped if its target is a reference in one of them, in any language.
+    exclude: list[str] = Field(default_factory=list)
     validation_segments: PositiveInt = 2000  # of each set
     max_words: PositiveInt = 250
     max_ratio: NonNegativeFloat = 0  # of one side's words to the other's; 0 means any
@@ -49,13 +52,16 @@ class Optimizer(Settings):
 
 class Training(Settings):
     seed: NonNegativeInt = 0
-    batch_tokens: PositiveInt  # target pieces in an update
-    pass_tokens: PositiveInt  # of which this many go through the model at once
+    start_from: str = ""  # a finished model, by name or folder, whose weights and vocabularies this run continues
+    batch_tokens: PositiveInt  # the size of the batch for one update
+    pass_tokens: PositiveInt  # how much of that batch goes through the model at once
+    batch_counts: Literal["target", "source"] = "target"  # whether these sizes count target pieces or source positions
     label_smoothing: float = Field(0.0, ge=0, lt=1)
     # Training ends at the first of these limits. 0 means none.
     minutes: NonNegativeFloat = 0
     steps: NonNegativeInt = 0
-    patience: NonNegativeInt = 0  # validations without a better BLEU
+    patience: NonNegativeInt = 0  # validations without an improvement
+    best_by: Literal["bleu", "loss"] = "bleu"  # the validation result that decides which weights are kept
     validate_every: NonNegativeInt = 0  # in steps; 0 means once an epoch
 
 
@@ -139,6 +145,8 @@ def resolve_recipe(tables: Mapping[str, Any], name: str) -> Recipe:
     bounded = recipe.training.minutes or recipe.training.steps
     if not bounded and (recipe.optimizer.schedule == "linear" or recipe.teacher.model):
         raise InputError(f"{name}: a linear schedule and a teacher both need training.minutes or training.steps.")
+    if recipe.training.start_from and recipe.teacher.model:
+        raise InputError(f'{name}: a run cannot have both training.start_from and a teacher. Set teacher.model = "".')
     if not bounded and not recipe.training.patience:
         raise InputError(f"{name}: training would never end. Set training.minutes, steps or patience.")
     return recipe.model_copy(update={"source": {"embedder": embedder, **recipe.embedder_options().model_dump()}})

@@ -10,12 +10,12 @@ from robustbench.errors import InputError, RobustbenchError
 from robustbench.nmt import model as models
 from robustbench.nmt import search
 from robustbench.nmt.folder import load_model
-from robustbench.training.losses import Reading
+from robustbench.training.losses import ForwardPass
 
 
 @pytest.fixture
 def forking(monkeypatch):
-    monkeypatch.setattr(devices, "_can_prefetch", lambda _: True)
+    monkeypatch.setattr(devices, "_prefetch_workers", lambda _: 2)
 
 
 def short_of_memory(monkeypatch, owner, name, most):
@@ -51,13 +51,14 @@ def test_decoding_halves_a_batch_that_does_not_fit(toy, monkeypatch):
         model.translate(toy.sources)
 
 
-def test_items_are_made_in_another_process_and_its_errors_arrive_whole(forking):
-    def items():
-        yield os.getpid()
-        raise InputError("too long")
+def test_items_are_made_in_other_processes_and_their_errors_arrive_whole(forking):
+    def process_of(number):
+        if number == 2:
+            raise InputError("too long")
+        return os.getpid()
 
-    arriving = devices.prefetch(items(), torch.device("cpu"), 2)
-    assert next(arriving) != os.getpid()
+    arriving = devices.prefetch(process_of, range(3), torch.device("cpu"))
+    assert len({next(arriving), next(arriving), os.getpid()}) == 3
     with pytest.raises(InputError, match=r"^too long$"):
         next(arriving)
 
@@ -84,7 +85,7 @@ def test_training_is_the_same_with_batches_made_ahead_and_with_passes_cut_to_fit
     expected, _ = train("plain")
     request.getfixturevalue("forking")
     assert torch.equal(train("ahead")[0], expected)
-    short_of_memory(monkeypatch, Reading, "__init__", 10)
+    short_of_memory(monkeypatch, ForwardPass, "__init__", 10)
     weights, messages = train("cut")
     assert "ran out of memory" in messages
     assert (weights - expected).abs().mean() < 1e-5

@@ -5,6 +5,7 @@ import torch
 
 from robustbench.config import registry
 from robustbench.corpora import catalogue
+from robustbench.nmt.embedders.convolutions import MaskedBatchNorm
 from robustbench.nmt.model import pad
 from robustbench.text.languages import parse_pair
 
@@ -39,7 +40,8 @@ def test_each_embedder_cuts_text_its_own_way(name, options, text, pieces):
 @pytest.mark.parametrize("name", ["bpe", "unigram"])
 def test_a_subword_vocabulary_has_the_size_asked_for(name):
     small, large = (embedder(name, vocabulary=size) for size in (100, 400))
-    assert (len(small.vocabulary), len(large.vocabulary)) == (100, 400)
+    assert len(small.vocabulary) == 100
+    assert len(large.vocabulary) == 400
     assert len(small.encode(LINES[0]).units) > len(large.encode(LINES[0]).units)
 
 
@@ -82,6 +84,45 @@ def test_the_visual_embedder_takes_any_depth_kernel_and_size(blocks, kernel, siz
     (vectors * torch.randn_like(vectors)).sum().backward()
     assert vectors.shape == (1, mask.sum(), 8)
     assert all(weight.grad is not None for weight in visual.parameters())
+
+
+def test_the_ocr_encoder_has_the_parameters_of_the_papers_deepest_model():
+    kind = registry.load("embedder", "visual")
+    plain, ocr = (
+        kind(kind.Options(font_size=17, line_height="ink", convolutions=name), {}, 512) for name in ("plain", "ocr")
+    )
+    extra = sum(weight.numel() for weight in ocr.parameters()) - sum(weight.numel() for weight in plain.parameters())
+    assert extra == pytest.approx(2.6e6, rel=0.03)
+    units, mask = pad([ocr.encode("Ja").units], CPU)
+    assert ocr(units, mask).shape == (1, mask.sum(), 512)
+
+
+def test_the_masked_batch_norm_is_pytorchs_on_the_real_windows():
+    pictures, real = torch.randn(6, 2, 30, 30) * 3 + 1, torch.tensor([True, True, False, True, False, True])
+    masked, plain = MaskedBatchNorm(2), torch.nn.BatchNorm2d(2)
+    assert torch.allclose(masked.normalise(pictures, real)[real], plain(pictures[real]), atol=1e-5)
+    assert torch.allclose(masked.running_mean, plain.running_mean, atol=1e-5)
+    assert torch.allclose(masked.running_var, plain.running_var, atol=1e-3)
+
+
+def test_window_dropout_blanks_its_share_of_the_windows_in_training_only():
+    visual = embedder("visual", blocks=0, window_dropout=0.25)
+    units, mask = pad([visual.encode("Wort" * 500).units], CPU)
+
+    def blank_share():
+        vectors = visual(units, mask)[0]
+        return float(torch.isclose(vectors, visual.norm(visual.projection.bias), atol=1e-5).all(1).float().mean())
+
+    assert blank_share() < 0.01
+    visual.train()
+    torch.manual_seed(0)
+    assert blank_share() == pytest.approx(0.25, abs=0.04)
+
+
+def test_the_authors_window_vector_is_a_projection_of_dark_ink_times_the_root_of_the_width():
+    visual = embedder("visual", blocks=0, background="white", scale="sqrt_width")
+    blank = visual(*pad([visual.encode("").units], CPU))[0, 0]
+    assert torch.allclose(blank, (visual.projection.weight.sum(1) + visual.projection.bias) * 8**0.5, atol=1e-4)
 
 
 PLUGIN = """

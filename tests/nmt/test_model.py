@@ -28,7 +28,10 @@ def test_a_line_is_translated_the_same_alone_and_in_a_batch(toy, embedder, beam)
 @pytest.mark.parametrize("embedder", EMBEDDERS)
 def test_blank_gives_blank_and_a_cut_input_is_reported(toy, embedder):
     blank, long, short = load_model(toy.model(embedder)).translate([" \t", "eins " * 1030, toy.sources[0]])
-    assert (blank.text, blank.cut_off, long.cut_off, short.cut_off) == ("", False, True, False)
+    assert blank.text == ""
+    assert not blank.cut_off
+    assert long.cut_off
+    assert not short.cut_off
     assert long.input_length > 1024
 
 
@@ -62,6 +65,8 @@ def test_padding_stays_out_of_the_visual_batch_norm(toy):
     units, mask = pad([embedder.encode(text).units for text in ("eins", "sieben acht")], torch.device("cpu"))
     inked = units.masked_fill(~mask[:, :, None, None], 255)
     assert torch.equal(embedder(units, mask), embedder(inked, mask))
+    longer, longer_mask = torch.cat([units, units], dim=1), torch.cat([mask, torch.zeros_like(mask)], dim=1)
+    assert torch.allclose(embedder(units, mask)[mask], embedder(longer, longer_mask)[longer_mask], atol=1e-4)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

@@ -2,6 +2,7 @@ import unicodedata
 
 import numpy as np
 import pytest
+import torch
 
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError
@@ -27,6 +28,18 @@ def place(part, whole):
 @pytest.mark.parametrize("rest", ["Ǻ", "gy", "أُّ", "日本", "e" + "\u0301" * 30])
 def test_the_baseline_does_not_move_with_the_content(rest):
     assert place(pixels("no"), pixels(f"no  {rest}")) == 0
+
+
+def test_without_kerning_a_line_is_as_wide_as_its_letters():
+    kerned, unkerned = (Renderer(40, kerning=kerning) for kerning in (True, False))
+    letters = sum(unkerned.render(letter * 10).pixels.shape[1] for letter in "AV")
+    assert unkerned.render("AV" * 10).pixels.shape[1] == pytest.approx(letters, abs=2)
+    assert kerned.render("AV" * 10).pixels.shape[1] < letters - 20
+
+
+def test_a_line_can_be_as_high_as_its_ink_plus_six_pixels():
+    inked_rows = Renderer(17, line_height="ink").render("dp").pixels.any(axis=1).tolist()
+    assert inked_rows == [False] * 3 + [True] * (len(inked_rows) - 6) + [False] * 3
 
 
 def test_composed_and_decomposed_accents_look_the_same():
@@ -98,7 +111,8 @@ def test_an_unknown_font_is_named(font):
 @pytest.mark.parametrize(("window", "stride"), [(20, 10), (15, 15), (26, 10), (25, 5)])
 @pytest.mark.parametrize("text", ["i", "Ja, ich will", "viel " * 1000 + "!"], ids=len)
 def test_the_middles_of_the_windows_tile_the_whole_line(window, stride, text):
-    windows = VisualEmbedder(VisualOptions(window=window, stride=stride), {}, 8).encode(text).units
+    embedder = VisualEmbedder(VisualOptions(window=window, stride=stride), {}, 8)
+    windows = embedder.windows(torch.from_numpy(embedder.encode(text).units)[None])[0].numpy()
     left = (window - stride) // 2
     tiled = np.hstack(list(windows[:, :, left : left + stride]))
     line = pixels(text)

@@ -10,18 +10,17 @@ from robustbench.nmt.folder import load_model
 from robustbench.nmt.model import Model
 from robustbench.noisers.noise import Edit, Noise, Noised
 from robustbench.text.languages import Language
-from robustbench.training.batches import Example, Place, TrainingData, TrainingPair, stream
+from robustbench.training.batches import EncodedPair, StreamPosition, TrainingData, TrainingPair, stream
 from robustbench.training.losses import _clean_offsets
-from robustbench.training.recipe import load_recipe
+from robustbench.training.recipe import Training, load_recipe
 
 GERMAN = Language("de")
 
 
 def epochs(toy, spec, p, count, start=0):
-    pairs = [TrainingPair(source, target) for source, target in zip(toy.sources, toy.targets, strict=True)]
-    batches = stream(
-        TrainingData(pairs, Noise.parse(spec, GERMAN), p), load_model(toy.model("bpe")), 10_000, 0, Place(start)
-    )
+    noise, settings = Noise.parse(spec, GERMAN), Training(batch_tokens=10_000, pass_tokens=10_000)
+    pairs = [TrainingPair(source, target, 1, noise) for source, target in zip(toy.sources, toy.targets, strict=True)]
+    batches = stream(TrainingData(pairs, p), load_model(toy.model("bpe")), settings, StreamPosition(start))
     return [sorted(batch, key=lambda example: example.text) for batch, _ in itertools.islice(batches, count)]
 
 
@@ -43,7 +42,7 @@ def test_noise_is_drawn_afresh_every_epoch_on_the_source_only(toy):
         ("delete", 0.1, "delete"),
     ],
 )
-def test_each_kind_in_a_diet_meets_a_tenth_of_the_tokens(toy, spec, p, kinds):
+def test_each_kind_of_training_noise_meets_a_tenth_of_the_tokens(toy, spec, p, kinds):
     examples = [example for epoch in epochs(toy, spec, p, 30) for example in epoch]
     counts = Counter(edit_kind(each.text, edit) for each in examples for edit in each.noised.edits)
     tokens = sum(each.noised.tokens for each in examples)
@@ -54,7 +53,9 @@ def test_each_kind_in_a_diet_meets_a_tenth_of_the_tokens(toy, spec, p, kinds):
 
 def test_a_teacher_is_aligned_with_the_clean_text_under_noise(toy):
     noised = Noised("ein xzwei", (Edit(3, 4, ""), Edit(5, 5, "x")), 2)
-    offsets = _clean_offsets(load_model(toy.model("char")), Example("eins zwei", noised, None, None))[:, 0].astype(int)
+    offsets = _clean_offsets(load_model(toy.model("char")), EncodedPair("eins zwei", noised, None, None))[:, 0].astype(
+        int
+    )
     assert "".join("eins zwei$"[offset] for offset in offsets) == "ein zzwei$"
 
 
@@ -88,10 +89,12 @@ def test_a_teacher_with_the_same_embedder_is_continued_whole(cli, toy, tmp_path)
     assert torch.allclose(*weights, atol=1e-6)
 
 
-def test_visual_robust_continues_visual_on_the_diet():
-    robust, plain = load_recipe("visual-robust"), load_recipe("visual")
-    assert (robust.noise.spec, robust.noise.p, robust.teacher.model) == ("mix", 0.4, "visual")
-    assert (robust.source, robust.transformer) == (plain.source, plain.transformer)
+@pytest.mark.parametrize("preset", ["small", "multilingual"])
+def test_visual_robust_differs_from_visual_only_in_its_noise(preset):
+    robust, plain = (load_recipe(name, {"preset": preset}) for name in ("visual-robust", "visual"))
+    assert robust.noise.spec == "mix"
+    assert robust.noise.p == 0.4
+    assert robust.model_dump(exclude={"noise"}) == plain.model_dump(exclude={"noise"})
 
 
 def test_bpe_dropout_and_a_joint_unigram_vocabulary_train(cli, toy, tmp_path):

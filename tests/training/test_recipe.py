@@ -5,30 +5,67 @@ from robustbench.training.optimizers import learning_rate
 from robustbench.training.recipe import load_recipe
 
 
-def test_iwslt_has_the_papers_settings():
-    text, visual = (load_recipe(name, {"preset": "iwslt"}) for name in ("bpe", "visual"))
-    assert (text.transformer.encoder_layers, text.transformer.decoder_layers, text.transformer.heads) == (6, 6, 4)
-    assert (text.source["vocabulary"], text.target.vocabulary, text.training.label_smoothing) == (5000, 10000, 0.2)
-    assert (text.training.batch_tokens, visual.training.batch_tokens) == (16000, 20000)
-    assert (visual.source["blocks"], visual.source["stride"], visual.source["kernel"]) == (1, 10, (3, 3))
+def setting(recipe, path):
+    table, key = path.split(".")
+    return recipe.model_dump()[table][key]
+
+
+@pytest.mark.parametrize(
+    ("preset", "embedder", "path", "value"),
+    [
+        ("iwslt", "bpe", "transformer.encoder_layers", 6),
+        ("iwslt", "bpe", "transformer.decoder_layers", 6),
+        ("iwslt", "bpe", "transformer.heads", 4),
+        ("iwslt", "bpe", "transformer.norm", "pre"),
+        ("iwslt", "bpe", "transformer.attention_dropout", 0.3),
+        ("iwslt", "bpe", "transformer.activation_dropout", 0.3),
+        ("iwslt", "bpe", "source.vocabulary", 5000),
+        ("iwslt", "bpe", "target.vocabulary", 10000),
+        ("iwslt", "bpe", "training.label_smoothing", 0.2),
+        ("iwslt", "bpe", "training.batch_tokens", 16000),
+        ("iwslt", "bpe", "training.best_by", "loss"),
+        ("iwslt", "visual", "training.batch_tokens", 20000),
+        ("iwslt", "visual", "training.batch_counts", "source"),
+        ("iwslt", "visual", "source.blocks", 1),
+        ("iwslt", "visual", "source.stride", 10),
+        ("iwslt", "visual", "source.kernel", (3, 3)),
+        ("iwslt", "visual", "source.font_size", 17),
+        ("iwslt", "visual", "source.scale", "sqrt_width"),
+        ("iwslt", "visual", "teacher.model", ""),
+        ("base", "char", "transformer.width", 512),
+        ("base", "char", "transformer.feed_forward", 2048),
+        ("base", "char", "transformer.heads", 8),
+        ("base", "char", "transformer.dropout", 0.1),
+        ("base", "char", "optimizer.learning_rate", 4e-4),
+        ("base", "char", "training.batch_tokens", 40000),
+        ("base", "char", "training.patience", 10),
+        ("base", "char", "source.context", 0),
+    ],
+)
+def test_the_papers_presets_have_the_authors_settings(preset, embedder, path, value):
+    assert setting(load_recipe(embedder, {"preset": preset}), path) == value
+
+
+@pytest.mark.parametrize("preset", ["iwslt", "base", "multilingual"])
+def test_text_and_visual_models_share_their_transformer(preset):
+    text, visual = (load_recipe(name, {"preset": preset}) for name in ("bpe", "visual"))
     assert visual.transformer == text.transformer
-    assert not visual.teacher.model
 
 
-def test_base_has_the_papers_settings():
-    recipe = load_recipe("char", {"preset": "base"})
-    shape = recipe.transformer
-    assert (shape.width, shape.feed_forward, shape.heads, shape.dropout) == (512, 2048, 8, 0.1)
-    assert (recipe.optimizer.learning_rate, recipe.training.batch_tokens, recipe.training.patience) == (4e-4, 40000, 10)
-    assert recipe.source["context"] == 0
+@pytest.mark.parametrize("embedder", ["char", "visual"])
+def test_the_multilingual_models_differ_only_in_their_source(embedder):
+    text, other = (load_recipe(name, {"preset": "multilingual"}) for name in ("bpe", embedder))
+    assert other.model_dump(exclude={"source"}) == text.model_dump(exclude={"source"})
 
 
 def test_flags_beat_the_file_which_beats_the_preset(tmp_path):
     text = 'preset = "iwslt"\r\n[source]\r\nembedder = "visual"\r\nwindow = 30\r\n[training]\r\nseed = 1\r\nsteps = 5'
     (tmp_path / "r.toml").write_bytes(text.encode("utf-8-sig"))
     recipe = load_recipe("r.toml", {"training": {"steps": 9}})
-    assert (recipe.source["window"], recipe.source["stride"]) == (30, 10)
-    assert (recipe.training.seed, recipe.training.steps) == (1, 9)
+    assert recipe.source["window"] == 30
+    assert recipe.source["stride"] == 10
+    assert recipe.training.seed == 1
+    assert recipe.training.steps == 9
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from robustbench.config.settings import Settings
+from robustbench.nmt.vocabulary import UNKNOWN
 from robustbench.text.segments import View
 
 
@@ -16,6 +17,11 @@ from robustbench.text.segments import View
 class Encoded:
     units: NDArray[Any]  # [S, ...]: one entry a position, the last of which marks the end
     unknown: int = 0  # characters that the embedder cannot represent
+
+
+def unknown_positions(encoded: Encoded) -> tuple[int, ...]:
+    """Where a row of vocabulary ids has the unknown piece."""
+    return tuple(np.flatnonzero(encoded.units == UNKNOWN).tolist())
 
 
 class Embedder(Protocol):

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from robustbench.config.settings import Settings
-from robustbench.nmt.embedders.base import Encoded
+from robustbench.nmt.embedders.base import Encoded, unknown_positions
 from robustbench.nmt.embedders.tables import learn_table, open_table
 from robustbench.nmt.transformer import ScaledEmbedding
 from robustbench.nmt.vocabulary import END, UNKNOWN
@@ -48,7 +48,7 @@ class CharacterEmbedder(nn.Module):
         return np.arange(len(text) + 1)[:, None]
 
     def view(self, text: str) -> View:
-        return View(pieces=tuple(text.replace(" ", "▁")))
+        return View(pieces=tuple(text.replace(" ", "▁")), unknown=unknown_positions(self.encode(text)))
 
     def forward(self, units: Tensor, mask: Tensor) -> Tensor:
         span = 2 * self.context + 1

@@ -10,7 +10,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from robustbench.config.settings import Settings
-from robustbench.nmt.embedders.base import Encoded
+from robustbench.nmt.embedders.base import Encoded, unknown_positions
 from robustbench.nmt.transformer import ScaledEmbedding
 from robustbench.nmt.vocabulary import END, UNKNOWN, learn_vocabulary, open_vocabulary
 from robustbench.text.segments import View
@@ -48,7 +48,7 @@ class _Subwords(nn.Module):
         return starts.clip(0)[:, None]
 
     def view(self, text: str) -> View:
-        return View(pieces=tuple(self._pieces(text)))
+        return View(pieces=tuple(self._pieces(text)), unknown=unknown_positions(self.encode(text)))
 
     def forward(self, units: Tensor, mask: Tensor) -> Tensor:
         return self.embedding(units)

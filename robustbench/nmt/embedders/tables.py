@@ -10,7 +10,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from robustbench.config.settings import Settings
-from robustbench.nmt.embedders.base import Encoded
+from robustbench.nmt.embedders.base import Encoded, unknown_positions
 from robustbench.nmt.transformer import ScaledEmbedding
 from robustbench.nmt.vocabulary import END, UNKNOWN
 from robustbench.text.segments import View
@@ -74,7 +74,8 @@ class _SpanTable(nn.Module):
         return span_anchors(self.spans(self.options, text), text)
 
     def view(self, text: str) -> View:
-        return View(pieces=tuple(text[start:end].replace(" ", "▁") for start, end in self.spans(self.options, text)))
+        pieces = tuple(text[start:end].replace(" ", "▁") for start, end in self.spans(self.options, text))
+        return View(pieces=pieces, unknown=unknown_positions(self.encode(text)))
 
     def forward(self, units: Tensor, mask: Tensor) -> Tensor:
         return self.embedding(units)

@@ -2,19 +2,20 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from torch import Tensor, nn
+from torch.nn import functional
 
 from robustbench.config.settings import Settings
 from robustbench.nmt.embedders.base import Encoded
-from robustbench.nmt.rendering import Renderer
+from robustbench.nmt.embedders.convolutions import OCR_CHANNELS, OCR_POOLED_BLOCKS, OCR_ROWS, Convolutions
+from robustbench.nmt.rendering import LineHeight, Renderer
 from robustbench.nmt.typeface import engine_version
 from robustbench.text.fonts import NOTO
 from robustbench.text.segments import View
@@ -25,11 +26,20 @@ _ANCHORS = 4  # columns sampled from the middle of a window
 class VisualOptions(Settings):
     font: str = NOTO[0]
     font_size: int = Field(13, ge=4, le=128)  # pixels to the em
+    line_height: LineHeight = "2em"  # twice the font size, or the height of the ink plus 6 pixels
+    kerning: bool = True
+    background: Literal["black", "white"] = "black"  # the model sees black as 0 and white as 1
     window: PositiveInt = 20
     stride: PositiveInt = 10
+    # "plain" has `blocks` convolutions of `channels` channels each. "ocr" has seven that widen to 256 channels, as the
+    # model that the paper calls c = 7 has.
+    convolutions: Literal["plain", "ocr"] = "plain"
     blocks: NonNegativeInt = 1  # the paper's c
     kernel: tuple[PositiveInt, PositiveInt] = (3, 3)  # height, width
     channels: PositiveInt = 1
+    # How a window's vector is scaled: by a layer norm, or by the square root of the model's width.
+    scale: Literal["layer_norm", "sqrt_width"] = "layer_norm"
+    window_dropout: float = Field(0.0, ge=0, lt=1)  # the share of the windows that training blanks
 
     @model_validator(mode="after")
     def _windows_cover_the_line(self) -> Self:
@@ -46,17 +56,19 @@ class VisualEmbedder(nn.Module):
 
     def __init__(self, options: VisualOptions, files: Mapping[str, bytes], width: int) -> None:
         super().__init__()
-        self.renderer = Renderer(options.font_size, options.font)
+        self.renderer = Renderer(options.font_size, options.font, options.line_height, options.kerning)
         self.libraries = {"rasteriser": engine_version()}
         self.window, self.stride = options.window, options.stride
-        self.blocks = nn.Sequential()
-        channels = 1
-        for _ in range(options.blocks):
-            convolution = nn.Conv2d(channels, options.channels, options.kernel, padding="same", bias=False)
-            channels = options.channels
-            self.blocks.append(nn.Sequential(convolution, nn.BatchNorm2d(channels), nn.ReLU()))
-        self.projection = nn.Linear(channels * self.renderer.height * self.window, width)
-        self.norm = nn.LayerNorm(width)  # to the scale of the position vectors, like a text embedding
+        self.options = options
+        if options.convolutions == "ocr":
+            self.blocks = Convolutions(OCR_CHANNELS, options.kernel, OCR_POOLED_BLOCKS)
+            features = OCR_CHANNELS[-1] * OCR_ROWS
+        else:
+            self.blocks = Convolutions([options.channels] * options.blocks, options.kernel)
+            features = (options.channels if options.blocks else 1) * self.renderer.height * self.window
+        self.projection = nn.Linear(features, width)
+        if options.scale == "layer_norm":
+            self.norm = nn.LayerNorm(width)  # brings the vectors to the size of the position vectors
 
     @staticmethod
     def learn(options: VisualOptions, texts: Sequence[str]) -> dict[str, bytes]:
@@ -67,7 +79,7 @@ class VisualEmbedder(nn.Module):
         return self.renderer.identity()
 
     def _strides(self, width: int) -> int:
-        """How many it takes to pass the last ink. The one more at the end marks the end."""
+        """How many strides cover a line of this width, plus a blank one that marks its end."""
         return -(-width // self.stride) + 1
 
     def _with_margins(self, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -79,9 +91,18 @@ class VisualEmbedder(nn.Module):
         return canvas
 
     def encode(self, text: str) -> Encoded:
+        """The line in strips of one stride each. They do not overlap, so they take less memory than the windows."""
         picture = self.renderer.render(text)
-        windows = sliding_window_view(self._with_margins(picture.pixels), self.window, axis=1)[:, :: self.stride]
-        return Encoded(windows.swapaxes(0, 1), picture.missing)  # [S, height, window]
+        height, width = picture.pixels.shape
+        canvas = np.zeros((height, self._strides(width) * self.stride), np.uint8)
+        canvas[:, :width] = picture.pixels
+        return Encoded(canvas.reshape(height, -1, self.stride).swapaxes(0, 1), picture.missing)  # [S, height, stride]
+
+    def windows(self, strips: Tensor) -> Tensor:
+        """Strips [B, S, height, stride] to the windows [B, S, height, window] that are centred on them."""
+        overlap = self.window - self.stride
+        line = functional.pad(strips.transpose(1, 2).flatten(2), (overlap // 2, overlap - overlap // 2))
+        return line.unfold(2, self.window, self.stride).transpose(1, 2)
 
     def anchors(self, text: str) -> NDArray[np.int64]:
         columns = self.renderer.columns(text)
@@ -94,9 +115,17 @@ class VisualEmbedder(nn.Module):
         return View(png=png.getvalue(), window=self.window, stride=self.stride)
 
     def forward(self, units: Tensor, mask: Tensor) -> Tensor:
-        # Real windows only, so that padding stays out of the batch norm's statistics.
-        windows = units[mask][:, None].float() / 255  # [N, 1, height, window]
-        vectors = self.norm(self.projection(self.blocks(windows).flatten(1)))
-        return torch.zeros(*mask.shape, vectors.size(1), dtype=vectors.dtype, device=vectors.device).index_put(
-            (mask,), vectors
-        )
+        options = self.options
+        strips = units * mask[:, :, None, None]
+        windows = self.windows(strips).flatten(0, 1)[:, None] / 255  # [B * S, 1, height, window]
+        if self.training and options.window_dropout:
+            windows = windows * (torch.rand_like(windows[:, :, :1, :1]) >= options.window_dropout)
+        if options.background == "white":
+            windows = 1 - windows
+        features = self.blocks(windows, mask.flatten())
+        if options.convolutions == "ocr":
+            vectors = self.projection(functional.adaptive_avg_pool2d(features, (OCR_ROWS, 1)).flatten(1)).relu()
+        else:
+            vectors = self.projection(features.flatten(1))
+        scaled = self.norm(vectors) if options.scale == "layer_norm" else vectors * vectors.size(1) ** 0.5
+        return scaled.unflatten(0, mask.shape)
