@@ -22,7 +22,7 @@ from robustbench.text.lines import one_line
 from robustbench.text.segments import Translation
 
 _SHORTEST_DEFAULT_TIMEOUT = 600  # seconds
-_TOO_MANY_BYTES = 4 * limits.REPLY + 3  # a line within the limit has fewer bytes than this
+_LONGEST_BYTES = 4 * (limits.REPLY + 2)  # a line with more bytes than this is surely over the limit
 _SHOWN_BYTES, _SHOWN_LINES = 2000, 20  # of standard error
 _SHELL_OPERATORS = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null"}
 
@@ -135,18 +135,13 @@ class CommandSystem:
                 attempt.fault = f"The command {self._command} {cause}. {_describe_log(log)}"
 
     def _outputs(self, process: "subprocess.Popen[bytes]", timeout: float) -> Iterator[str]:
-        for number, raw in enumerate(processes.output_lines(process, timeout, _TOO_MANY_BYTES), 1):
-            if len(raw) < _TOO_MANY_BYTES and not raw.endswith(b"\n") and process.wait(timeout) != 0:
-                return  # the program crashed in the middle of this line
-            too_long = f"wrote a line over the limit of {limits.REPLY:,} characters"
-            if len(raw) == _TOO_MANY_BYTES:
-                raise _BadOutputError(too_long)
+        for number, raw in enumerate(processes.output_lines(process, timeout, _LONGEST_BYTES), 1):
+            if len(raw) > limits.REPLY and len(raw.decode(errors="replace")) > limits.REPLY:
+                raise _BadOutputError(f"wrote a line over the limit of {limits.REPLY:,} characters, and was stopped")
             try:
-                line = raw.decode("utf-8-sig").rstrip("\r\n")
+                line = raw.decode().removeprefix("\ufeff").rstrip("\r")
             except UnicodeDecodeError:
                 raise _BadOutputError(f"wrote something other than UTF-8 in line {number:,}, and was stopped") from None
-            if len(line) > limits.REPLY:
-                raise _BadOutputError(too_long)
             if self._pattern is None:
                 yield line
             elif match := self._pattern.search(line):

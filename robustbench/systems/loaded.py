@@ -90,6 +90,8 @@ class LoadedSystem:
         result = output if isinstance(output, Translation) else Translation(output)
         if len(result.text) > limits.REPLY:
             raise RobustbenchError(f"An output of {self.description} is over the limit of {limits.REPLY:,} characters.")
+        if result.text.isprintable():  # a quick test that passes most lines: it has no line break and no surrogate
+            return result
         # JSON can carry half of a surrogate pair, which UTF-8 cannot store. It becomes U+FFFD.
         text = result.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return replace(result, text=one_line(text))

@@ -30,7 +30,7 @@ _PACING = {"baseline", "timeout", "retries", "concurrency", "key_env"}
 
 def locate(spec: Spec, pair: Pair) -> tuple[str, Spec]:
     """The adapter's name and its spec. It is quick, so that a wrong name fails before anything loads."""
-    adapters, models = registry.names("system"), folders.models(pair.codes)
+    adapters, models = registry.names("system"), folders.models(pair.base_codes) | folders.models(pair.codes)
     if spec.argument is None and spec.name in models:
         return "model", replace(spec, argument=str(models[spec.name]))
     if spec.name in adapters:

@@ -7,11 +7,13 @@ import subprocess
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from io import BufferedReader
 from typing import IO
 
 # A killed process cannot clean up. So a small shell waits on a pipe from this process, and the operating system closes
 # that pipe when this process ends for any reason. The shell then ends the program's process group.
 _WATCHDOG = 'read -r line; kill -s KILL -- "-$0"'
+_BLOCK = 1 << 16  # bytes
 
 
 def _kill_group(process: "subprocess.Popen[bytes]") -> None:
@@ -44,20 +46,26 @@ def running(arguments: Sequence[str], stdin: IO[bytes], stderr: IO[bytes]) -> It
 
 
 def output_lines(process: "subprocess.Popen[bytes]", timeout: float, longest: int) -> Iterator[bytes]:
-    """Yields each line with its line feed. A line of `longest` bytes is cut there, and is the last one.
+    """Yields the lines of standard output without their line feeds.
 
     Raises `queue.Empty` if no line arrives for `timeout` seconds.
+    A line that has grown past `longest` bytes is yielded unfinished, and is the last one.
     """
-    arrived: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    arrived: queue.SimpleQueue[list[bytes] | None] = queue.SimpleQueue()
+    unfinished = b""
 
-    def read(stream: IO[bytes]) -> None:
+    def read(stream: BufferedReader) -> None:
+        nonlocal unfinished
         with stream:
-            while line := stream.readline(longest):
-                arrived.put(line)
-                if len(line) == longest:
-                    break
-        arrived.put(b"")
+            while len(unfinished) <= longest and (block := stream.read1(_BLOCK)):
+                *lines, unfinished = (unfinished + block).split(b"\n")
+                if lines:
+                    arrived.put(lines)
+        arrived.put(None)
 
     threading.Thread(target=read, args=[process.stdout], daemon=True).start()
-    while line := arrived.get(timeout=timeout):
-        yield line
+    while lines := arrived.get(timeout=timeout):
+        yield from lines
+    # The last line may lack its line feed. But if the program crashed, it is only the start of a line.
+    if len(unfinished) > longest or (unfinished and process.wait(timeout) == 0):
+        yield unfinished

@@ -46,6 +46,11 @@ def test_blank_lines_and_stray_line_breaks_keep_the_lines_aligned(command, syste
     assert texts(system(spec), ["a", "", "b\u2028c", " ", "d\re"]) == ["<a>", "", "<b c>", "", "<d e>"]
 
 
+def test_a_byte_order_mark_and_a_missing_last_line_feed_change_nothing(system, write):
+    script = write("engine.sh", [r"printf '\357\273\277a\n\nc'"])
+    assert texts(system(f"cmd:sh {script}"), ["1", "2", "3"]) == ["a", "", "c"]
+
+
 def test_a_pattern_picks_the_translations_out_of_other_output(command, system):
     spec = command("for n, line in enumerate(sys.stdin): print(f'S-{n}\\t{line}D-{n}\\t-0.5\\t{line.upper()}', end='')")
     assert texts(system(spec + r",pattern=^D-\d+\t\S+\t(.*)"), ["a", "b"]) == ["A", "B"]
@@ -59,6 +64,7 @@ def test_a_pattern_picks_the_translations_out_of_other_output(command, system):
         ("print('a\\nb'); sys.exit(3)", "ended with status 3 after 2 of 2"),
         ("os.abort()", "ended with status"),
         ("while True: print('again')", "was stopped"),
+        ("while True: print('again' * 999, end='')", "over the limit"),
         ("sys.stdout.buffer.write(b'\\xe4\\n\\xe4\\n')", "other than UTF-8 in line 1"),
     ],
 )
