@@ -1,11 +1,12 @@
-"""What another package needs to add a noiser, system, metric, check or source embedder. See docs/extending.md."""
+"""What another package needs to add a part, such as a noiser, system, metric or reader. See docs/extending.md."""
 
 from typing import TYPE_CHECKING, Any
 
 from robustbench.checks.base import Check, Output
 from robustbench.config.settings import Settings
+from robustbench.corpora.readers.base import Contents, InputFile, Reader
 from robustbench.errors import UnavailableError
-from robustbench.metrics.base import Metric, Scale, TestSet
+from robustbench.metrics.base import Metric, Scale, ScoreScale, TestSet
 from robustbench.noisers.base import Noiser, Proposal, SegmentNoiser
 from robustbench.noisers.draws import Draws
 from robustbench.systems.base import System, SystemContext
@@ -20,16 +21,20 @@ Setting = SystemContext  # the earlier name, which other packages may use
 
 __all__ = [
     "Check",
+    "Contents",
     "Draws",
     "Embedder",
     "Encoded",
+    "InputFile",
     "Language",
     "Metric",
     "Noiser",
     "Output",
     "Pair",
     "Proposal",
+    "Reader",
     "Scale",
+    "ScoreScale",
     "SegmentNoiser",
     "Setting",
     "Settings",
