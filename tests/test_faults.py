@@ -48,7 +48,9 @@ def test_a_failing_system_leaves_the_others_their_results_and_is_added_later(cli
     assert cli(*RUN, *STEADY, "--out", "whole").status == 0
     broken = write("broken", [])
     done = cli(*RUN, *STEADY, "--out", "run")
-    assert (done.status, "no route" in done.err, "steady" in done.out) == (1, True, True)
+    assert done.status == 1
+    assert "no route" in done.err
+    assert "steady" in done.out
     assert list(json.loads((tmp_path / "run/run.json").read_bytes())["failed"]) == ["flaky"]
     assert "flaky failed, and is missing" in (tmp_path / "run/report.html").read_text("utf-8")
     assert "lacks flaky" in cli("compare", "whole", "run").err

@@ -130,7 +130,7 @@ def cached_lines(folder: Path) -> set[str]:
 
 
 def saved_steps(folder: Path) -> set[str]:
-    steps = 40 * (folder / "model").exists()
+    steps = 40 if (folder / "model").exists() else 0
     for path in folder.glob("model.checkpoint"):
         with safe_open(path, "numpy") as stored:
             steps = max(steps, json.loads(stored.metadata()["state"])["step"])

@@ -94,7 +94,7 @@ def run(
         Path | None,
         Option(
             metavar="FILE",
-            help="Your own source text: one segment on each line, or a table, TMX, XLIFF, PO or SRT file.",
+            help="Your own source text: plain lines, CSV, TSV, XLSX, JSONL, TMX, XLIFF, PO, SRT or a WMT test set.",
         ),
     ] = None,
     ref: Annotated[
@@ -188,8 +188,7 @@ def run(
     A SPEC has the form name[:argument][,key=value...]. To give several, separate them with commas or repeat the flag.
     `robustbench list` shows all the names. If a run is interrupted, the same command resumes it.
     """
-    from robustbench.corpora.readers.columns import Columns
-    from robustbench.sweep.request import Request
+    from robustbench.sweep.request import Columns, Request
 
     request = Request(
         systems=[(None, each) for each in system or []],

@@ -1,4 +1,4 @@
-"""Messages, progress and tables. Users' text is never read as markup or as a terminal's control codes."""
+"""Prints messages, progress and tables. A user's text is never taken for markup or for terminal control codes."""
 
 import logging
 import re
@@ -42,7 +42,7 @@ def show_messages() -> None:
 
 
 def _progress_lines() -> Progress:
-    """For a log file: a line when a task starts, now and then, and when it ends."""
+    """For a log file. It prints a line when a task starts, now and then while it runs, and when it ends."""
     shown: dict[str, float] = {}
 
     def report(task: str, done: float, total: float | None, status: str) -> None:

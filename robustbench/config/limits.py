@@ -1,4 +1,4 @@
-"""The sizes past which input is refused. They lie above real use, and docs/limits.md lists them."""
+"""The largest inputs that are accepted. They are larger than real use needs, and docs/limits.md lists them."""
 
 import gzip
 import zlib
@@ -28,22 +28,22 @@ def check_lines(lines: Sequence[str], name: str) -> None:
         if len(line) > LINE:
             raise InputError(
                 f"{name}, line {number}: {len(line):,} characters are more than the limit of {LINE:,}. "
-                "Give one sentence or paragraph a line."
+                "Put one sentence or paragraph on each line."
             )
 
 
 def check_file(path: Path) -> None:
-    """It holds none of the file in memory. What else is wrong with the file is for its reader to say."""
+    """Checks the unpacked size without holding the file in memory. The file's reader reports any other fault."""
     with suppress(OSError, EOFError, zlib.error):
         size = path.stat().st_size
         if path.suffix.lower() == ".gz" and path.is_file():
             with gzip.open(path) as stream:
                 size = stream.seek(FILE + 1)
         if size > FILE:
-            raise InputError(f"{path} holds more than the limit of {FILE // 2**20:,} MB. Take a part of it.")
+            raise InputError(f"{path} holds more than the limit of {FILE // 2**20:,} MB. Use only a part of it.")
 
 
 def check_sweep(sources: Sequence[str], conditions: int) -> None:
-    check("segments", len(sources), SEGMENTS, "Take a part with --sample.")
+    check("segments", len(sources), SEGMENTS, "Use fewer, with --sample.")
     check("conditions", conditions, CONDITIONS, "Use fewer noisers, levels or seeds.")
     check("lines in a sweep", len(sources) * conditions, SWEEP, "Use --sample, or fewer noisers, levels or seeds.")

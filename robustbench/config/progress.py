@@ -1,8 +1,8 @@
-"""How long work tells its caller where it is. The command line draws it; the library stays silent."""
+"""How a long task reports its progress. The command line shows it, and the library itself prints nothing."""
 
 from collections.abc import Callable
 
-# (what is being done, how much is done, out of how much or None, a few words of status)
+# The arguments are: the task, how much is done, the total (None if it is unknown), and a few words of status.
 Progress = Callable[[str, float, float | None, str], None]
 
 

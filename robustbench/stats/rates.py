@@ -1,13 +1,13 @@
 """How often one system's outputs fail one check, over a run's grid."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from robustbench.formats.run_directory import CLEAN, OVERALL, Condition, Configuration, MetricRecord, RunDirectory
+from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, Condition, Configuration, MetricRecord, RunDirectory
 from robustbench.stats.arrays import Floats
-from robustbench.stats.bootstrap import Bootstrap, Estimate
+from robustbench.stats.bootstrap import Bootstrap, Estimate, mean
 from robustbench.stats.curves import Curves, Statistics
 
 
@@ -15,6 +15,11 @@ def _percentage(totals: Floats) -> Floats:
     """From sums [..., 2] of failed and checked outputs. It is NaN where none was checked."""
     with np.errstate(invalid="ignore"):
         return 100 * totals[..., 0] / totals[..., 1]
+
+
+def _mean_of_known(rates: Sequence[Estimate]) -> Estimate:
+    """Heavy noise can change every number in the source, and leave nothing to check. Such a rate is left out."""
+    return mean([rate for rate in rates if not np.isnan(rate.value)] or rates)
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,16 @@ class FailureRates(Curves):
             for condition in configuration.conditions(*level)
         }
         return cls.estimate(configuration, metric, statistics, bootstrap)
+
+    def at(self, noise: str, p: float | None) -> Estimate:
+        if noise == OVERALL:
+            return _mean_of_known([self.at(each.label, p) for each in self.configuration.effective])
+        return _mean_of_known(self.seeds(noise, p))
+
+    def area(self, noise: str) -> Estimate:
+        if noise in (CLEAN, REAL):
+            return self.at(noise, None)
+        return _mean_of_known([self.at(noise, p) for p in self.configuration.levels])
 
     def counts(self, noise: str, p: float | None = None) -> tuple[int, int]:
         """The failed and the checked outputs under a noise, at one level or else at all, summed over the seeds."""

@@ -11,6 +11,7 @@ from typing import TypeVar
 from robustbench.config.progress import Progress, no_progress
 from robustbench.formats import files
 from robustbench.formats.run_directory import Notice, Run, RunDirectory
+from robustbench.sweep.garbage import fewer_collections
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.resolve.identity import check_free
 from robustbench.sweep.resolve.metrics import FUNCTION_METRIC
@@ -24,6 +25,11 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
+def _has_unanswered_lines(run: Run) -> bool:
+    """Lines that a server refused or did not answer are not cached, so running again asks for them."""
+    return any(usage.get("failed") or usage.get("refused") for usage in run.usage.values())
+
+
 def _is_up_to_date(plan: Plan, stored: Run) -> bool:
     """Whether doing the work again could change nothing."""
     planned = plan.run
@@ -32,7 +38,7 @@ def _is_up_to_date(plan: Plan, stored: Run) -> bool:
         return False
     if any(metric.kind == FUNCTION_METRIC for metric in planned.configuration.metrics):
         return False
-    if stored.failed or stored.signature != planned.signature:
+    if stored.failed or stored.signature != planned.signature or _has_unanswered_lines(stored):
         return False
     # A run of the first release has no checks. It is left as it is, because its cache may be gone.
     if stored.configuration.checks and (
@@ -116,6 +122,7 @@ def _sweep(plan: Plan, finished: Run | None, progress: Progress) -> dict[str, Ex
     return failures
 
 
+@fewer_collections()
 def execute(plan: Plan, report: Callable[[RunDirectory], T], progress: Progress = no_progress) -> T:
     """Runs the plan, and returns what `report` makes of its directory. Running a plan again resumes it.
 
@@ -134,7 +141,8 @@ def execute(plan: Plan, report: Callable[[RunDirectory], T], progress: Progress 
         else:
             failures = _sweep(plan, finished, progress)
         reported = report(directory)
-        if not failures:  # only now, so that a kill or a full disk during the report loses no translation
+        # This comes last, so that a kill or a full disk during the report loses no translation.
+        if not failures and not any(usage.get("failed") for usage in directory.read_run().usage.values()):
             shutil.rmtree(plan.resume_folder, ignore_errors=True)
     for error in failures.values():
         raise error

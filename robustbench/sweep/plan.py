@@ -12,6 +12,7 @@ from robustbench.corpora.corpus import Corpus
 from robustbench.formats.run_directory import Configuration, DatasetRecord, Run, RunDirectory
 from robustbench.metrics.base import TestSet
 from robustbench.sweep.cache import Cache
+from robustbench.sweep.garbage import fewer_collections
 from robustbench.sweep.request import Request
 from robustbench.sweep.resolve import identity, selection
 from robustbench.sweep.resolve.conditions import Grid, find_real_kinds, make_sources
@@ -75,6 +76,7 @@ def _announce(run: Run, pair: Pair) -> None:
         log.warning("%s", warning)
 
 
+@fewer_collections()
 def make_plan(request: Request) -> Plan:
     # The quick steps come first, so that a mistake in the call is reported at once.
     pair = selection.choose_pair(request)
@@ -108,7 +110,7 @@ def make_plan(request: Request) -> Plan:
     sources, noise_records = make_sources(corpus, Grid(noises, levels, seeds, has_real_noise, real_kinds), pair.source)
 
     configuration = Configuration(
-        lang=str(pair),
+        lang=pair.stored_name,
         dataset=dataset,
         systems=[system.record() for system in systems.values()],
         noises=noise_records,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from robustbench.corpora.readers.columns import Columns
+from robustbench.corpora.readers.base import Columns
 from robustbench.systems.function import Translator
 
 __all__ = ["Columns", "Function", "Request"]

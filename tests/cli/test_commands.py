@@ -73,7 +73,7 @@ def test_the_list_shows_options_and_models(cli):
         ("run --system model:nowhere", "no model folder"),
         ("run --system model:.", "not a robustbench model folder"),
         ("run --lang en-de", "robustbench train bpe --lang en-de"),
-        ("run --lang ru", "robustbench data get mttt --lang ru-en"),
+        ("run --lang ru --dataset mttt", "robustbench data get mttt --lang ru-en"),
         ("run --lang deutsch", "not a language"),
         ("run --metric blue", "Did you mean 'bleu'"),
         ("run --dataset mttt", "robustbench data get mttt"),

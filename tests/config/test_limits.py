@@ -29,7 +29,8 @@ def capped(*arguments, stdin=""):
 
 def test_a_line_over_the_limit_is_named_and_one_at_the_limit_is_taken(write, cli):
     status, message = capped(*OWN, write("long.de", ["Hallo", "a" * (limits.LINE + 1)]))
-    assert (status, "long.de, line 2" in message) == (2, True)
+    assert status == 2
+    assert "long.de, line 2" in message
     assert cli("noise", "swap", "--p", 1, stdin="ab" * limits.LINE).status == 2
     assert cli("noise", "swap", "--p", 1, stdin="ab" * (limits.LINE // 2)).status == 0
 
@@ -45,18 +46,21 @@ def test_a_line_over_the_limit_is_named_and_one_at_the_limit_is_taken(write, cli
 )
 def test_a_sweep_over_the_limit_is_refused_before_any_noise(write, segments, flags, what):
     status, message = capped(*OWN, write("many.de", ["Guten Tag"] * segments), *flags)
-    assert (status, f"{what} are more than the limit" in message) == (2, True)
+    assert status == 2
+    assert f"{what} are more than the limit" in message
 
 
 def test_a_gzip_that_unpacks_past_the_limit_is_never_held_in_memory(tmp_path):
     (tmp_path / "bomb.de.gz").write_bytes(gzip.compress(b"a\n" * 2**22) * 300)
     status, message = capped(*OWN, "bomb.de.gz")
-    assert (status, "limit of 1,024 MB" in message) == (2, True)
+    assert status == 2
+    assert "limit of 1,024 MB" in message
 
 
 def test_an_endless_reply_is_stopped():
     status, message = capped("run", "--system", "cmd:cat /dev/zero", "--noise", "none", "--limit", 1)
-    assert (status, "over the limit" in message) == (1, True)
+    assert status == 1
+    assert "over the limit" in message
 
 
 def test_a_long_reply_of_any_system_is_an_error(cli, write, tmp_path, monkeypatch):

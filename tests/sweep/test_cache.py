@@ -47,7 +47,10 @@ def test_what_can_change_an_output_misses_the_cache(folder, translated, change):
     count = len(translated)
     if change == "weights":
         save_model(load_model(folder), folder, "int8")
-    sweep(f"model:{folder}" + ",beam=2" * (change == "beam"), precision="bfloat16" if change == "precision" else "auto")
+    sweep(
+        f"model:{folder}" + (",beam=2" if change == "beam" else ""),
+        precision="bfloat16" if change == "precision" else "auto",
+    )
     assert len(translated) == 2 * count
 
 

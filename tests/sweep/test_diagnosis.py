@@ -26,7 +26,8 @@ def test_a_native_model_reports_its_growth_and_unknown_characters(toy, write, no
     result = robustbench.run(f"model:{toy.model('bpe')}", "fullwidth", src=source, ref=reference, lang="de", p=1)
     clean, noisy = pd.read_csv(result.path / "diagnosis.csv").itertuples()
     text = (result.path / "sources/fullwidth.p1.0.seed0.txt").read_text().replace("\n", "")
-    assert (clean.growth, clean.unknown) == (1, 0)
+    assert clean.growth == 1
+    assert clean.unknown == 0
     assert noisy.growth > 1
     assert noisy.unknown == pytest.approx(sum(ord(each) > 0xFF00 for each in text) / len(text), abs=1e-5)
 

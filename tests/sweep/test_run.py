@@ -70,7 +70,9 @@ def test_the_table_has_the_contracts_rows_and_columns(run):
 def test_segment_statistics_and_flags_are_stored(run):
     with (run({"copy": lambda lines: lines}).path / "segments/copy/clean.csv").open() as table:
         first = next(csv.DictReader(table))
-    assert (first["tokens"], first["copied"], first["empty"]) == ("9", "1", "0")
+    assert first["tokens"] == "9"
+    assert first["copied"] == "1"
+    assert first["empty"] == "0"
     assert first["bleu.correct1"] == first["bleu.total1"] == "10"  # nine words and a full stop
 
 
@@ -211,4 +213,5 @@ def test_a_shipped_model_on_its_own_training_text_gets_a_warning(cli, write):
         == 0
     )
     done = cli("run", "--dataset", "wmt19", "--system", "bpe,py:builtins:list", "--dry-run")
-    assert (done.err.count("was trained on"), "bpe was trained on wmt19" in done.err) == (1, True)
+    assert done.err.count("was trained on") == 1
+    assert "bpe was trained on wmt19" in done.err

@@ -85,7 +85,9 @@ def test_a_shard_that_keeps_failing_is_reported_and_the_rest_is_scored(cli):
     systems = ["--system", "py:engine:fail,version=1,label=bad", "--system", "py:engine:translate,label=good"]
     done = cli(*SWEEP, *systems, "--limit", 3, "--workers", 2, "--executor", "local,retries=1", "--out", "run")
     assert done.status == 1
-    assert all(words in done.err for words in ("good runs in this process", "in 2 tries", "no licence"))
+    assert "good runs in this process" in done.err
+    assert "in 2 tries" in done.err
+    assert "no licence" in done.err
     assert ",good,swap," in Path("run/scores.csv").read_text()
 
 
@@ -124,10 +126,12 @@ def test_a_suites_models_are_trained_on_workers_after_their_one_teacher(cli, toy
 )
 def test_a_wrong_executor_is_refused(cli, flags, message):
     done = cli("run", "--system", "cmd:cat", *flags)
-    assert (done.status, message in done.err) == (2, True)
+    assert done.status == 2
+    assert message in done.err
 
 
 @on_slurm
 def test_a_job_that_slurm_refuses_says_why(cli):
     done = cli("run", "--system", "cmd:cat,version=1", "--limit", 2, "--executor", "slurm,partition=absent")
-    assert (done.status, "partition" in done.err) == (2, True)
+    assert done.status == 2
+    assert "partition" in done.err

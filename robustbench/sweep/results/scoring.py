@@ -44,7 +44,7 @@ def _metric_cache(metric: PlannedMetric) -> Cache:
 
 
 def _check_cache(plan: Plan, check: Check) -> Cache:
-    return Cache.under(folders.cache_folder(), "checks", [check.title, check.signature, str(plan.pair)])
+    return Cache.under(folders.cache_folder(), "checks", [check.title, check.signature, plan.pair.stored_name])
 
 
 def scoring_caches(plan: Plan) -> list[Cache]:

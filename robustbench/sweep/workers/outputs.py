@@ -65,8 +65,9 @@ def _probe_large_work(
     for label, system in plan.systems.items():
         is_model = system.loaded.capabilities.uses_device
         # A command would have to be started again, and workers may run a function because this process must not.
-        suitable = system.loaded.chunk is not None and (is_model or not system.on_workers)
-        if suitable and work[label].calls > 1 and forecast.can_probe(plan, label):
+        if system.loaded.chunk is None or (system.on_workers and not is_model):
+            continue
+        if work[label].lines > system.loaded.chunk and forecast.can_probe(plan, label):
             # A model's few lines are not kept, because its outputs can depend on how the lines are batched.
             cache = None if is_model else plan.cache(label)
             negligible = forecast.LONG_RUN_SECONDS / len(plan.systems)

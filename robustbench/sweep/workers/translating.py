@@ -25,7 +25,7 @@ def translation_cache(system: LoadedSystem, pair: Pair) -> Cache | None:
     """The cache that all runs share. A system without a fingerprint has none."""
     if system.fingerprint is None:
         return None
-    return Cache.under(folders.cache_folder(), "translations", [system.fingerprint, str(pair)])
+    return Cache.under(folders.cache_folder(), "translations", [system.fingerprint, pair.stored_name])
 
 
 def _entry(result: Translation) -> dict[str, Any]:

@@ -1,0 +1,59 @@
+"""Measures the peak memory of large sweeps with `cmd:cat`, including their checks and their report.
+
+python -m benchmarks.memory
+"""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from benchmarks.race import test_set
+from benchmarks.sweep import run_command
+from robustbench.formats import files
+from robustbench.formats.run_directory import RunDirectory
+
+# The segments, and the flags that choose the conditions.
+SWEEPS: list[tuple[int, list[str]]] = [(20_000, []), (200_000, ["--noise", "swap"])]
+
+
+def _recombined(lines: Sequence[str], count: int) -> Iterator[str]:
+    """Lines of a natural length that hardly ever repeat: each is the first half of one and the second of another."""
+    words = [line.split() for line in lines]
+    for number in range(count):
+        shift, index = divmod(number, len(words))
+        first, second = words[index], words[(index + shift) % len(words)]
+        yield " ".join(first[: len(first) // 2] + second[len(second) // 2 :])
+
+
+def measure(sweeps: Sequence[tuple[int, list[str]]] = SWEEPS) -> Iterator[str]:
+    corpus = test_set("de")
+    yield "| Segments | Conditions | Peak MB | Processor seconds |\n|---|---|---|---|"
+    for segments, flags in sweeps:
+        with tempfile.TemporaryDirectory() as scratch:
+            source, reference, out = (Path(scratch, name) for name in ("text.de", "text.en", "run"))
+            files.write_lines(source, _recombined(corpus.sources, segments))
+            files.write_lines(reference, _recombined(corpus.references[0], segments))
+            cost = run_command(
+                [
+                    "run",
+                    "--system",
+                    "cmd:cat",
+                    "--lang",
+                    "de",
+                    "--src",
+                    source,
+                    "--ref",
+                    reference,
+                    "--out",
+                    out,
+                    *flags,
+                ],
+                {"ROBUSTBENCH_CACHE": Path(scratch, "cache")},
+            )
+            conditions = len(RunDirectory(out).read_finished().configuration.grid)
+        yield f"| {segments:,} | {conditions} | {cost.megabytes:,.0f} | {cost.processor_seconds:,.0f} |"
+
+
+if __name__ == "__main__":
+    for row in measure():
+        print(row, flush=True)

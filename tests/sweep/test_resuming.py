@@ -1,0 +1,144 @@
+"""Finished work is never lost, and a stored run either resumes or says why it cannot."""
+
+import errno
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import robustbench
+from robustbench.config import registry
+from robustbench.formats import files
+from robustbench.noisers.permutations import Swap
+from robustbench.systems.base import Capabilities, UnfinishedError
+from robustbench.text.segments import Translation
+
+pytestmark = pytest.mark.usefixtures("no_report")
+
+
+def run(system="adapter", **arguments):
+    return robustbench.run(system, "swap", **{"p": 1, "limit": 5, "metric": "chrf", "check": "none"} | arguments)
+
+
+@pytest.fixture
+def adapter(monkeypatch):
+    """A system named `adapter`, which records the lines and the precision of each call."""
+
+    class Adapter:
+        description, capabilities, auto = "a test system", Capabilities(), "float32"
+        calls = []  # noqa: RUF012
+
+        def __init__(self, context):
+            self.fingerprint = {"precision": self.auto if context.precision == "auto" else context.precision}
+
+        def translate(self, texts):
+            self.calls.append((self.fingerprint["precision"], texts))
+            return self.answer(texts)
+
+        def answer(self, texts):
+            return [text.upper() for text in texts]
+
+        def requests(self, texts):
+            return len(texts)
+
+    names, load = registry.names, registry.load
+    monkeypatch.setattr(registry, "names", lambda kind: [*names(kind), "adapter"])
+    monkeypatch.setattr(registry, "load", lambda kind, name: Adapter if name == "adapter" else load(kind, name))
+    return Adapter
+
+
+def test_a_full_disk_during_the_report_loses_no_translation(monkeypatch):
+    calls = []
+
+    def engine(lines):
+        calls.append(lines)
+        return lines
+
+    def full_disk(directory):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr("robustbench.api.build_report", full_disk)
+        run(engine)
+    assert not (run(engine).path / ".resume").exists()
+    assert len(calls) == 1
+
+
+def test_the_lines_that_a_failing_system_finished_are_not_sent_again(adapter, monkeypatch):
+    def crash(self, texts):
+        raise UnfinishedError("It crashed.", {place: Translation(texts[place].upper()) for place in range(7)})
+
+    with monkeypatch.context() as patch, pytest.raises(robustbench.RobustbenchError, match="crashed"):
+        patch.setattr(adapter, "answer", crash)
+        run()
+    run()
+    first, second = (texts for _, texts in adapter.calls)
+    assert second == first[7:]
+
+
+def test_a_line_that_a_server_left_unanswered_is_asked_again_by_the_same_command(adapter, monkeypatch):
+    adapter.capabilities = Capabilities(remote=True)
+    with monkeypatch.context() as patch:
+        patch.setattr(adapter, "answer", lambda _, texts: [Translation("", failed=True), *map(str.upper, texts[1:])])
+        assert "gave no answer" in run(out="run").warnings[0]
+    assert run(out="run").warnings == ()
+    first, second = (texts for _, texts in adapter.calls)
+    assert second == first[:1]
+
+
+def test_a_cache_that_cannot_be_written_is_noticed_before_anything_is_translated(adapter, write):
+    write("cache", ["a file, and not a folder"])
+    with pytest.raises(robustbench.RobustbenchError, match=r"cache.*cannot be written.*ROBUSTBENCH_CACHE"):
+        run()
+    assert adapter.calls == []
+
+
+def test_an_error_in_writing_names_the_file(tmp_path):
+    def rows():
+        yield ["a"]
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(OSError, match=re.escape(str(tmp_path / "scores.csv"))):
+        files.write_table(tmp_path / "scores.csv", ["name"], rows())
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("out", ["run", None])
+def test_a_stored_run_keeps_its_precision_when_auto_comes_to_mean_another(adapter, out):
+    stored = run(out=out).path
+    adapter.auto = "int8"
+    assert run(out=out).path == stored
+    run(seed=1)
+    assert [precision for precision, _ in adapter.calls] == ["float32", "int8"]
+
+
+def test_a_run_with_a_named_precision_is_not_taken_for_one_with_auto(adapter):
+    adapter.auto = "int8"
+    assert run(precision="float32").path != run().path
+
+
+def test_a_run_that_cannot_be_resumed_says_what_differs(adapter, monkeypatch):
+    run(out="run")
+    for arguments, cause in [
+        ({"limit": 6}, "another test set"),
+        ({"metric": "bleu"}, "its metrics are chrf"),
+        ({"precision": "int8"}, "the system adapter differs in: precision"),
+        ({"protect": "numbers"}, "the noise swap differs in: protect"),
+        ({"check": "none,url"}, "other checks"),
+    ]:
+        with pytest.raises(robustbench.InputError, match=cause):
+            run(out="run", **arguments)
+    monkeypatch.setattr(Swap, "version", 99)
+    with pytest.raises(robustbench.InputError, match=r"swap has changed since then \(version 1, now 99\)"):
+        run(out="run")
+
+
+def test_a_run_of_the_first_release_has_the_id_that_its_configuration_gets_now(tmp_path):
+    from robustbench.formats.run_directory import RunDirectory
+    from robustbench.sweep.resolve.identity import sign
+
+    stored = shutil.copytree(Path(__file__).parents[1] / "stored/v1/run", tmp_path / "run")
+    configuration = RunDirectory(stored).read_run().configuration
+    assert sign(configuration, False).id == json.loads((stored / "run.json").read_bytes())["signature"]["id"]

@@ -1,0 +1,96 @@
+"""A score that cannot be right says so."""
+
+import json
+import random
+
+import pytest
+
+import robustbench
+from robustbench.corpora import catalogue
+from robustbench.formats.model_card import training_data
+from robustbench.formats.run_directory import RunDirectory
+from robustbench.sweep.results.alignment import lengths_do_not_match
+from robustbench.text.languages import parse_pair
+from robustbench.text.segments import Translation
+
+SAMPLE = catalogue.load("sample", parse_pair("de"))
+REFERENCES = {"".join(sorted(source)): text for source, text in zip(SAMPLE.sources, SAMPLE.references[0], strict=True)}
+pytestmark = pytest.mark.usefixtures("no_report")
+
+
+def translate(lines):
+    """Drops every third word, so that it is right only in part."""
+    texts = (REFERENCES["".join(sorted(line))] for line in lines)
+    return [" ".join(word for place, word in enumerate(text.split()) if place % 3 != 2) for text in texts]
+
+
+def notices(system, noise="swap", **arguments):
+    result = robustbench.run({"mine": system}, noise, **{"p": 1, "limit": 60, "check": "none"} | arguments)
+    return RunDirectory(result.path).read_run().notices
+
+
+@pytest.mark.parametrize(
+    "shifted",
+    [
+        lambda lines: ["Welcome to Translator 2.1", *translate(lines[:-1])],
+        lambda lines: ["Loading", "Done", *translate(lines[:30]), *translate(lines[32:])],
+        lambda lines: [*translate(lines[:70]), *translate(lines[71:]), "Goodbye"],
+    ],
+)
+def test_outputs_that_are_shifted_in_all_or_some_lines_get_a_warning(shifted):
+    (notice,) = notices(shifted)
+    assert "look shifted against their sources" in notice.text
+    assert notice.system == "mine"
+    assert notice.affects_results
+
+
+def test_aligned_outputs_get_no_warning():
+    assert notices(translate) == []
+
+
+def test_outputs_in_a_wrong_order_are_told_by_their_lengths():
+    draw = random.Random(0)
+    sources = ["a" * draw.randint(15, 250) for _ in range(100)]
+    outputs = ["b" * round(len(source) * draw.uniform(0.7, 1.4)) for source in sources]
+    assert not lengths_do_not_match(sources, outputs)
+    assert not lengths_do_not_match(sources, [output[:30] for output in outputs])
+    assert lengths_do_not_match(sources, outputs[1:] + outputs[:1])
+
+
+def test_empty_refused_and_unanswered_lines_are_each_counted_once(monkeypatch):
+    faults = [Translation("")] * 2 + [Translation("", refused=True)] * 3 + [Translation("", failed=True)] * 4
+    monkeypatch.setattr(
+        "robustbench.systems.function.FunctionSystem.translate", lambda _, lines: faults + translate(lines[9:])
+    )
+    found = [notice.text for notice in notices(list, "none")]
+    assert found == [
+        f"mine {fault} of 60 lines. They are scored as they stand."
+        for fault in ("refused 3", "gave no answer, even when it was asked again, for 4", "gave an empty output for 2")
+    ]
+
+
+def test_a_metrics_warning_is_stored_with_its_label(monkeypatch):
+    monkeypatch.setattr("robustbench.metrics.surface.Chrf.warnings", ["It is unsure."], raising=False)
+    (notice,) = notices(translate, metric="chrf")
+    assert notice.text == "It is unsure."
+    assert notice.metric == "chrf"
+
+
+def test_a_noiser_that_does_nothing_is_a_warning_only_if_it_was_named(write):
+    text = write("numbers.txt", ["77 88 99"])
+    assert [notice.noise for notice in notices(list, "swap", src=text, lang="de") if notice.noise] == ["swap"]
+    assert [notice.noise for notice in notices(list, None, src=text, lang="de") if notice.noise] == []
+
+
+def test_the_test_sets_in_a_models_training_text_are_read_from_its_card(tmp_path):
+    data = [
+        {"name": "fr-en/news", "terms": "WMT test sets of 2008-2009 and 2022; for research"},
+        {"name": "ted", "terms": "TED, through the IWSLT dev2010 and tst2011-2012 sets"},
+        {"name": "news", "terms": "News Commentary, from WMT 2019"},
+    ]
+    (tmp_path / "training.json").write_text(json.dumps({"data": data}))
+    assert training_data(tmp_path) == (
+        *("fr-en/news", "fr-en/wmt08", "fr-en/wmt09", "fr-en/wmt22"),
+        *("ted", "iwslt:dev2010", "iwslt:tst2011", "iwslt:tst2012", "news"),
+    )
+    assert training_data(tmp_path / "absent") == ()
