@@ -1,12 +1,13 @@
 """Draws a line of text as a grey picture of fixed height.
 
-A line is split into runs by bidi level and by font. Each run is shaped in logical order with its own
-direction, and the runs are then put in visual order.
+A line is split into runs that have one font, one script and one direction (bidi level). Each run is shaped, which means
+that its letters are joined and reordered by the rules of its script. The runs are then put in visual order.
 """
 
 import hashlib
 import math
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -15,23 +16,35 @@ from typing import Any, Literal
 import numpy as np
 import regex
 from bidi import algorithm as bidi
+from fontTools.unicodedata import script as script_of
 from numpy.typing import NDArray
 
+from robustbench.errors import InputError
 from robustbench.nmt.typeface import Typeface, typeface
-from robustbench.text.fonts import NOTO, font_bytes
+from robustbench.text.fonts import ALL_NOTO, NOTO, font_bytes
 
-# Pixels are part of a model. Any change to them needs a new version, with this one kept for old models.
-VERSION = 1
+# The pixels are part of a model, so any change to them needs a new version, and old models keep their own version.
+# Version 2 adds fonts for Hebrew, Devanagari and Thai, and shapes every script. Version 1 shapes only Arabic.
+_FONTS = {1: NOTO, 2: ALL_NOTO}
+LATEST_VERSION = 2
+_RARE_SHARE = 0.01  # a script in fewer lines than this is taken for a quotation, not for one of a model's languages
 
 PLACEHOLDER = "\ufffd"
 _ABOVE, _BELOW = 1.35, 0.65  # the frame in em, enough for two stacked Arabic marks
 _INK_MARGIN = 3  # pixels above and below the ink, when the line's height follows the ink
-_MOST_MARKS = 4  # on one letter. More could push the baseline down, so they count as missing
+_MOST_MARKS = 4  # on one letter. More could push the baseline down, so they are counted as missing
 
 _CLUSTER = regex.compile(r"\X")
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _JOINERS = "\u200c\u200d"  # invisible, but they decide how Arabic letters join
 _ARABIC = regex.compile(r"\p{Script_Extensions=Arabic}")
+# The letters and marks of the scripts that only version 2 draws correctly.
+_LATER_SCRIPT = regex.compile(
+    r"[[\p{Letter}\p{Mark}]--[\p{Latn}\p{Grek}\p{Cyrl}\p{Arab}\p{Hani}\p{Hira}\p{Kana}\p{Hang}\p{Zyyy}\p{Zinh}]]",
+    regex.V1,
+)
+_INVISIBLE_BUT_JOINERS = regex.compile(rf"(?![{_JOINERS}]){_INVISIBLE.pattern}")
+_EXTRA_MARKS = regex.compile(rf"(?<=\p{{Mark}}{{{_MOST_MARKS}}})\p{{Mark}}")
 # Text whose characters all have one of these bidirectional classes runs from left to right throughout.
 _LEFT_TO_RIGHT_CLASSES = frozenset({"L", "EN", "ES", "ET", "CS", "NSM", "WS", "ON"})
 # Text that is one left-to-right run of one-character clusters, if the first font has it all.
@@ -50,7 +63,8 @@ class Picture:
 @dataclass(frozen=True)
 class _Run:
     font: str
-    level: int  # odd is right to left
+    level: int  # an odd level runs from right to left
+    script: str | None  # set only for the scripts that version 2 added
     clusters: list[str]
     offsets: list[int]  # of each cluster in the text
 
@@ -77,10 +91,25 @@ def _visual_order(runs: list[_Run]) -> list[_Run]:
     return runs
 
 
+def version_for(texts: Sequence[str]) -> int:
+    """The version for a model that is trained on these texts: the first one that draws their scripts correctly."""
+    lines = sum(1 for text in texts if _LATER_SCRIPT.search(text))
+    return 1 if lines < _RARE_SHARE * len(texts) else LATEST_VERSION
+
+
 class Renderer:
-    def __init__(self, size: int, font: str = NOTO[0], line_height: LineHeight = "2em", kerning: bool = True) -> None:
-        self.size, self.kerning = size, kerning
-        self.fonts = list(dict.fromkeys([font, *NOTO]))
+    def __init__(
+        self,
+        size: int,
+        font: str = NOTO[0],
+        line_height: LineHeight = "2em",
+        kerning: bool = True,
+        version: int = LATEST_VERSION,
+    ) -> None:
+        if version not in _FONTS:
+            raise InputError(f"This model needs renderer version {version}. Upgrade robustbench.")
+        self.size, self.kerning, self.version = size, kerning, version
+        self.fonts = list(dict.fromkeys([font, *_FONTS[version]]))
         self.above, self.below = math.ceil(_ABOVE * size), math.ceil(_BELOW * size)
         self._first = self._typeface(font)
         self._drawable = lru_cache(maxsize=50_000)(self._split_by_font)
@@ -99,14 +128,14 @@ class Renderer:
 
     def identity(self) -> dict[str, Any]:
         hashes = {name: hashlib.sha256(font_bytes(name)).hexdigest() for name in self.fonts}
-        return {"renderer_version": VERSION, "font_pixels": self.size, "line_pixels": self.height, "fonts": hashes}
+        return {"renderer_version": self.version, "font_pixels": self.size, "line_pixels": self.height, "fonts": hashes}
 
     def render(self, text: str) -> Picture:
         runs, missing = self._layout(text)
         return Picture(np.hstack([np.zeros((self.height, 0), np.uint8), *map(self._draw, runs)]), missing)
 
     def columns(self, text: str) -> NDArray[np.int64]:
-        """For each column of the picture, about which character of the text it shows."""
+        """For each column of the picture, the approximate offset in the text of the character that it shows."""
         columns = [np.zeros(0, np.int64)]
         for run in self._layout(text)[0]:
             width = self._draw(run).shape[1]
@@ -117,7 +146,7 @@ class Renderer:
 
     def _draw(self, run: _Run) -> NDArray[np.uint8]:
         text, right_to_left = "".join(run.clusters), run.level % 2 == 1
-        script = "Arab" if right_to_left and _ARABIC.search(text) else "Latn"
+        script = run.script or ("Arab" if right_to_left and _ARABIC.search(text) else "Latn")
         return self._typeface(run.font).draw(text, script, right_to_left, self.above, self.below)
 
     def _font_with(self, characters: str) -> str | None:
@@ -125,37 +154,42 @@ class Renderer:
             return None
         return next((name for name in self.fonts if self._typeface(name).characters.issuperset(characters)), None)
 
-    def _split_by_font(self, cluster: str) -> tuple[list[tuple[str, str]], int]:
-        """A cluster as (text, font) parts, and how many of its characters cannot be drawn."""
+    def _split_by_font(self, cluster: str) -> tuple[list[tuple[str, str, str | None]], int]:
+        """A cluster as (text, font, script) parts, and how many of its characters cannot be drawn."""
+        if self.version > 1 and _LATER_SCRIPT.match(cluster):
+            # A conjunct can have several letters, and its joiners decide its form.
+            text, extra = _EXTRA_MARKS.subn("", unicodedata.normalize("NFC", _INVISIBLE_BUT_JOINERS.sub("", cluster)))
+            if (letters := _INVISIBLE.sub("", text)) and (font := self._font_with(letters)):
+                return [(text, font, script_of(letters[0]))], extra
         whole = unicodedata.normalize("NFC", _INVISIBLE.sub("", cluster))
         visible = whole[: 1 + _MOST_MARKS]
         missing = len(whole) - len(visible)
         if visible and (font := self._font_with(visible)):
             joiner = cluster[-1] if cluster[-1] in _JOINERS and _ARABIC.match(visible) else ""
-            return [(visible + joiner, font)], missing
-        parts = []
+            return [(visible + joiner, font, None)], missing
+        parts: list[tuple[str, str, str | None]] = []
         for character in visible:
             font = self._font_with(character)
             if font is None:
                 character = " " if character.isspace() else PLACEHOLDER
                 missing += character == PLACEHOLDER
-            parts.append((character, font or NOTO[0]))
+            parts.append((character, font or NOTO[0], None))
         return parts, missing
 
     def _layout(self, text: str) -> tuple[list[_Run], int]:
         if text and _PLAIN.fullmatch(text) and self._first.characters.issuperset(text):
-            return [_Run(self.fonts[0], 0, list(text), list(range(len(text))))], 0
-        parts: list[tuple[str, str, int]] = []
+            return [_Run(self.fonts[0], 0, None, list(text), list(range(len(text))))], 0
+        parts: list[tuple[str, str, str | None, int]] = []
         missing = 0
         for cluster in _CLUSTER.finditer(text):
             drawable, lost = self._drawable(cluster.group())
-            parts += [(part, font, cluster.start()) for part, font in drawable]
+            parts += [(*part, cluster.start()) for part in drawable]
             missing += lost
-        levels = _bidi_levels("".join(part[0] for part, _, _ in parts))
+        levels = _bidi_levels("".join(part[0] for part, *_ in parts))
         runs: list[_Run] = []
-        for (part, font, offset), level in zip(parts, levels, strict=True):
-            if not runs or (runs[-1].font, runs[-1].level) != (font, level):
-                runs.append(_Run(font, level, [], []))
+        for (part, font, script, offset), level in zip(parts, levels, strict=True):
+            if not runs or (runs[-1].font, runs[-1].level, runs[-1].script) != (font, level, script):
+                runs.append(_Run(font, level, script, [], []))
             runs[-1].clusters.append(part)
             runs[-1].offsets.append(offset)
         return _visual_order(runs), missing

@@ -1,4 +1,4 @@
-"""One font at one size, drawn by pygame on a baseline that does not move."""
+"""Draws text in one font at one size with pygame, on a baseline that does not move."""
 
 import io
 import os
@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from robustbench.errors import InputError
 from robustbench.text.fonts import font_bytes
 
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # the greeting goes to standard output
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # pygame would print a greeting to standard output
 import pygame
 
-# The room, in em, that a font is made to claim above and below its baseline.
+# The space above and below the baseline, in em, that `_with_room` writes into each font.
 _ASCENT, _DESCENT = 3, 2
 
 
@@ -61,7 +61,7 @@ class Typeface:
             tables = TTFont(io.BytesIO(content), lazy=True)
         except TTLibError as error:
             raise InputError(f"The font '{name}' cannot be read: {error}.") from None
-        # pygame draws a box for a missing glyph and does not say so, hence the font's own table.
+        # pygame draws a box for a missing glyph without reporting it, so the font's own table is read.
         self.characters = frozenset(map(chr, tables.getBestCmap()))
         if not kerning:
             content = _without_kerning(content, tables)
@@ -81,7 +81,7 @@ class Typeface:
         return pygame.surfarray.pixels2d(surface).T[baseline - above : baseline + below].copy()
 
     def advance(self, cluster: str) -> float:
-        """About how wide a grapheme cluster is, in pixels."""
+        """The approximate width of a grapheme cluster, in pixels."""
         if cluster not in self._advances:
             self._advances[cluster] = self._font.size(cluster * 8)[0] / 8
         return self._advances[cluster]

@@ -55,7 +55,8 @@ def test_the_quick_layout_draws_what_the_full_one_does():
 def test_arabic_runs_right_to_left_with_digits_and_latin_in_order():
     line = RENDERER.render("مكتبة 25 كتاب TED")
     places = [place(pixels(word), line.pixels) for word in ("TED", "كتاب", "25", "مكتبة")]
-    assert (places, line.missing) == (sorted(places), 0)
+    assert places == sorted(places)
+    assert line.missing == 0
 
 
 def test_arabic_letters_join():
@@ -94,7 +95,8 @@ def test_a_second_mark_shows():
 )
 def test_any_text_gives_a_picture_and_missing_glyphs_are_counted(text, missing):
     picture = RENDERER.render(text)
-    assert (picture.pixels.shape[0], picture.missing) == (RENDERER.height, missing)
+    assert picture.pixels.shape[0] == RENDERER.height
+    assert picture.missing == missing
     assert len(RENDERER.columns(text)) == picture.pixels.shape[1]
 
 

@@ -15,12 +15,13 @@ from torch.nn import functional
 from robustbench.config.settings import Settings
 from robustbench.nmt.embedders.base import Encoded
 from robustbench.nmt.embedders.convolutions import OCR_CHANNELS, OCR_POOLED_BLOCKS, OCR_ROWS, Convolutions
-from robustbench.nmt.rendering import LineHeight, Renderer
+from robustbench.nmt.rendering import LineHeight, Renderer, version_for
 from robustbench.nmt.typeface import engine_version
 from robustbench.text.fonts import NOTO
 from robustbench.text.segments import View
 
 _ANCHORS = 4  # columns sampled from the middle of a window
+_VERSION_FILE = "source.renderer"  # holds the version of the renderer. A model without this file uses version 1
 
 
 class VisualOptions(Settings):
@@ -56,7 +57,8 @@ class VisualEmbedder(nn.Module):
 
     def __init__(self, options: VisualOptions, files: Mapping[str, bytes], width: int) -> None:
         super().__init__()
-        self.renderer = Renderer(options.font_size, options.font, options.line_height, options.kerning)
+        version = int(files.get(_VERSION_FILE, 1))
+        self.renderer = Renderer(options.font_size, options.font, options.line_height, options.kerning, version)
         self.libraries = {"rasteriser": engine_version()}
         self.window, self.stride = options.window, options.stride
         self.options = options
@@ -72,7 +74,8 @@ class VisualEmbedder(nn.Module):
 
     @staticmethod
     def learn(options: VisualOptions, texts: Sequence[str]) -> dict[str, bytes]:
-        return {}
+        version = version_for(texts)
+        return {_VERSION_FILE: b"%d\n" % version} if version > 1 else {}
 
     @property
     def requires(self) -> dict[str, Any]:
