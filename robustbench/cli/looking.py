@@ -114,7 +114,7 @@ def analyse(
     from robustbench.noisers.levels import parse_levels
     from robustbench.reports.measurements import measurement_table
     from robustbench.sweep.request import Request
-    from robustbench.sweep.selection import choose_noises, read_corpus
+    from robustbench.sweep.resolve.selection import choose_noises, read_corpus
     from robustbench.text.languages import parse_pair
 
     pair, levels = parse_pair(lang), parse_levels(p or ["1.0"])
@@ -122,4 +122,4 @@ def analyse(
     noises = choose_noises(noise or ["none"], pair.source, corpus.noisy is not None)
     trained, untrained = _embedders(system, source, pair, data)
     measured = list(measurements.analyse(corpus, pair, trained | untrained, noises, levels, seed))
-    terminal.figures(measurement_table(f"{corpus.name} {pair}, {len(corpus.sources):,} segments", measured))
+    terminal.report_table(measurement_table(f"{corpus.name} {pair}, {len(corpus.sources):,} segments", measured))

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 def report_run(directory: "RunDirectory", *, examples: bool = True) -> None:
     from robustbench.reports.build import build_report
+    from robustbench.reports.costs import Costs
+    from robustbench.reports.failure_rates import FailureRates
     from robustbench.reports.findings import findings
     from robustbench.reports.method import usage_lines
     from robustbench.reports.scores import Scores
@@ -26,7 +28,12 @@ def report_run(directory: "RunDirectory", *, examples: bool = True) -> None:
     levels = configuration.levels if len(configuration.levels) < 4 else configuration.levels[-1:]
     for metric in configuration.metrics:
         for table in highest_level_tables(scores, metric) + recovery_tables(scores, metric, levels):
-            terminal.figures(table)
+            terminal.report_table(table)
+    summary_tables = Costs(scores, configuration.metrics[0]).kind_tables()
+    if scores.rates:
+        summary_tables += FailureRates(scores.rates).summary_tables()
+    for table in summary_tables:
+        terminal.report_table(table)
     if configuration.effective:
         terminal.result("\nFindings (a score under noise is the mean over the noise levels):")
     else:
@@ -66,7 +73,7 @@ def report(
         runs = [run for path in directories for run in _runs_in(path)]
         page, tables, not_ranked = build_merged_report(runs, out or Path("results/merged"))
         for table in tables:
-            terminal.figures(table)
+            terminal.report_table(table)
         terminal.result("".join(f"\n{line}" for line in not_ranked))
         terminal.report_paths(page)
     elif out is not None:
@@ -160,7 +167,7 @@ def compare(
         verdict = compare_runs(RunDirectory(old), RunDirectory(new), request)
     paths = write_verdict(verdict, out or new or old)
     for table in tables(verdict):
-        terminal.figures(table)
+        terminal.report_table(table)
     if verdict.notes:
         terminal.result("\n" + "\n".join(verdict.notes))
     terminal.result("\n" + "\n- ".join(summary(verdict)))

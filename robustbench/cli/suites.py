@@ -67,7 +67,7 @@ def _show_combined_plan(plan: SuitePlan) -> None:
 def report(directory: SuiteDirectory) -> None:
     page = build_suite_report(directory)
     for table in terminal_tables(directory):
-        terminal.figures(table)
+        terminal.report_table(table)
     terminal.report_paths(page)
 
 

@@ -95,15 +95,18 @@ def _join(group: Sequence[_StoredRun]) -> Scores:
         complete=True,
         configuration=configuration,
         signature=first.run.signature.model_copy(update={"test_resamples": resamples, "id": identity}),
-        warnings=list(dict.fromkeys(warning for run in group for warning in run.scores.run.warnings)),
+        warnings=[],
+        protect=first.run.protect,
         unranked={
             name: run.scores.run.unranked[label]
             for name, (run, label) in origins.items()
             if label in run.scores.run.unranked
         },
     )
+    notices = list(dict.fromkeys(notice for run in group for notice in run.scores.run.notices))
     rows, summaries = _relabelled(origins, "rows"), _relabelled(origins, "summaries")
-    return Scores(joined, rows, summaries, _tests(origins, configuration, resamples), list(origins))
+    tests = _tests(origins, configuration, resamples)
+    return Scores(joined.with_notices(notices), rows, summaries, tests, list(origins))
 
 
 def join_comparable_runs(directories: Sequence[RunDirectory]) -> list[Scores]:

@@ -156,7 +156,7 @@ def _wrapped(panels: Sequence[Panel], caption: str) -> Chart:
 
 
 def _grid(panels: dict[tuple[str, str], Panel], caption: str) -> Chart:
-    """The languages run down and the noisers across, or the other way if that is narrower."""
+    """The languages run down and the noisers across, or the other way if the noisers are too many for that."""
     langs, noises = (list(dict.fromkeys(key[side] for key in panels)) for side in (0, 1))
     if len(langs) == 1 or len(noises) == 1:
         return _wrapped(list(panels.values()), caption)
@@ -167,7 +167,7 @@ def _grid(panels: dict[tuple[str, str], Panel], caption: str) -> Chart:
         neighbour = next(each for key, each in panels.items() if key[0] == lang)
         return replace(neighbour, title=f"{lang}, {noise}", series=[], note="not run for this language")
 
-    if len(noises) <= len(langs):
+    if len(noises) <= max(len(langs), _PANELS_ACROSS):
         return Chart([panel(lang, noise) for lang in langs for noise in noises], len(noises), caption)
     return Chart([panel(lang, noise) for noise in noises for lang in langs], len(langs), caption)
 

@@ -33,8 +33,7 @@ _ESCAPES = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
 # All lengths are in points. ACL's columns are 7.7 cm wide, and its pages have 16 cm by 24.7 cm of text.
 _COLUMN_WIDTH, _PAGE_WIDTH = 219, 455
 _MOST_LINES = 46  # in one float, which leaves room for a caption
-_FONT_SIZE, _DETAIL_FONT_SIZE = 10, 8  # \small and \scriptsize in an 11-point document
-_PADDING = 4  # on each side of a column
+_DETAIL_FONT_SIZE = 8  # \scriptsize in an 11-point document
 _DAGGER_WIDTH = 5
 # Widths in em, rounded up from Times. A character that is not listed counts as 1 em.
 _EM_WIDTHS = {
@@ -55,11 +54,21 @@ _LONGEST_LINE, _SHORTEST_HEADER_LINE = 30, 10  # in characters. Longer text is w
 _NUMBER = re.compile(r"([<>] )?[+−]?\d[\d,.]*%?( to [\d.]+)?|n/a|–|")
 
 
+@dataclass(frozen=True)
+class _Spacing:
+    command: str
+    font_size: float
+    padding: float  # on each side of a column
+
+
+_NORMAL, _COMPACT = _Spacing(r"\small", 10, 4), _Spacing(r"\footnotesize", 9, 2.5)
+
+
 def latex_text(text: str) -> str:
     return re.sub(r"-(?=-)", "-{}", "".join(_ESCAPES.get(character, character) for character in text))
 
 
-def _width(text: str, font_size: float = _FONT_SIZE) -> float:
+def _width(text: str, font_size: float) -> float:
     return font_size * sum(_EM_WIDTHS.get(character, 1) for character in text)
 
 
@@ -84,14 +93,15 @@ class _Column:
     is_double: bool
     header: list[str]  # its lines
     width: float
+    padding: float
 
     @classmethod
-    def of(cls, table: Table, index: int) -> "_Column":
+    def of(cls, table: Table, index: int, spacing: _Spacing) -> "_Column":
         cells = [row[index] for row in table.rows]
         values = [line for value, _ in cells for line in _wrapped(value)]
         details = [line for _, detail in cells if detail for line in _wrapped(f" {detail}")]
         has_daggers = any(column == index for _, column in table.significant)
-        width = max(map(_width, values), default=0)
+        width = max((_width(line, spacing.font_size) for line in values), default=0)
         if any(column == index for _, column in table.best):
             width *= _BOLD_WIDENING
         width += max((_width(line, _DETAIL_FONT_SIZE) for line in details), default=0)
@@ -101,8 +111,8 @@ class _Column:
         longest_word = max(map(len, re.split(r"\s|(?<=-)", table.header[index])))
         header = _wrapped(table.header[index], min(max(characters, longest_word, _SHORTEST_HEADER_LINE), _LONGEST_LINE))
         holds_numbers = all(_NUMBER.fullmatch(value) for value, _ in cells)
-        widest = max(width, *map(_width, header))
-        return cls(table, index, holds_numbers, bool(details) or has_daggers, header, widest + 2 * _PADDING)
+        widest = max(width, *(_width(line, spacing.font_size) for line in header))
+        return cls(table, index, holds_numbers, bool(details) or has_daggers, header, widest, spacing.padding)
 
     @property
     def alignment(self) -> str:
@@ -129,7 +139,7 @@ class _Column:
 
 
 def _total_width(columns: Sequence[_Column]) -> float:
-    return sum(column.width for column in columns) - 2 * _PADDING
+    return sum(column.width for column in columns) + sum(2 * column.padding for column in columns[1:])
 
 
 def _key_columns(columns: Sequence[_Column]) -> list[_Column]:
@@ -188,11 +198,22 @@ def _tabular(table: Table, columns: Sequence[_Column], rows: Sequence[int], keys
     yield r"\end{tabular}"
 
 
+def _layout(table: Table) -> tuple[str, _Spacing, list[_Column]]:
+    """The float's environment, its spacing and its columns. A smaller font is used only to fit into one column."""
+    normal, compact = (
+        [_Column.of(table, index, spacing) for index in range(len(table.header))] for spacing in (_NORMAL, _COMPACT)
+    )
+    if _total_width(normal) <= _COLUMN_WIDTH:
+        return "table", _NORMAL, normal
+    if _total_width(compact) <= _COLUMN_WIDTH:
+        return "table", _COMPACT, compact
+    return "table*", _NORMAL, normal
+
+
 def latex(table: Table, label: str = "") -> str:
     """`label` is what a paper refers to, as in \\ref{tab:LABEL}."""
-    columns = [_Column.of(table, index) for index in range(len(table.header))]
+    environment, spacing, columns = _layout(table)
     groups, keys = _column_groups(columns), len(_key_columns(columns))
-    environment = "table" if _total_width(columns) <= _COLUMN_WIDTH else "table*"
     header_lines = 1 + max(len(column.header) for column in columns)
     if len(groups) * (header_lines + len(table.rows)) <= _MOST_LINES - header_lines:
         floats = [(groups, rows) for rows in _row_groups(table, _MOST_LINES // len(groups) - header_lines)]
@@ -201,7 +222,8 @@ def latex(table: Table, label: str = "") -> str:
     label = "tab:" + re.sub(r"[^A-Za-z0-9.-]+", "-", label or table.name or "table")
     lines = []
     for number, (shown, rows) in enumerate(floats, start=1):
-        lines += [rf"\begin{{{environment}}}[tp]", rf"\centering\small\setlength{{\tabcolsep}}{{{_PADDING}pt}}"]
+        lines += [rf"\begin{{{environment}}}[tp]", rf"\centering{spacing.command}"]
+        lines.append(rf"\setlength{{\tabcolsep}}{{{spacing.padding}pt}}")
         lines.append("\n\\par\\medskip\n".join("\n".join(_tabular(table, group, rows, keys)) for group in shown))
         if number == 1:
             caption = latex_text(f"{table.caption.removesuffix('.')}. {table.note}".strip())

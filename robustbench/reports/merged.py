@@ -19,6 +19,7 @@ from robustbench.reports.joining import join_comparable_runs
 from robustbench.reports.languages import language_figures, language_tables
 from robustbench.reports.pages import write_pages
 from robustbench.reports.scores import Scores
+from robustbench.reports.summary import other_warnings, warnings_beside
 from robustbench.reports.tables import Table, area_table, bounded, comparison_tables, texts
 from robustbench.reports.wording import listed, metric_name, number, per_cent
 
@@ -72,13 +73,14 @@ def _write_section(scores: Scores, position: int, name: str, out: Path) -> dict[
         tables = comparison_tables(scores, metric)
         if configuration.summarised:
             tables.insert(0, area_table(scores, metric, configuration.summarised))
-        tables = [replace(table, name=table.name and f"{name}.{table.name}") for table in tables]
+        tables = [replace(table, name=f"{name}.{table.name}") for table in tables]
         subject = f"{configuration.dataset.name} {configuration.lang}"
         write_tables(out / "tables", {f"{position}.{metric.slug}": tables}, subject)
-        metrics.append(opening(scores, metric) | {"tables": list(map(asdict, tables))})
+        details = {"warnings": warnings_beside(scores, metric), "tables": list(map(asdict, tables))}
+        metrics.append(opening(scores, metric) | details)
     return {
         "metrics": metrics,
-        "warnings": scores.run.warnings,
+        "warnings": other_warnings(scores),
         "method": method.paragraph(scores.run),
         "signature": method.signature(scores.run),
     }

@@ -16,6 +16,7 @@ from robustbench.reports.languages import LanguageFigures, language_figures, lan
 from robustbench.reports.measurements import analysis_table, measurement_table
 from robustbench.reports.pages import render_html, write_pages
 from robustbench.reports.scores import Scores
+from robustbench.reports.summary import warnings_beside
 from robustbench.reports.tables import Table
 
 
@@ -31,14 +32,17 @@ class _ExperimentReport:
         return self.record.run is not None and any(each.paper is not None for each in self.record.measurements)
 
     def content(self) -> dict[str, Any]:
-        headlines = findings(self.scores, self.scores.configuration.metrics[0])[0] if self.scores else []
+        headlines, warnings = [], []
+        if self.scores:
+            metric = self.scores.configuration.metrics[0]
+            headlines, warnings = findings(self.scores, metric)[0], warnings_beside(self.scores, metric)
         return {
             "name": self.record.name,
             "headlines": headlines,
-            "warnings": self.scores.run.warnings if self.scores else [],
+            "warnings": warnings,
             "table": asdict(self.table),
             "beside_paper": self.is_beside_paper,
-            "notes": [note for note in self.record.notes if not self.scores or note not in self.scores.run.warnings],
+            "notes": [note for note in self.record.notes if note not in warnings],
             "run": self.record.run,
         }
 

@@ -23,7 +23,7 @@ from robustbench.suites.prerequisites import find_missing
 from robustbench.suites.run import ReportRun, run_suite
 from robustbench.sweep.cache import digest
 from robustbench.sweep.request import Function, Request
-from robustbench.sweep.selection import choose_noises, read_corpus
+from robustbench.sweep.resolve.selection import choose_noises, read_corpus
 from robustbench.text.languages import Pair, parse_pair
 
 log = logging.getLogger(__name__)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from robustbench.config.folders import SEVERAL_LANGUAGES
 from robustbench.config.settings import overlay
 from robustbench.config.specs import Spec, parse_specs
 from robustbench.errors import InputError, unknown
@@ -19,7 +20,7 @@ from robustbench.suites.training import PlannedModel, model_folder
 from robustbench.sweep.cache import digest
 from robustbench.sweep.plan import DEFAULT_LEVELS
 from robustbench.sweep.request import Request
-from robustbench.text.languages import parse_pair
+from robustbench.text.languages import Pair, parse_language, parse_pair
 from robustbench.training.recipe import budget, resolve_recipe
 
 log = logging.getLogger(__name__)
@@ -67,7 +68,10 @@ def claim_directory(path: Path, identity: str) -> SuiteDirectory:
     directory = SuiteDirectory(path)
     if directory.manifest.exists():
         if directory.read_suite().id != identity:
-            raise InputError(f"{path} holds another suite, or this one with other settings. Choose another --out.")
+            raise InputError(
+                f"{path} holds another suite, or this one with other settings. Choose another --out. "
+                "Models and cached translations whose settings have not changed will be used again."
+            )
     elif not files.is_free(path):
         raise InputError(f"{path} exists and is not a suite directory. Choose a new or empty folder for --out.")
     return directory
@@ -78,6 +82,8 @@ def _planned_model(system: SuiteSystem, experiment: Experiment, request: SuiteRe
     if request.data:
         tables = overlay(tables, {"data": {"train": list(request.data), "validation": []}})
     recipe, pair, flags = resolve_recipe(tables, f"The recipe {system.entry.recipe}"), experiment.pair, request.flags
+    if recipe.data.languages:  # one model reads all these source languages
+        pair = Pair(parse_language(SEVERAL_LANGUAGES), pair.target)
     return PlannedModel(system.entry.label, recipe, pair, model_folder(pair, recipe), flags.encoding, flags.precision)
 
 

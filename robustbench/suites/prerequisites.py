@@ -11,9 +11,9 @@ from robustbench.errors import UnavailableError
 from robustbench.suites.experiments import Experiment
 from robustbench.suites.training import PlannedModel
 from robustbench.sweep.request import Request
-from robustbench.sweep.selection import choose_noises, read_corpus
+from robustbench.sweep.resolve.selection import choose_noises, read_corpus
 from robustbench.systems.lookup import locate
-from robustbench.training.data import locate_data
+from robustbench.training.data import locate_data, source_pairs
 from robustbench.training.recipe import Data
 
 
@@ -29,7 +29,8 @@ def _lookups(
         yield partial(registry.load, "metric", spec.name)
     for model in models:
         if not model.trained:
-            yield partial(locate_data, model.recipe.data, pair)
+            for each in source_pairs(model.recipe.data, model.pair):
+                yield partial(locate_data, model.recipe.data, each)
     for spec in (spec for _, value in request.systems if isinstance(value, str) for spec in parse_specs(value)):
         if not experiment.part.analyse:
             yield partial(locate, spec, pair)

@@ -18,9 +18,9 @@ from robustbench.suites.experiments import Experiment
 from robustbench.suites.plan import ExperimentPlan, SuitePlan
 from robustbench.suites.training import PlannedModel, train_here, train_on_workers
 from robustbench.sweep.execute import execute
-from robustbench.sweep.executors import choose_executor
 from robustbench.sweep.plan import make_plan
-from robustbench.sweep.selection import choose_noises, read_corpus, select_segments
+from robustbench.sweep.resolve.selection import choose_noises, read_corpus, select_segments
+from robustbench.sweep.workers.executors import choose_executor
 from robustbench.training.card import RECORD, summary
 
 log = logging.getLogger(__name__)

@@ -11,9 +11,9 @@ from robustbench.config.devices import resolve_hardware
 from robustbench.config.progress import Progress, no_progress
 from robustbench.errors import UnavailableError
 from robustbench.sweep.cache import digest
-from robustbench.sweep.executors import Executor, run_tasks
+from robustbench.sweep.workers.executors import Executor, run_tasks
 from robustbench.text.languages import Pair
-from robustbench.training.data import default_training_set
+from robustbench.training.data import default_training_set, source_pairs
 from robustbench.training.job import train
 from robustbench.training.plan import plan_jobs, training_order
 from robustbench.training.recipe import Recipe
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 def model_folder(pair: Pair, recipe: Recipe) -> Path:
     """The folder's name is a hash of the recipe, so that parts and suites share the models that they have in common."""
     try:
-        found = recipe.data.train or [default_training_set(pair)]
+        found = recipe.data.train or list(map(default_training_set, source_pairs(recipe.data, pair)))
     except UnavailableError:
         found = []
     data = [str(Path(item).resolve()) if Path(item).exists() else item for item in found]

@@ -7,8 +7,8 @@ def test_runs_on_the_same_data_are_ranked_as_one_run_would_be(cli, sweep, engine
     done = cli("report", sweep(engines.brittle).path, sweep(engines.sturdy).path, "--out", "both")
     assert "not ranked" not in done.out
     sentences = [line[2:] for line in cli("report", together).out.splitlines() if line.startswith("- ")]
-    assert len(sentences) == 3
-    for sentence in sentences:
+    assert "sturdy has the highest chrF" in sentences[0]
+    for sentence in sentences[:3]:  # the later ones are about failure rates, which a merged report leaves out
         assert sentence in html.unescape(Path("both/report.html").read_text())
     assert Path("both/report.pdf").read_bytes().startswith(b"%PDF")
     clean, noisy = Path("both/tables/languages.chrf.md").read_text().splitlines()[4:6]
@@ -30,6 +30,7 @@ def test_languages_stand_side_by_side_and_are_not_ranked(cli, sweep, engines):
     assert "| de-en | clean | 100.0 | – |" in table
     assert "| nl-en | clean | – | 100.0 |" in table
     assert Path("both/figures/languages.text.chrf.svg").exists()
+    assert Path("both/tables/2.chrf.csv").read_text() == Path("both/tables/text.nl-en.summary.chrf.csv").read_text()
 
 
 def test_one_label_in_two_runs_is_told_apart_by_its_folder(cli, sweep, engines):

@@ -10,13 +10,14 @@
 
 #for section in report.sections {
   heading(section.title)
-  notice(section.warnings)
   for metric in section.metrics {
     heading(level: 2, metric.name)
+    notice(metric.warnings)
     opening(metric)
     metric.tables.map(numbers).join()
   }
   heading(level: 2)[Method]
   par(breakable(section.method))
+  list(..section.warnings.map(breakable))
   signed(section.signature)
 }
