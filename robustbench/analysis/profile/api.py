@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING
 
 from robustbench.analysis.profile.build import build_profile
 from robustbench.analysis.profile.summary import KindRow, kind_rows, unseen_kinds
+from robustbench.config import registry
 from robustbench.config.progress import Progress, no_progress
-from robustbench.corpora.readers.columns import is_table
+from robustbench.corpora.corpus import stem_and_language
+from robustbench.corpora.own import read_segments
 from robustbench.errors import InputError
 from robustbench.formats.profile import Profile, is_profile
-from robustbench.text.languages import parse_source_language
+from robustbench.text.languages import Language, parse_source_language
 from robustbench.text.lines import iterate_lines
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_SMALL_FILE_BYTES = 5_000_000
 _File = str | PathLike[str]
 Text = _File | Iterable[str]  # the path of a file, or its lines
 
@@ -41,12 +44,15 @@ def _given_lines(lines: Iterable[str]) -> Iterator[str]:
         yield line.replace("\n", " ").encode(errors="replace").decode()
 
 
-def _lines(text: Text, encoding: str) -> Iterator[str]:
+def _lines(text: Text, language: Language, encoding: str) -> Iterable[str]:
     if not isinstance(text, str | PathLike):
         return _given_lines(text)
-    if is_table(Path(text)):
-        raise InputError(f"{text} is a table. Save the column to profile as plain text, with one segment on each line.")
-    return iterate_lines(Path(text), encoding)
+    path = Path(text)
+    # The readers hold a whole file in memory. So a pipe or a large file is plain text, unless its name says otherwise.
+    is_small = path.is_file() and path.stat().st_size <= _SMALL_FILE_BYTES
+    if is_small or stem_and_language(path)[1].lower() in registry.names("reader"):
+        return read_segments(path, language, encoding)
+    return iterate_lines(path, encoding)
 
 
 def figure_path(out: Path) -> Path:
@@ -60,8 +66,8 @@ def make_profile(
     language = parse_source_language(lang)
     if out is not None and out.exists() and not is_profile(out):
         raise InputError(f"{out} exists and is not a profile, so it is not overwritten. Choose another --out.")
-    corrected = None if clean is None else _lines(clean, encoding)
-    content, warnings = build_profile(_lines(noisy, encoding), corrected, language, progress)
+    corrected = None if clean is None else _lines(clean, language, encoding)
+    content, warnings = build_profile(_lines(noisy, language, encoding), corrected, language, progress)
     if out is not None:
         from robustbench.analysis.profile.figure import draw_profile
 

@@ -50,6 +50,17 @@ def test_the_python_function_takes_lines_and_gives_a_table():
     assert result.warnings == ()
 
 
+def test_a_table_is_read_by_its_column(write):
+    table = write("raw.csv", ["id,en", *(f"{number},{line}" for number, line in enumerate(NOISY))])
+    assert robustbench.profile(table, CLEAN, lang="en").table.edits.sum() == 180
+
+
+def test_a_large_file_is_streamed_with_the_same_result(write, monkeypatch):
+    monkeypatch.setattr("robustbench.analysis.profile.api._SMALL_FILE_BYTES", 100)
+    monkeypatch.delattr("robustbench.analysis.profile.api.read_segments")
+    assert robustbench.profile(write("raw.en", NOISY), write("fixed.en", CLEAN), lang="en").table.edits.sum() == 180
+
+
 def test_a_missing_value_among_the_lines_is_named():
     with pytest.raises(robustbench.InputError, match=r"Line 2 .* nan"):
         robustbench.profile(["Hello", float("nan")], ["Hello", "there"], lang="en")
