@@ -9,7 +9,7 @@ from robustbench.errors import UnavailableError
 from robustbench.metrics.base import Metric, Scale, ScoreScale, TestSet
 from robustbench.noisers.base import Noiser, Proposal, SegmentNoiser
 from robustbench.noisers.draws import Draws
-from robustbench.systems.base import System, SystemContext
+from robustbench.systems.base import Capabilities, System, SystemContext, UnfinishedError
 from robustbench.text.languages import Language, Pair
 from robustbench.text.segments import Translation, View
 from robustbench.text.tokens import clusters
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Setting = SystemContext  # the earlier name, which other packages may use
 
 __all__ = [
+    "Capabilities",
     "Check",
     "Contents",
     "Draws",
@@ -43,6 +44,7 @@ __all__ = [
     "TestSet",
     "Translation",
     "UnavailableError",
+    "UnfinishedError",
     "View",
     "clusters",
 ]

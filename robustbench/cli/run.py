@@ -155,7 +155,11 @@ def run(
     precision: options.Precision = "auto",
     workers: Annotated[
         int | None,
-        Option(metavar="N", help="Processes or jobs that translate at once. Default: one for each GPU, 8 on Slurm."),
+        Option(
+            metavar="N",
+            help="How many processes or jobs translate at once. Default: one for each GPU, one for each core "
+            "if native models have much to do, or 8 on Slurm.",
+        ),
     ] = None,
     executor: Annotated[
         str,

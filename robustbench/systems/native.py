@@ -12,7 +12,7 @@ from robustbench.config.devices import resolve_hardware
 from robustbench.errors import InputError
 from robustbench.formats.model_card import training_data
 from robustbench.nmt.folder import load_model, model_hash
-from robustbench.systems.base import SystemContext
+from robustbench.systems.base import Capabilities, SystemContext
 from robustbench.text.languages import Pair, parse_language, stored_pair
 from robustbench.text.segments import Translation, View
 
@@ -22,6 +22,8 @@ _ADAPTER_VERSION = 1
 
 class NativeSystem:
     """A robustbench model, by its name or as model:FOLDER."""
+
+    capabilities = Capabilities(shows_input=True, uses_device=True)
 
     def __init__(
         self, setting: SystemContext, folder: str, *, beam: Annotated[int, Field(ge=1, le=64)] | None = None
