@@ -69,13 +69,13 @@ def own_places(tmp_path, monkeypatch):
 def one_figure_format(request, monkeypatch):
     """Drawing takes most of a small run's time, so the other formats are left to the tests that ask for them."""
     if "all_formats" not in request.keywords:
-        monkeypatch.setattr("robustbench.reports.figures.FORMATS", {"svg": ["Date", "Creator"]})
+        monkeypatch.setattr("robustbench.reports.figures.FORMATS", ("svg",))
 
 
 @pytest.fixture
 def no_report(monkeypatch):
-    for module in ("api", "reports.build"):  # in this order, or `api` would import the stand-in and keep it
-        monkeypatch.setattr(f"robustbench.{module}.build_report", lambda directory: directory.path / "report.html")
+    """A run writes no figure, page or PDF."""
+    monkeypatch.setattr("robustbench.reports.build._write_report", lambda directory, examples: None)
 
 
 @pytest.fixture
