@@ -19,6 +19,8 @@ from robustbench.reports.summary import other_warnings, warnings_beside
 from robustbench.reports.tables import highest_level_tables
 from robustbench.reports.typesetting import Document, write_documents
 
+_PAGE = "report.html"
+
 
 def _figures(scores: Scores) -> dict[str, Figure]:
     configuration = scores.configuration
@@ -58,11 +60,7 @@ def _write_exports(directory: RunDirectory, scores: Scores) -> None:
     files.write_text(directory.path / "method.tex", f"{latex_text(paragraph)}\n")
 
 
-def build_report(directory: RunDirectory, *, examples: bool = True) -> Path:
-    """Returns the path of the HTML report.
-
-    The report quotes no source, reference or output if `examples` is false, or if the run was made with --no-examples.
-    """
+def _write_report(directory: RunDirectory, examples: bool) -> None:
     scores = Scores.read(directory)
     quote = examples and scores.run.show_examples
     figures = _figures(scores)
@@ -70,11 +68,19 @@ def build_report(directory: RunDirectory, *, examples: bool = True) -> Path:
     _write_exports(directory, scores)
     images = _read_images(directory, figures)
     content = report_content(directory, scores, images, quote=quote)
-    page, data = directory.path / "report.html", page_data(directory, scores, figures, quote=quote)
-    files.write_text(page, render_html("run", content | {"page": data}, images))
+    data = page_data(directory, scores, figures, quote=quote)
+    files.write_text(directory.path / _PAGE, render_html("run", content | {"page": data}, images))
     documents = {"report.pdf": "run", "summary.pdf": "summary"}
     write_documents(directory.path, {name: Document.of(each, content, images) for name, each in documents.items()})
-    return page
+
+
+def build_report(directory: RunDirectory, *, examples: bool = True) -> Path:
+    """Returns the path of the HTML report.
+
+    The report quotes no source, reference or output if `examples` is false, or if the run was made with --no-examples.
+    """
+    _write_report(directory, examples)
+    return directory.path / _PAGE
 
 
 def notebook_html(directory: RunDirectory) -> str:

@@ -56,9 +56,7 @@ def present(
                 "system": output.system,
                 "clean": judged(output.clean, output.clean_score, output.clean_failed),
                 "noisy": judged(output.noisy, output.score, output.failed),
-                "pieces": [
-                    (piece, place in getattr(output, "unknown", ())) for place, piece in enumerate(output.pieces)
-                ],
+                "pieces": [(piece, place in output.unknown) for place, piece in enumerate(output.pieces)],
                 "picture": _picture(output, views, images),
             }
             for output in example.systems
