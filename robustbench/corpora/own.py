@@ -21,7 +21,7 @@ def _has_text(lines: Sequence[str]) -> bool:
     return any(line.strip() for line in lines)
 
 
-def _read(file: InputFile) -> Contents:
+def read_contents(file: InputFile) -> Contents:
     """The file's texts in the direction of the pair, each on one line."""
     limits.check_file(file.path)
     reader = find_reader(file)
@@ -97,14 +97,14 @@ def read_user_corpus(
     source: Path, references: Sequence[Path], noisy: Path | None, columns: Columns, pair: Pair, encoding: str
 ) -> Corpus:
     """Files that are given for the references or the noisy source take the place of those in the source file."""
-    contents = _read(InputFile(source, pair, encoding, columns))
+    contents = read_contents(InputFile(source, pair, encoding, columns))
     warnings = list(contents.warnings)
     if any(map(_has_text, contents.targets)) and not _has_text(contents.sources):
         raise InputError(f"{source} has no text in {pair.source}, only translations. Give it as --ref.")
 
     def second_file(path: Path, is_reference: bool) -> list[_Side]:
         file = InputFile(path, pair, encoding)
-        own = _read(file)
+        own = read_contents(file)
         if own.columns:
             raise InputError(f"{path} is a table, which only --src takes. Give one segment on each line.")
         warnings.extend(own.warnings)
@@ -137,4 +137,4 @@ def read_user_corpus(
 
 def read_segments(path: Path, language: Language, encoding: str = "utf-8") -> list[str]:
     """The text in one language from a file of any format."""
-    return list(_read(InputFile(path, Pair(language, language), encoding)).sources)
+    return list(read_contents(InputFile(path, Pair(language, language), encoding)).sources)

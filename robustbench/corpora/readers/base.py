@@ -17,6 +17,11 @@ class Columns:
     source: str | None = None
     references: Sequence[str] = ()
     noisy: str | None = None
+    flags: Sequence[str] = ("--src-column", "--ref-column")  # what the command calls them, for messages
+
+    @property
+    def usage(self) -> str:
+        return " and ".join(f"{flag} NAME" for flag in self.flags)
 
     @property
     def named(self) -> list[str]:

@@ -15,7 +15,6 @@ Row = tuple[int, list[str]]  # its line in the file, and its cells
 HEADER_WITHIN = 20  # rows; a title may stand above the header
 _SOURCE, _REFERENCE = "source|src", r"(reference|ref|target|tgt|trg|translation)s?\W?_?(\d*|[a-d])"
 _TEXT = "text|txt|sentence|sent|segment|string"
-_FLAGS = "--src-column NAME and --ref-column NAME"
 
 
 def _matching(header: Sequence[str], pattern: str) -> list[int]:
@@ -59,9 +58,10 @@ def is_header(file: InputFile, above: Sequence[Sequence[str]], header: Sequence[
 
 def no_header(file: InputFile, first_row: str) -> InputError:
     wanted = f"'{file.columns.source}'" if file.columns.source else f"source, src or {file.pair.source}"
+    numbered = " ".join(f"{flag} {number}" for number, flag in enumerate(file.columns.flags, start=1))
     return InputError(
-        f"{file} has no column named {wanted}. It starts with: {first_row:.120}\nName the columns with {_FLAGS}. "
-        "If it has no header, give their numbers, as in --src-column 1 --ref-column 2."
+        f"{file} has no column named {wanted}. It starts with: {first_row:.120}\n"
+        f"Name the columns with {file.columns.usage}. If it has no header, give their numbers, as in {numbered}."
     )
 
 
@@ -111,7 +111,8 @@ class Table:
 
     def _refusal(self, trouble: str) -> InputError:
         return InputError(
-            f"{self.file} has {trouble}. Its columns are: {', '.join(self.header)}. Name them with {_FLAGS}."
+            f"{self.file} has {trouble}. Its columns are: {', '.join(self.header)}. "
+            f"Name them with {self.file.columns.usage}."
         )
 
     def _named(self, name: str, several: bool = False) -> list[int]:
@@ -154,10 +155,10 @@ class Table:
         return places
 
     def _warnings(self, used: Sequence[int]) -> list[str]:
-        file, found = self.file, []
+        file, flags, found = self.file, self.file.columns.usage, []
         for place in used:
             if held := self._not_text(place):
-                found.append(f"The column {self._name(place)} of {file} holds {held}, and not text. Check {_FLAGS}.")
+                found.append(f"The column {self._name(place)} of {file} holds {held}, and not text. Check {flags}.")
         usual = {
             "source": (file.columns.source, _source_names(file)),
             "reference": (file.columns.references, _reference_names(file)),
@@ -167,7 +168,7 @@ class Table:
                 if place not in used:
                     found.append(
                         f"The column {self._name(place)} of {file} is not used. "
-                        f"If it is the {side}, say so with {_FLAGS}."
+                        f"If it is the {side}, say so with {flags}."
                     )
         return found
 
