@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import partial
 from pathlib import Path
 from unicodedata import normalize
 
@@ -20,6 +21,7 @@ _HEADINGS = {
     "misspelling": "misspelling|misspelled|typo|error|wrong|noisy|variant",
     "count": "count|frequency|freq|n",
 }
+_HEADER_WITHIN = 5  # rows
 _SEPARATORS = ",;|:"
 _NUMBER = re.compile(r"[-+]?[0-9][0-9.,]*%?")
 _FORMAT = "Each row must hold a word and then its misspellings, or a word, one misspelling and a count."
@@ -29,7 +31,8 @@ _FORMAT = "Each row must hold a word and then its misspellings, or a word, one m
 class _Row:
     path: Path
     line: int
-    cells: Sequence[str]
+    cells: Sequence[str]  # those that are not empty
+    columns: Sequence[str] = ()  # all cells, in their places
 
     def error(self, fault: str) -> InputError:
         return InputError(f"{self.path}, line {self.line}: {fault}")
@@ -48,53 +51,71 @@ def _split(path: Path, lines: Sequence[str]) -> list[_Row]:
     """The rows that are not empty. A row with a tab is split at tabs, and any other in the way that most rows are."""
     spaced = [_Row(path, number, line.split()) for number, line in enumerate(lines, start=1) if line.strip()]
     untabbed = [row for row in spaced if "\t" not in lines[row.line - 1].strip()]
-    separator = next((sign for sign in _SEPARATORS if _most(untabbed, lambda cells, s=sign: _separates(s, cells))), "")
+    separator = next((sign for sign in _SEPARATORS if _most(untabbed, partial(_separates, sign))), "")
     rows = []
     for row in spaced:
-        line, cells = lines[row.line - 1].strip(), row.cells
-        if "\t" in line:
+        line, cells = lines[row.line - 1], row.cells
+        if "\t" in line.strip():
             cells = line.split("\t")
         elif separator:
             try:
-                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
+                cells = next(csv.reader([line.strip()], delimiter=separator, skipinitialspace=True, strict=True))
             except csv.Error as error:
                 raise row.error(f"{error}. {_FORMAT}") from None
         elif re.search(r"\w[,;]$", cells[0]) and _separates(cells[0][-1], cells):
             raise row.error(f"'{cells[0][-1]}' separates the words of this row, but spaces separate the others.")
-        if cells := [" ".join(cell.split()) for cell in cells if cell.strip()]:
-            rows.append(_Row(path, row.line, cells))
+        columns = [" ".join(cell.split()) for cell in cells]
+        if any(columns):
+            rows.append(_Row(path, row.line, list(filter(None, columns)), columns))
     return rows
 
 
-def _header(row: _Row) -> list[str] | None:
-    """What each column holds, if the row is a header."""
-    roles = [
-        next((role for role, names in _HEADINGS.items() if re.fullmatch(f"({names})s?", cell, re.IGNORECASE)), "")
-        for cell in row.cells
-    ]
-    return roles if roles.count("word") == 1 and "misspelling" in roles and all(roles) else None
+def _role(name: str) -> str:
+    return next((role for role, names in _HEADINGS.items() if re.fullmatch(f'"?({names})s?"?', name, re.I)), "")
 
 
-def _counted_columns(rows: Sequence[_Row]) -> list[str] | None:
+def _split_header(rows: Sequence[_Row]) -> tuple[list[str], Sequence[_Row]]:
+    """What each column holds, if there is a header, and the rows below it. A title may stand above the header."""
+    for place, row in enumerate(rows[:_HEADER_WITHIN]):
+        roles = list(map(_role, row.columns))
+        if roles.count("word") == 1 and "misspelling" in roles:
+            if row.cells[0].startswith('"'):
+                raise row.error("the cells are in quotes, which between tabs are part of the text. Save it as CSV.")
+            return roles, rows[place + 1 :]
+    return [], rows
+
+
+def _is_number(place: int, cells: Sequence[str]) -> bool:
+    return len(cells) > 1 and bool(_NUMBER.fullmatch(cells[place]))
+
+
+def _counted_columns(rows: Sequence[_Row]) -> list[str]:
     """What each column holds, if a file without a header has a column of numbers."""
     for place in (-1, 0, 1):
-        if _most(rows, lambda cells, place=place: len(cells) > 1 and _NUMBER.fullmatch(cells[place])):
+        if _most(rows, partial(_is_number, place)):
             roles = ["word", "misspelling"]
             roles.insert(place % 3, "count")
             return roles
-    return None
+    return []
 
 
-def _counted_entry(row: _Row, roles: Sequence[str]) -> tuple[str, str, int]:
-    if len(row.cells) != len(roles):
+def _entries(row: _Row, cells: Sequence[str], roles: Sequence[str]) -> tuple[str, list[str], int]:
+    """The word, its misspellings and their count. Cells beyond the last named column are more misspellings."""
+    named: dict[str, list[str]] = defaultdict(list)
+    for role, cell in zip([*roles, *["misspelling"] * len(cells)], cells, strict=False):
+        if cell:
+            named[role].append(cell)
+    if "count" in roles and any(len(named[role]) != 1 for role in _HEADINGS):
         raise row.error(
-            f"the file has a column of counts, so each row needs {len(roles)} cells ({', '.join(roles)}), and this row "
-            f"has {len(row.cells)}. If the numbers are misspellings, start the file with the header: word misspelling"
+            "the file has a column of counts, so each row needs one word, one misspelling and one count. "
+            "If the numbers are misspellings, start the file with the header row: word misspelling"
         )
-    cells = dict(zip(roles, row.cells, strict=True))
-    if not re.fullmatch("[0-9]{1,12}", cells["count"]):
-        raise row.error(f"the count '{cells['count']}' is not a whole number.")
-    return cells["word"], cells["misspelling"], int(cells["count"])
+    if not named["word"]:
+        raise row.error("the word is missing.")
+    count = named["count"][0] if "count" in roles else "1"
+    if not re.fullmatch("[0-9]{1,12}", count):
+        raise row.error(f"the count '{count}' is not a whole number.")
+    return named["word"][0], named["misspelling"], int(count)
 
 
 def _listed(row: _Row) -> list[str]:
@@ -115,21 +136,19 @@ def _listed(row: _Row) -> list[str]:
 
 def read_lexicon(path: Path, encoding: str = "utf-8") -> Lexicon:
     """In a file without counts, every misspelling has the count 1, however often it is listed."""
-    rows = _split(path, [normalize("NFC", line) for line in read_lines(path, encoding, "encoding=")])
-    header = _header(rows[0]) if rows else None
-    rows = rows[1:] if header else rows
-    roles = header or _counted_columns(rows) or []
+    lines = [normalize("NFC", line) for line in read_lines(path, encoding, "encoding=")]
+    header, rows = _split_header(_split(path, lines))
+    roles = header or _counted_columns(rows)
     if not header and _most(rows, lambda cells: len(cells) > 2 and re.fullmatch("[-=<>→]+", cells[1])):
         raise rows[0].error(f"an arrow or a dash stands between the words. {_FORMAT}")
     found: dict[str, Counter[str]] = defaultdict(Counter)
     for row in rows:
-        if "count" in roles:
-            word, misspelling, count = _counted_entry(row, roles)
-            found[word][misspelling] += count
+        if roles:
+            word, misspellings, count = _entries(row, row.columns if header else row.cells, roles)
         else:
-            cells = list(row.cells) if header else [row.cells[0], *_listed(row)]
-            word = cells.pop(min(roles.index("word"), len(cells) - 1) if header else 0)
-            found[word] |= Counter(set(cells))
+            word, misspellings, count = row.cells[0], _listed(row), 1
+        for misspelling in misspellings:
+            found[word][misspelling] = found[word][misspelling] + count if "count" in roles else 1
         if " " in word:
             raise row.error(f"'{word}' is a phrase, but `natural` replaces one word at a time. Remove the row.")
     lexicon = {

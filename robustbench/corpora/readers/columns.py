@@ -180,6 +180,11 @@ class Table:
             each for each in (self._named(named) if named else _matching(self.header, "noisy")) if each != self._source
         ]
         used = [self._source, *self._references]
+        for number, cells in self.rows:
+            if len(cells) <= self._source:
+                raise InputError(
+                    f"{self.file}, line {number}: the row ends before the column {self._name(self._source)}."
+                )
         for place in used:
             if not any(text.strip() for text in self._column(place)):
                 raise InputError(f"The column {self._name(place)} of {self.file} is empty.")

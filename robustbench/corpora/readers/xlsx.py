@@ -51,6 +51,8 @@ def _sheets(file: InputFile) -> dict[str, list[Row]]:
 
 
 def _table(file: InputFile, rows: Sequence[Row]) -> Table | None:
+    width = max(len(cells) for _, cells in rows)  # a workbook does not store the empty cells at the end of a row
+    rows = [(number, cells + [""] * (width - len(cells))) for number, cells in rows]
     if by_numbers(file):
         return Table.numbered(file, rows)
     for place, (_, header) in enumerate(rows[:HEADER_WITHIN]):

@@ -157,6 +157,7 @@ def test_a_cell_that_excel_took_for_a_formula_is_named():
         ("a.csv", ["from,to,text,human", "de,en,ja,yes", "de,en,nein,no"], "no column named source"),
         ("a.tsv", [f"de\t{row}" for row in TSV], "no column named source"),
         ("a.jsonl", ['{"translation": {"de": "ja", "en": "yes"}, "meta": {"source": "ted"}}'], "several columns"),
+        ("a.csv", ["id,de,en", "1,eins,one", "The end"], "line 3: the row ends before the column de"),
         ("a.csv", ["de,en"], "no segments"),
         ("a.csv", "de,en\nGröße,size".encode("cp1252"), "--encoding"),
         ("a.tsv", ["de\ten", "ja\tyes\tyep"], "line 2: 3 columns"),
