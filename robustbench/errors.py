@@ -7,7 +7,7 @@ from typing import Any
 
 
 class RobustbenchError(Exception):
-    """Work that was rightly asked for has failed (exit status 1)."""
+    """The call was valid, but the work has failed (exit status 1)."""
 
 
 class InputError(RobustbenchError):
@@ -15,7 +15,11 @@ class InputError(RobustbenchError):
 
 
 class UnavailableError(InputError):
-    """Something does not suit the language or is not installed, so a default grid or a suite can leave it out."""
+    """Something does not suit the language or is not installed, so a default run or a suite can leave it out."""
+
+
+class NotInstalledError(UnavailableError):
+    """Something suits the language, but its library or data is missing. The message says how to install it."""
 
 
 class WaitingError(InputError):

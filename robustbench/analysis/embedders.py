@@ -12,12 +12,17 @@ from robustbench.text.languages import Pair
 from robustbench.training.data import load_data
 from robustbench.training.recipe import Data
 
-__all__ = ["Embedder", "model_embedder", "needs_training_text", "spec_embedder"]
+__all__ = ["Embedder", "model_embedder", "needs_training_text", "spec_embedder", "trained_models"]
+
+
+def trained_models(pair: Pair) -> dict[str, Path]:
+    """The model folders for the pair, by name. `arb_Arab` also finds those of `ar`."""
+    return folders.models(pair.base_codes) | folders.models(pair.codes)
 
 
 def model_embedder(spec: Spec, pair: Pair) -> Embedder:
     """The embedder of a trained model. The spec is the model's name, or model:FOLDER."""
-    models = folders.models(pair.codes)
+    models = trained_models(pair)
     if spec.name == "model" and spec.argument:
         return load_model(Path(spec.argument).expanduser()).embedder
     if spec.name not in models or spec.argument or spec.options:

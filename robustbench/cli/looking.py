@@ -27,12 +27,12 @@ def _embedders(
 
     The default is the pair's bpe, char and visual models. If it has no char or visual model, an untrained one is used.
     """
+    from robustbench.analysis.embedders import trained_models
     from robustbench.analysis.measurements import open_embedders
-    from robustbench.config import folders
     from robustbench.config.specs import parse_specs
 
     if not systems and not sources:
-        systems = [name for name in ("bpe", "char", "visual") if name in folders.models(pair.codes)]
+        systems = [name for name in ("bpe", "char", "visual") if name in trained_models(pair)]
         sources = [name for name in ("char", "visual") if name not in systems]
     models, untrained = (
         [spec for value in values or [] for spec in parse_specs(value)] for values in (systems, sources)
@@ -114,11 +114,11 @@ def analyse(
     from robustbench.noisers.levels import parse_levels
     from robustbench.reports.measurements import measurement_table
     from robustbench.sweep.request import Request
-    from robustbench.sweep.resolve.selection import choose_noises, read_corpus
-    from robustbench.text.languages import parse_pair
+    from robustbench.sweep.resolve.selection import choose_noises, choose_pair, read_corpus
 
-    pair, levels = parse_pair(lang), parse_levels(p or ["1.0"])
-    corpus = read_corpus(Request(lang=lang, dataset=dataset, source=src, noisy=noisy, encoding=encoding), pair)
+    request = Request(lang=lang, dataset=dataset, source=src, noisy=noisy, encoding=encoding)
+    pair, levels = choose_pair(request), parse_levels(p or ["1.0"])
+    corpus = read_corpus(request, pair)
     noises = choose_noises(noise or ["none"], pair.source, corpus.noisy is not None)
     trained, untrained = _embedders(system, source, pair, data)
     measured = list(measurements.analyse(corpus, pair, trained | untrained, noises, levels, seed))

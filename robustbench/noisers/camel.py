@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from robustbench.errors import InputError, RobustbenchError, UnavailableError
+from robustbench.errors import InputError, NotInstalledError, RobustbenchError
 
 MODEL = "calima-msa-r13"
 
@@ -30,8 +30,8 @@ def _error(greeting: dict[str, str], database: Path | None) -> InputError:
     if greeting["problem"] == "bad database":
         return InputError(f"diacritics: {database} is not a CAMeL morphology database: {greeting['cause']}")
     if greeting["problem"] == "no data":
-        return UnavailableError(f"the database of CAMeL Tools is not installed. Install it with: {install_data}")
-    return UnavailableError(
+        return NotInstalledError(f"the database of CAMeL Tools is not installed. Install it with: {install_data}")
+    return NotInstalledError(
         "CAMeL Tools is not installed. In the robustbench checkout, run: make install LANG=ar NOISE=diacritics. "
         f"Without make, run: pip install '.[arabic]' && camel_data -i disambig-mle-{MODEL}"
     )

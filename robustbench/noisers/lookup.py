@@ -7,7 +7,7 @@ from typing import Any
 from robustbench.config import registry
 from robustbench.config.imports import import_object
 from robustbench.config.specs import Spec, build
-from robustbench.errors import InputError, UnavailableError, unknown
+from robustbench.errors import InputError, NotInstalledError, UnavailableError, unknown
 from robustbench.noisers.own import OwnNoiser, is_noiser
 from robustbench.text.languages import Language
 
@@ -54,6 +54,8 @@ def _unit(spec: Spec, factory: Any) -> str:
 def _build(factory: Any, spec: Spec, language: Language) -> Any:
     try:
         return build(factory, spec, language, handled=["unit"])
+    except NotInstalledError as error:  # its message ends with a command, so no full stop is added
+        raise NotInstalledError(f"The noiser {spec.name} cannot be used: {error}") from None
     except UnavailableError as error:
         raise UnavailableError(f"The noiser {spec.name} cannot be used: {error}.") from None
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from robustbench.config import folders
-from robustbench.errors import UnavailableError
+from robustbench.errors import NotInstalledError
 from robustbench.formats.lexicon import read_lexicon
 from robustbench.noisers.draws import Draws
 from robustbench.text.languages import Language
@@ -20,7 +20,7 @@ class Natural:
     def __init__(self, language: Language, lexicon: str | None = None, *, encoding: str = "utf-8") -> None:
         path = folders.lexicon(language.code) if lexicon is None else Path(lexicon).expanduser()
         if lexicon is None and not path.is_file():
-            raise UnavailableError(
+            raise NotInstalledError(
                 f"there is no lexicon at {path}. Name your own as natural:FILE. "
                 f"For cs, de, en and fr, you can download one with: robustbench data get natural --lang {language.code}"
             )

@@ -59,7 +59,7 @@ class System(Protocol):
       default is 1,024, and None means no limit.
     - `settings`: for a system without a fingerprint, what else besides the spec is known to decide its outputs.
     - `language_codes`: the codes that it gives its model, under the keys "source" and "target".
-    - `training_data`: the names of the data sets that its model was trained on.
+    - `training_data`: the names of the data sets that its model was trained on, to warn if one is the test set.
     - `estimate_tokens(texts)`: for a remote system, about how many prompt and completion tokens the lines take.
     """
 

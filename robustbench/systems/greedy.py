@@ -1,6 +1,7 @@
 """Greedy search for transformers' `generate`, in which a finished sentence leaves its batch.
 
-`generate`'s own goes on with every row until the last one ends, and under noise some run to their limit.
+The greedy search in `generate` computes every row until the last one ends. That is slow on noisy text, where some
+outputs go on until their length limit.
 """
 
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_FAMILIES = ("marian", "m2m_100", "mbart", "t5")  # whose caches are known to let rows go
+_FAMILIES = ("marian", "m2m_100", "mbart", "t5")  # for these, rows can be removed from the attention cache
 
 
 def applies(config: Any, generation: Any) -> bool:
@@ -20,8 +21,8 @@ def applies(config: Any, generation: Any) -> bool:
 def search(
     model: Any, input_ids: Tensor, logits_processor: Any, stopping_criteria: Any, generation_config: Any, **given: Any
 ) -> Tensor:
-    """As `generate` calls its `custom_generate`. Rows that end early are padded."""
-    cache_name = "cache" if "cache" in given else "past_key_values"  # renamed in the course of transformers 5
+    """Has the signature that `generate` expects of `custom_generate`. Rows that end early are padded."""
+    cache_name = "cache" if "cache" in given else "past_key_values"  # transformers 5 renamed it
     memory, mask, cache = given["encoder_outputs"][0], given["attention_mask"], given[cache_name]
     output = input_ids.new_full((len(input_ids), generation_config.max_length), generation_config.pad_token_id)
     output[:, : input_ids.size(1)] = input_ids

@@ -1,4 +1,4 @@
-"""Hands the lines to a system that runs elsewhere, as files."""
+"""`files:FOLDER` exchanges lines and their translations with a system that runs elsewhere, through two files."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,7 @@ def _sha256(lines: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
 
-def _handed(text: str) -> str:
+def _as_written(text: str) -> str:
     return one_line(text).strip()
 
 
@@ -24,12 +24,12 @@ class FilesSystem:
     capabilities = Capabilities(needs_all_lines=True)
     chunk = None
 
-    def __init__(self, setting: SystemContext, folder: str, *, encoding: str = "utf-8") -> None:
-        self._pair, self._folder = setting.pair, Path(folder).expanduser()
+    def __init__(self, context: SystemContext, folder: str, *, encoding: str = "utf-8") -> None:
+        self._pair, self._folder = context.pair, Path(folder).expanduser()
         self._source, self._translation = self._folder / "source.txt", self._folder / "translation.txt"
         if self._folder.is_file():
             raise InputError(
-                f"files:{folder} is a file. Name a folder, and the run writes the lines to translate in it."
+                f"files:{folder} is a file. Name a folder. The run will write the lines to translate there."
             )
         if self._translation.exists() and not self._source.exists():
             raise InputError(f"{self._translation} has no source.txt beside it, so its lines cannot be matched.")
@@ -49,20 +49,20 @@ class FilesSystem:
         if len(outputs) != count:
             raise InputError(
                 f"{self._source} has {count:,} lines and {self._translation} has {len(outputs):,}. "
-                "They must have one segment a line, in the same order."
+                "They must have one segment on each line, in the same order."
             )
         return outputs
 
     def prepare(self, texts: Sequence[str]) -> None:
-        wanted = set(map(_handed, texts)) - {""}
+        wanted = set(map(_as_written, texts)) - {""}
         if self._lines is None:
-            # Scattered, so that an engine which reads context does not find the clean line beside a noisy one.
+            # The order is mixed, so that an engine that reads context does not find a clean line beside its noisy form.
             self._lines = sorted(wanted, key=lambda line: _sha256([line]))
             files.write_lines(self._source, self._lines)
-        if lacking := wanted.difference(self._lines):
+        if missing := wanted.difference(self._lines):
             raise InputError(
-                f"{self._source} lacks {len(lacking):,} of this run's {len(wanted):,} lines: it was written for other "
-                "data or noise, or was changed. Repeat the first command, or name a new folder."
+                f"{self._source} lacks {len(missing):,} of this run's {len(wanted):,} lines. It was written for other "
+                "data or noise, or it has been changed. Repeat the first command, or name a new folder."
             )
         if self._outputs is None:
             raise WaitingError(
@@ -72,4 +72,4 @@ class FilesSystem:
 
     def translate(self, texts: Sequence[str]) -> list[str]:
         self.prepare(texts)
-        return [(self._outputs or {}).get(_handed(text), "") for text in texts]
+        return [(self._outputs or {}).get(_as_written(text), "") for text in texts]

@@ -70,8 +70,6 @@ class TransformersSystem:
                 languages = families.LanguageTokens.in_tokenizer(tokenizer, families.t5_pairs(config.to_dict()))
                 self._direction = families.find_direction(languages, context.pair, given, source_code, target_code)
                 families.set_source_language(tokenizer, self._direction)
-            elif source_code or target_code:
-                raise InputError(f"hf:{model} has no language codes. Its prompt names the languages.")
             elif given or self._chat:
                 self._direction = families.Direction(given or prompts.Prompt.of(context.pair, prompts.DEFAULT))
             else:

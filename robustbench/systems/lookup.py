@@ -13,7 +13,7 @@ from robustbench.systems.function import FunctionSystem, Translator
 from robustbench.systems.loaded import LoadedSystem
 from robustbench.text.languages import Pair
 
-# Options that every system has. `baseline` is the sweep's to read.
+# Every system has these options. The sweep reads `baseline`, and this module reads the others.
 SHARED_OPTIONS = ["pre", "dictionary", "baseline", "version"]
 FORMS = {
     "model": "model:FOLDER",
@@ -24,12 +24,12 @@ FORMS = {
     "files": "files:FOLDER",
     "py": "py:MODULE:FUNCTION",
 }
-# Options that change how the work is done, and not what comes of it.
-_PACING = {"baseline", "timeout", "retries", "concurrency", "key_env"}
+# These options cannot change a translation.
+_WITHOUT_EFFECT_ON_OUTPUTS = {"baseline", "timeout", "retries", "concurrency", "key_env"}
 
 
 def locate(spec: Spec, pair: Pair) -> tuple[str, Spec]:
-    """The adapter's name and its spec. It is quick, so that a wrong name fails before anything loads."""
+    """Returns the adapter's name and the spec for it. This loads nothing, so a wrong name fails at once."""
     adapters, models = registry.names("system"), folders.models(pair.base_codes) | folders.models(pair.codes)
     if spec.argument is None and spec.name in models:
         return "model", replace(spec, argument=str(models[spec.name]))
@@ -37,8 +37,9 @@ def locate(spec: Spec, pair: Pair) -> tuple[str, Spec]:
         return spec.name, spec
     if spec.argument is None and spec.name in registry.names("embedder"):
         raise UnavailableError(
-            f"There is no {spec.name} model for {pair}, shipped or in {folders.models_folder()}. Train one with: "
-            f"robustbench train {spec.name} --lang {pair}. Models for {pair}: {', '.join(models) or 'none'}."
+            f"There is no {spec.name} model for {pair}, either shipped or in {folders.models_folder()}. "
+            f"Train one with: robustbench train {spec.name} --lang {pair}. "
+            f"Models for {pair}: {', '.join(models) or 'none'}."
         )
     raise unknown(f"{pair} system", spec.name, [*models, *(FORMS.get(name, name) for name in adapters)])
 
@@ -53,23 +54,24 @@ def open_function(function: Translator) -> LoadedSystem:
 
 
 def default_label(spec: Spec) -> str:
-    """The spec without what cannot change an output, so that a run resumes with, say, a longer timeout."""
-    return str(replace(spec, options={key: value for key, value in spec.options.items() if key not in _PACING}))
+    """The spec without the options that cannot change an output, so that a run can resume with a longer timeout."""
+    options = {key: value for key, value in spec.options.items() if key not in _WITHOUT_EFFECT_ON_OUTPUTS}
+    return str(replace(spec, options=options))
 
 
-def open_system(spec: Spec, setting: SystemContext) -> LoadedSystem:
-    name, spec = locate(spec, setting.pair)
+def open_system(spec: Spec, context: SystemContext) -> LoadedSystem:
+    name, spec = locate(spec, context.pair)
     if name == "hf" and spec.options.get("engine") == "ct2":
         adapter = import_module("robustbench.systems.converted").ConvertedSystem
     else:
         adapter = registry.load("system", name)
-    engine = LoadedSystem.plain(build(adapter, spec, setting, handled=SHARED_OPTIONS))
+    system = LoadedSystem.plain(build(adapter, spec, context, handled=SHARED_OPTIONS))
     defence, dictionary = spec.options.get("pre"), spec.options.get("dictionary")
     if dictionary is not None and defence != "spellcheck":
         raise InputError(f"{spec.name}: dictionary= goes with pre=spellcheck.")
     if (version := spec.options.get("version")) is not None:
-        known = engine.fingerprint or {"spec": default_label(spec), **engine.settings}
-        engine = replace(engine, fingerprint={**known, "version": version})
+        known = system.fingerprint or {"spec": default_label(spec), **system.settings}
+        system = replace(system, fingerprint={**known, "version": version})
     if defence is None:
-        return engine
-    return defend(engine, defence, setting.pair.source, None if dictionary is None else Path(dictionary).expanduser())
+        return system
+    return defend(system, defence, context.pair.source, None if dictionary is None else Path(dictionary).expanduser())

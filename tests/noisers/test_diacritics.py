@@ -11,7 +11,10 @@ from importlib.util import find_spec
 import pytest
 import regex
 
-needs_camel = pytest.mark.skipif(find_spec("camel_tools") is None, reason="needs the extra 'arabic'")
+from robustbench.noisers import camel
+
+has_camel = find_spec("camel_tools") is not None or str(camel.python()) != sys.executable
+needs_camel = pytest.mark.skipif(not has_camel, reason="needs the extra 'arabic'")
 INSTALL = "camel_data -i disambig-mle-calima-msa-r13"
 
 # The stem as CAMeL normalises it, a reading, and its log-probability.
