@@ -8,7 +8,7 @@ from robustbench.config.specs import Spec, check_labels, parse_groups
 from robustbench.corpora import catalogue
 from robustbench.corpora.corpus import Corpus
 from robustbench.corpora.own import read_user_corpus
-from robustbench.errors import InputError, UnavailableError
+from robustbench.errors import InputError, NotInstalledError, UnavailableError
 from robustbench.formats.run_directory import CLEAN, OVERALL, REAL
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.levels import parse_levels
@@ -95,8 +95,10 @@ def _suitable(names: Sequence[str], language: Language, protect: Sequence[str]) 
     for name in names:
         try:
             noises.append(Noise([Spec(name)], language, protect))
-        except UnavailableError as error:
-            log.info("%s It is left out.", error)
+        except NotInstalledError as error:
+            log.info("The run goes on without %s. %s", name, error)
+        except UnavailableError:
+            continue  # it is meant for other languages
     return noises
 
 
