@@ -1,1 +1,1 @@
-"""Cleaning that runs before any system, as `pre=NAME` (Salesky et al. 2021, appendix C)."""
+"""Defences clean the input before a system gets it, as in `pre=nfkc+spellcheck`. See docs/defences.md."""

@@ -1,37 +1,62 @@
-"""Finds a defence by name, and puts it in front of a system."""
+"""Finds defences by name, and puts a chain of them in front of a system."""
 
-import hashlib
-import unicodedata
-from collections.abc import Callable
-from importlib import metadata
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
-from robustbench.errors import unknown
-from robustbench.systems.defences.confusables import Confusables
-from robustbench.systems.defences.nfkc import nfkc
-from robustbench.systems.defences.spellcheck import Spellcheck
-from robustbench.systems.defences.strip_marks import strip_marks
+from robustbench.config import registry
+from robustbench.config.specs import Spec, build, parse_groups
+from robustbench.errors import InputError
+from robustbench.systems.defences.base import Defence
+from robustbench.systems.defences.own import OwnFunction
 from robustbench.systems.loaded import LoadedSystem
 from robustbench.text.languages import Language
 
-_VERSION = 1
+
+def open_defence(spec: Spec, language: Language) -> Defence:
+    defence: Defence = build(registry.load("defence", spec.name), spec, language)
+    return defence
 
 
-def defend(engine: LoadedSystem, name: str, language: Language, dictionary: Path | None) -> LoadedSystem:
-    defences: dict[str, tuple[Callable[[], Callable[[str], str]], str]] = {
-        "spellcheck": (
-            lambda: Spellcheck(language, dictionary),
-            f"pyspellchecker {metadata.version('pyspellchecker')}",
-        ),
-        "confusables": (lambda: Confusables(language), f"PyICU {metadata.version('pyicu-wheels')}"),
-        "nfkc": (lambda: nfkc, f"Unicode {unicodedata.unidata_version}"),
-        "strip-marks": (lambda: strip_marks, f"Unicode {unicodedata.unidata_version}"),
-    }
-    if name not in defences:
-        raise unknown("defence", name, defences)
-    make, basis = defences[name]
-    clean, identity = make(), {"pre": f"{name} {_VERSION}, {basis}"}
-    if dictionary is not None:
-        identity["dictionary"] = hashlib.sha256(dictionary.read_bytes()).hexdigest()
-    fingerprint = None if engine.fingerprint is None else {**engine.fingerprint, **identity}
-    return LoadedSystem(engine.adapter, f"{engine.description}, after {name} ({basis})", fingerprint, clean)
+def apply_chain(chain: Sequence[Callable[[str], str]], text: str) -> str:
+    for defence in chain:
+        text = defence(text)
+    return text
+
+
+def chain_of(system: Spec) -> list[Spec]:
+    """The defences that a system's option `pre=` names, in order. Its option `dictionary=` goes to `spellcheck`."""
+    value, dictionary = system.options.get("pre"), system.options.get("dictionary")
+    chain, *others = [[]] if value is None else parse_groups(value, composable=True)
+    if others:
+        raise InputError(f"{system.name}: join the defences in pre= with +, as in pre=nfkc+spellcheck.")
+    if dictionary is None:
+        return chain
+    if "spellcheck" not in [spec.name for spec in chain]:
+        raise InputError(f"{system.name}: dictionary= goes with pre=spellcheck.")
+    return [
+        replace(spec, options={**spec.options, "dictionary": dictionary}) if spec.name == "spellcheck" else spec
+        for spec in chain
+    ]
+
+
+def defend(engine: LoadedSystem, system: Spec, language: Language) -> LoadedSystem:
+    """The engine behind the defences that its spec names. The text of the fingerprint is part of stored cache keys."""
+    specs = chain_of(system)
+    if not specs:
+        return engine
+    chain = [open_defence(spec, language) for spec in specs]
+    keys, descriptions, identity = [], [], {}
+    for spec, defence in zip(specs, chain, strict=True):
+        # The dictionary counts by its content, which is in `identity`, and not by its path.
+        name = replace(spec, options={key: value for key, value in spec.options.items() if key != "dictionary"})
+        keys.append(f"{name} {defence.version}, {defence.basis}")
+        descriptions.append(f"{name} ({defence.basis})")
+        identity |= getattr(defence, "identity", {})
+    # Nothing tells whether the user's function has changed. With version= the user vouches that it has not.
+    may_change = any(isinstance(defence, OwnFunction) for defence in chain) and "version" not in system.options
+    fingerprint = None
+    if engine.fingerprint is not None and not may_change:
+        fingerprint = {**engine.fingerprint, "pre": " + ".join(keys), **identity}
+    description = f"{engine.description}, after {', then '.join(descriptions)}"
+    return LoadedSystem(engine.adapter, description, fingerprint, partial(apply_chain, chain))

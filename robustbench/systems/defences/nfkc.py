@@ -1,7 +1,0 @@
-"""`pre=nfkc`: Unicode's compatibility normalisation."""
-
-import unicodedata
-
-
-def nfkc(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)

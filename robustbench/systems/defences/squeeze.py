@@ -1,0 +1,44 @@
+"""`pre=squeeze`: shortens runs of one letter."""
+
+import itertools
+
+import regex
+
+from robustbench.systems.defences.words import Line, WordFrequencies
+from robustbench.text.languages import Language
+
+_RUN = regex.compile(r"([\p{Letter}--\p{Han}])\1{2,}", regex.IGNORECASE | regex.V1)
+_MEANT = regex.compile(r"[IVXLCDM]+|[ivx]+|(?i:www)|\p{Lu}{3,4}|.*\d.*")  # Roman numerals, acronyms such as IEEE, codes
+_MOST_RUNS = 4  # in one word. Each run doubles the number of spellings to compare
+
+
+class Squeeze:
+    """Shortens a run of three or more equal letters, so that "sooo goood" becomes "so good"."""
+
+    version = 1
+
+    def __init__(self, language: Language) -> None:
+        self._language, self._frequencies = language, WordFrequencies(language)
+        self.basis = self._frequencies.basis
+
+    def _squeezed(self, word: str) -> str:
+        """The most frequent spelling with one or two letters for each run. An unknown word gets one letter."""
+        runs = len(_RUN.findall(word))
+        if runs > _MOST_RUNS or _MEANT.fullmatch(word):
+            return word
+        spellings = []
+        for lengths in itertools.product((1, 2), repeat=runs):
+            spelling = word
+            for run, length in zip(reversed(list(_RUN.finditer(word))), lengths, strict=True):
+                spelling = spelling[: run.start() + length] + spelling[run.end() :]
+            spellings.append(spelling)
+        # The word itself is a candidate too, because German writes "Schifffahrt".
+        return max([*spellings, word], key=self._frequencies.per_million)
+
+    def __call__(self, text: str) -> str:
+        if not _RUN.search(text):
+            return text
+        line = Line(text, self._language)
+        for index in line.free_words():
+            line.parts[index] = self._squeezed(line.parts[index])
+        return str(line)
