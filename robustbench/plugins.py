@@ -10,6 +10,7 @@ from robustbench.metrics.base import Metric, Scale, ScoreScale, TestSet
 from robustbench.noisers.base import Noiser, Proposal, SegmentNoiser
 from robustbench.noisers.draws import Draws
 from robustbench.systems.base import Capabilities, System, SystemContext, UnfinishedError
+from robustbench.systems.defences.base import Defence
 from robustbench.text.languages import Language, Pair
 from robustbench.text.segments import Translation, View
 from robustbench.text.tokens import clusters
@@ -23,6 +24,7 @@ __all__ = [
     "Capabilities",
     "Check",
     "Contents",
+    "Defence",
     "Draws",
     "Embedder",
     "Encoded",

@@ -21,7 +21,7 @@ FLOORS = [
 SAME_FLOOR = {
     "config": {"text"},
     "formats": {"config", "text"},
-    "systems": {"nmt"},
+    "systems": {"nmt", "noisers"},  # a defence reads the table of the noiser `slang`
     "metrics": {"stats"},
     "checks": {"metrics", "noisers", "stats"},
     "analysis": {"training"},

@@ -13,7 +13,7 @@ def list_all() -> None:
     from robustbench.suites.definition import built_in_suites, read_suite
     from robustbench.systems.lookup import FORMS, SHARED_OPTIONS
 
-    kinds: tuple[registry.Kind, ...] = ("noiser", "system", "metric", "check", "embedder")
+    kinds: tuple[registry.Kind, ...] = ("noiser", "system", "defence", "metric", "check", "embedder")
     for kind in kinds:
         rows = []
         for name in registry.names(kind):

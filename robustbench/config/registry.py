@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from robustbench.errors import RobustbenchError, unknown
 
-Kind = Literal["noiser", "system", "metric", "check", "embedder", "reader"]
+Kind = Literal["noiser", "system", "defence", "metric", "check", "embedder", "reader"]
 
 _BUILT_IN: dict[Kind, dict[str, str]] = {
     "noiser": {
@@ -42,6 +42,20 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "cmd": "systems.command:CommandSystem",
         "files": "systems.handover:FilesSystem",
         "py": "systems.function:ImportedSystem",
+    },
+    # `--defences all` chains them in this order: characters first, then words, and capitals last.
+    "defence": {
+        "strip-invisible": "systems.defences.characters:StripInvisible",
+        "nfkc": "systems.defences.characters:Nfkc",
+        "strip-marks": "systems.defences.characters:StripMarks",
+        "confusables": "systems.defences.confusables:Confusables",
+        "squeeze": "systems.defences.squeeze:Squeeze",
+        "punctuate": "systems.defences.punctuate:Punctuate",
+        "undo": "systems.defences.undo:Undo",
+        "expand-slang": "systems.defences.slang:ExpandSlang",
+        "spellcheck": "systems.defences.spellcheck:Spellcheck",
+        "truecase": "systems.defences.truecase:Truecase",
+        "py": "systems.defences.own:ImportedFunction",
     },
     "metric": {
         "bleu": "metrics.surface:Bleu",

@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 from importlib import import_module
-from pathlib import Path
 
 from robustbench.config import folders, registry
 from robustbench.config.specs import Spec, build
-from robustbench.errors import InputError, UnavailableError, unknown
+from robustbench.errors import UnavailableError, unknown
 from robustbench.systems.base import SystemContext
 from robustbench.systems.defences.lookup import defend
 from robustbench.systems.function import FunctionSystem, Translator
@@ -66,12 +65,7 @@ def open_system(spec: Spec, context: SystemContext) -> LoadedSystem:
     else:
         adapter = registry.load("system", name)
     system = LoadedSystem.plain(build(adapter, spec, context, handled=SHARED_OPTIONS))
-    defence, dictionary = spec.options.get("pre"), spec.options.get("dictionary")
-    if dictionary is not None and defence != "spellcheck":
-        raise InputError(f"{spec.name}: dictionary= goes with pre=spellcheck.")
     if (version := spec.options.get("version")) is not None:
         known = system.fingerprint or {"spec": default_label(spec), **system.settings}
         system = replace(system, fingerprint={**known, "version": version})
-    if defence is None:
-        return system
-    return defend(system, defence, context.pair.source, None if dictionary is None else Path(dictionary).expanduser())
+    return defend(system, spec, context.pair.source)
