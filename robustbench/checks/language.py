@@ -46,9 +46,21 @@ def _identifiable() -> frozenset[str]:
     return frozenset(each["lang"] for each in _detector().detect("a", k=-1, threshold=-1))
 
 
+@lru_cache(maxsize=2**12)  # a system often gives one output for several levels of noise
+def _likely_languages(text: str) -> dict[str, float]:
+    found = _detector().detect(blank_out(text, _NOT_LANGUAGE).lower(), k=5, threshold=_UNLIKELY)
+    return {each["lang"]: each["score"] for each in found}
+
+
 def _words(text: str) -> list[str]:
     """Without numbers, placeholders, markup and addresses, which no language translates."""
     return [word for word in _WORD.findall(blank_out(text, _NOT_LANGUAGE)) if not word.isdigit()]
+
+
+def _has_enough_words(text: str, names: frozenset[str]) -> bool:
+    """A quick answer for an exact copy, from its first words alone."""
+    start = blank_out(text, _NOT_LANGUAGE).split(maxsplit=8)[:8]
+    return sum(word.isalpha() and word not in names for word in start) >= _FEWEST_COPIES
 
 
 @lru_cache(maxsize=2**14)
@@ -77,22 +89,26 @@ class Untranslated(LightCheck):
         source_words, names = _source_words(output.source)
         if not source_words:
             return None
-        likely = self._likely_languages(output.text)
-        own = sum(likely.get(language, 0) for language in self._accepted)
-        tokens = set(output.text.split())
+        text, given = output.text, output.noisy_source
+        if self._counts_copies and text == given and _has_enough_words(text, names):
+            return True
+        tokens = set(text.split())
         # Related languages share many words, so most of them must be copies to outweigh fastText's verdict.
-        if own > _CERTAIN and len(tokens.intersection(output.noisy_source.split())) <= _CERTAIN * len(tokens):
+        mostly_copied = len(tokens.intersection(given.split())) > _CERTAIN * len(tokens)
+        if not mostly_copied and self._probabilities(text)[0] > _CERTAIN:
             return False
-        words = [word for word in _words(output.text) if word not in names]
+        words = [word for word in _words(text) if word not in names]
         # fastText is lost among misspelt words, so words that were copied from the input are counted too.
-        given = source_words.union(_words(output.noisy_source))
-        copies = sum(word in given for word in words)
+        given_words = source_words.union(_words(given))
+        copies = sum(word in given_words for word in words)
         if self._counts_copies and copies >= _FEWEST_COPIES and 2 * copies > len(words):
             return True
-        return len(words) >= _FEWEST_IDENTIFIED and not own and max(likely.values(), default=0) > _LIKELY
+        if len(words) < _FEWEST_IDENTIFIED:
+            return False
+        own, highest = self._probabilities(text)
+        return not own and highest > _LIKELY
 
-    def _likely_languages(self, text: str) -> dict[str, float]:
-        if not self._identifies:
-            return {}
-        found = _detector().detect(blank_out(text, _NOT_LANGUAGE).lower(), k=5, threshold=_UNLIKELY)
-        return {each["lang"]: each["score"] for each in found}
+    def _probabilities(self, text: str) -> tuple[float, float]:
+        """Of the target language, and of the likeliest language. Both are 0 if fastText cannot judge."""
+        likely = _likely_languages(text) if self._identifies else {}
+        return sum(likely.get(language, 0) for language in self._accepted), max(likely.values(), default=0)

@@ -12,6 +12,8 @@ from robustbench.checks.quantities import Quantity, read_quantities, readable
 from robustbench.text.languages import Language
 
 _DIGIT = regex.compile(r"\d")
+_DIGITS_BEFORE = regex.compile(r"(?<=\d[.,']?)")
+_DIGITS_AFTER = regex.compile(r"(?<=\d)[.,']?\d")
 _HOUR = regex.compile(r"[:.]\d\d(?!\d)| ?(?:uhr|h|hod\w*|heures?|час\w*|[ap]\.?m)(?!\p{L})| ?[点點時时시]")
 _FULL_HOUR = regex.compile(r"(?<=\d:)00")
 # One digit in a name such as CO2 or 3D, and the century in 20世纪60年代, which means "the 1960s".
@@ -51,6 +53,8 @@ def _equivalents(value: Decimal, is_hour: bool) -> set[Decimal]:
 
 @lru_cache(maxsize=2**16)
 def _wanted(source: str, language: Language) -> frozenset[_Wanted]:
+    if not _DIGIT.search(source):
+        return frozenset()
     text = readable(source)
     quantities, found = read_quantities(text, language, words=False), set()
     for index, each in enumerate(quantities):
@@ -61,6 +65,16 @@ def _wanted(source: str, language: Language) -> frozenset[_Wanted]:
         parts = tuple(frozenset(_equivalents(part, is_hour)) for part in each.parts if part)
         found.add(_Wanted(text[each.start : each.end], frozenset(values), each.mantissas, parts))
     return frozenset(found)
+
+
+def _is_intact(written: str, noisy: str) -> bool:
+    """Whether the number is still in the noisy source, and has not become part of a longer one."""
+    start = noisy.find(written)
+    while start >= 0:
+        if not _DIGITS_BEFORE.match(noisy, start) and not _DIGITS_AFTER.match(noisy, start + len(written)):
+            return True
+        start = noisy.find(written, start + 1)
+    return False
 
 
 def _all_found(wanted: Sequence[_Wanted], quantities: Sequence[Quantity]) -> bool:
@@ -83,13 +97,16 @@ class Number(LightCheck):
     title = "Numbers lost or changed"
 
     def fails(self, output: Output) -> bool | None:
-        if not _DIGIT.search(output.source):
-            return None
         source, target = self.pair.source, self.pair.target
-        intact = {each.written for each in _wanted(output.noisy_source, source)}
-        wanted = [each for each in _wanted(output.source, source) if each.written in intact]
+        numbers = _wanted(output.source, source)
+        if not numbers:
+            return None
+        noisy = readable(output.noisy_source)
+        wanted = [each for each in numbers if _is_intact(each.written, noisy)]
         if not wanted:
             return None
+        if output.text == output.noisy_source:
+            return False
         text = readable(output.text)
         in_digits = read_quantities(text, target, words=False)
         if _all_found(wanted, in_digits):  # most translations keep the digits, and reading words is slow

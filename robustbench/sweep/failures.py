@@ -8,7 +8,6 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -25,15 +24,24 @@ COLUMNS = (
 LARGEST_DROPS = 200  # for each system, among the outputs that pass every check
 
 # A spreadsheet would run the first kind of cell as a formula, and read the second as a number or a date.
-_NOT_TEXT = re.compile(r"[\s\ufeff]*[-=+@'＝＋－＠]|[\W\d]*\d[\W\d]*$")
+_NOT_TEXT = re.compile(r"[\s\ufeff]*[-=+@'＝＋－＠]|\W*+\d[\W\d]*+$")
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
-_Row = tuple[Any, ...]
+_Row = tuple[float, int, str]  # the drop and the number of failed checks, by which it is sorted, and the line of CSV
 
 
 def spreadsheet_text(text: str) -> str:
     """The text as a cell that a spreadsheet shows as it is. Removing one leading apostrophe gives the text back."""
-    text = text.replace("\r", " ")  # the csv module would not quote it, and readers would end the row there
     return f"'{text}" if _NOT_TEXT.match(text) else text
+
+
+def _quoted(text: str) -> str:
+    """Rows are joined from ready cells, since the csv module would quote a segment's text again for each condition."""
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _cell(text: str) -> str:
+    return _quoted(spreadsheet_text(text))
 
 
 def _lines(path: Path) -> list[str]:
@@ -45,12 +53,12 @@ def _results(
 ) -> tuple[Floats, list[str]]:
     """For each segment, its score and the labels of the checks that it failed."""
     with directory.segments(system, condition).open(encoding="utf-8", newline="") as stream:
-        columns = {name: cells for name, *cells in zip(*csv.reader(stream), strict=True)}
+        columns = {column[0]: column[1:] for column in zip(*csv.reader(stream), strict=True)}
     metric = configuration.segment_metric
     statistics = np.array([columns[f"{metric.label}.{name}"] for name in metric.columns], dtype=float).T
     failed = [""] * len(statistics)
     for check in configuration.checks:
-        if check.label != ANY_CHECK:
+        if check.label != ANY_CHECK and "1" in columns[f"check.{check.label}"]:
             for index in [index for index, cell in enumerate(columns[f"check.{check.label}"]) if cell == "1"]:
                 failed[index] = f"{failed[index]} {check.label}".lstrip()
     return scorer(metric)(statistics), failed
@@ -59,28 +67,33 @@ def _results(
 def _rows(directory: RunDirectory, configuration: Configuration, system: str) -> Iterator[_Row]:
     """One system's rows, in no order. Only one condition is in memory at a time."""
     clean = Condition()
-    sources, clean_outputs = _lines(directory.source(clean)), _lines(directory.output(system, clean))
-    references = _lines(directory.reference(1)) if configuration.dataset.references else [""] * len(sources)
+    sources = list(map(_cell, _lines(directory.source(clean))))
+    clean_outputs = list(map(_cell, _lines(directory.output(system, clean))))
+    has_references = configuration.dataset.references
+    references = list(map(_cell, _lines(directory.reference(1)))) if has_references else [""] * len(sources)
     clean_scores, _ = _results(directory, configuration, system, clean)
-    largest: list[tuple[float, int, _Row]] = []
+    largest: list[tuple[float, int, str]] = []
     # Of two equal drops the earlier stays, which for one noiser is the one with less noise.
     earliness = itertools.count(0, -1)
     for condition in (each for level in configuration.full_grid for each in configuration.conditions(*level)):
         scores, failed = _results(directory, configuration, system, condition)
         drops = np.round(configuration.segment_metric.sign * (clean_scores - scores), 4) + 0.0
         noisy, outputs = _lines(directory.source(condition)), _lines(directory.output(system, condition))
+        facts = (system, condition.noise, condition.p, condition.seed)
+        start = ",".join("" if fact is None else _quoted(str(fact)) for fact in facts)
         for index, (drop, checks) in enumerate(zip(drops.tolist(), failed, strict=True)):
             if not checks and drop <= (largest[0][0] if len(largest) == LARGEST_DROPS else 0):
                 continue
-            texts = (sources[index], noisy[index], references[index], clean_outputs[index], outputs[index])
-            facts = (system, condition.noise, condition.p, condition.seed, index + 1, checks, drop)
-            row = (*facts, *map(spreadsheet_text, texts))
+            line = (
+                f"{start},{index + 1},{_quoted(checks)},{drop},{sources[index]},{_cell(noisy[index])},"
+                f"{references[index]},{clean_outputs[index]},{_cell(outputs[index])}"
+            )
             if checks:
-                yield row
+                yield drop, checks.count(" ") + 1, line
             else:
                 add = heapq.heappushpop if len(largest) == LARGEST_DROPS else heapq.heappush
-                add(largest, (drop, next(earliness), row))
-    yield from (row for _, _, row in sorted(largest, reverse=True))
+                add(largest, (drop, next(earliness), line))
+    yield from ((drop, 0, line) for drop, _, line in sorted(largest, reverse=True))
 
 
 def write_failures(directory: RunDirectory, configuration: Configuration) -> None:
@@ -89,11 +102,11 @@ def write_failures(directory: RunDirectory, configuration: Configuration) -> Non
     try:
         # A database with no name is a temporary file, so any number of rows can be sorted in little memory.
         with closing(sqlite3.connect("")) as database:
-            database.execute(f"CREATE TABLE failures ({', '.join(f'[{name}]' for name in COLUMNS)})")
-            database.executemany(f"INSERT INTO failures VALUES ({', '.join('?' * len(COLUMNS))})", rows)
-            worst_first = "[drop] DESC, checks = '', length(checks) - length(replace(checks, ' ', '')) DESC, rowid"
-            files.write_table(
-                directory.failures, COLUMNS, database.execute(f"SELECT * FROM failures ORDER BY {worst_first}")
+            database.execute("CREATE TABLE failures (fall, checks, line)")
+            database.executemany("INSERT INTO failures VALUES (?, ?, ?)", rows)
+            worst_first = database.execute("SELECT line FROM failures ORDER BY fall DESC, checks DESC, rowid")
+            files.write_lines(
+                directory.failures, itertools.chain([",".join(COLUMNS)], (line for (line,) in worst_first))
             )
     except sqlite3.OperationalError as error:
         raise RobustbenchError(

@@ -1,6 +1,7 @@
 """Finds the parts of a segment that a translation must carry over, such as numbers and placeholders."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -65,11 +66,12 @@ KINDS = tuple(_PATTERNS)
 # Most segments have none of these characters, and are passed over quickly.
 _HINTS = {
     "numbers": r"\d",
-    "placeholders": r"[{%$_]",
-    "markup": r"[<&\[`*]",
-    "urls": r"[@#/]|\.[^\s.]",
-    "emoji": r"[\u20e3-\u2bff\ufe0f\U0001f000-\U0001faff]",
+    "placeholders": r"{%$_",
+    "markup": r"<&\[`*",
+    "urls": r"@#/",
+    "emoji": r"\u20e3-\u2bff\ufe0f\U0001f000-\U0001faff",
 }
+_DOT_IN_WORD = r"|\.[^\s.]"
 _SINGULARS = {"number": "numbers", "placeholder": "placeholders", "url": "urls", "emojis": "emoji"}
 
 PROTECT_HELP = (
@@ -79,22 +81,28 @@ PROTECT_HELP = (
 
 
 @cache
-def _compiled(kind: str) -> tuple[regex.Pattern[str], regex.Pattern[str]]:
-    return regex.compile(_HINTS[kind]), regex.compile("|".join(_PATTERNS[kind]), regex.VERSION1)
+def _hint(*kinds: str) -> re.Pattern[str]:
+    return re.compile(f"[{''.join(_HINTS[kind] for kind in kinds)}]" + (_DOT_IN_WORD if "urls" in kinds else ""))
+
+
+@cache
+def _pattern(kind: str) -> regex.Pattern[str]:
+    return regex.compile("|".join(_PATTERNS[kind]), regex.VERSION1)
 
 
 def find_spans(text: str, kind: str) -> list[Span]:
     """The start and end of each span of one kind. Digits inside a span of another kind are not a number."""
-    hint, pattern = _compiled(kind)
-    if not hint.search(text):
+    if not _hint(kind).search(text):
         return []
     if kind == "numbers":
         text = blank_out(text, [other for other in KINDS if other != kind])
-    return [match.span() for match in pattern.finditer(text)]
+    return [match.span() for match in _pattern(kind).finditer(text)]
 
 
 def blank_out(text: str, kinds: Sequence[str] = KINDS) -> str:
     """The text with spaces in place of the spans of these kinds, so that every other character keeps its place."""
+    if not _hint(*kinds).search(text):
+        return text
     for start, end in [span for kind in kinds for span in find_spans(text, kind)]:
         text = text[:start] + " " * (end - start) + text[end:]
     return text
