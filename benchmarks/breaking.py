@@ -11,7 +11,7 @@ from pathlib import Path
 from robustbench.attack.candidates import Candidate, Edits, compatible
 from robustbench.attack.job import DEFAULT_QUERIES, Job, Options
 from robustbench.attack.judge import Trial
-from robustbench.attack.search import Found, Search, Steps, run_together
+from robustbench.attack.search import Found, Steps, run_together
 from robustbench.noisers.draws import Draws
 from robustbench.sweep.request import Request
 
@@ -40,7 +40,7 @@ def random_search(tries: list[Edits], first_trials: list[Trial]) -> Steps[Found]
 def compare(job: Job, size: int) -> str:
     """Each method may make `size` edits, and both searches have the same budget of queries."""
     candidates = {index: job.candidates(index) for index in job.segments}
-    ours = run_together({index: Search(own, job.queries).run(size) for index, own in candidates.items()}, job.try_edits)
+    ours = run_together({index: job.start_search(index).run(size) for index in candidates}, job.try_edits)
     first: dict[int, list[Trial]] = {index: [] for index in candidates}
     searches = {
         index: random_search(random_edits(own, size, job.queries, Draws(index)), first[index])

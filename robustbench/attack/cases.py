@@ -10,7 +10,7 @@ from robustbench.errors import InputError
 from robustbench.formats import files
 from robustbench.formats.run_directory import Record
 from robustbench.sweep.failures import spreadsheet_text
-from robustbench.text.lines import read_lines
+from robustbench.text.lines import one_line, read_lines
 
 FORMAT_VERSION = 1
 SUMMARY, CASES, TABLE = "break.json", "cases.jsonl", "cases.csv"
@@ -94,7 +94,7 @@ def _table_row(case: Case) -> list[object]:
     noises = " ".join(dict.fromkeys(edit.noise for edit in case.edits))
     texts = (case.source, case.noisy, "".join(case.references[:1]), case.clean_output, case.output)
     facts = [case.segment, len(case.edits), noises, " ".join(case.checks), case.clean_score, case.score]
-    return [*facts, *map(spreadsheet_text, texts)]
+    return [*facts, *(spreadsheet_text(one_line(text)) for text in texts)]
 
 
 def read_summary(folder: Path) -> Summary:

@@ -19,6 +19,7 @@ from robustbench.config.progress import Progress, no_progress
 from robustbench.corpora.checks import corpus_warnings
 from robustbench.errors import InputError
 from robustbench.formats import files
+from robustbench.noisers.draws import Draws
 from robustbench.sweep.cache import digest
 from robustbench.sweep.request import Request
 from robustbench.sweep.resolve.selection import choose_noises, choose_pair, read_corpus, select_segments
@@ -121,6 +122,10 @@ class Job:
     def candidates(self, index: int) -> list[list[Candidate]]:
         return candidates_by_token(self.corpus.sources[index], self.noises, self._request.seed, self.queries)
 
+    def start_search(self, index: int) -> Search:
+        draws = Draws.for_segment(self._request.seed, "break", self.corpus.sources[index])
+        return Search(self.candidates(index), self.queries, draws)
+
     def most_queries(self) -> list[int]:
         """For each segment that is not blank, with the query for its clean source."""
         possible = (count_combinations(self.candidates(index), self.max_edits) for index in self.segments)
@@ -142,7 +147,7 @@ class Job:
         size = max(1, _BLOCK_QUERIES // self.queries)
         for start in range(0, len(self.segments), size):
             block = self.segments[start : start + size]
-            searches = {index: Search(self.candidates(index), self.queries).run(self.max_edits) for index in block}
+            searches = {index: self.start_search(index).run(self.max_edits) for index in block}
             yield from run_together(searches, lambda queries: self.try_edits(queries, report)).items()
         progress(task, most, most, f"{self.target.queries - before:,} queries")
 

@@ -5,100 +5,127 @@ queries of many segments can go to the system in one batch.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from statistics import fmean
 from typing import TypeVar
 
 from robustbench.attack.candidates import Candidate, Edits, compatible
 from robustbench.attack.judge import Trial
+from robustbench.noisers.draws import Draws
 
 T = TypeVar("T")
 Steps = Generator[list[Edits], list[Trial], T]
 Found = tuple[Edits, Trial] | None
 
-_BATCHES = 3  # for each number of edits
-_FIRST_SHARE = 0.5  # of the queries go to single edits, because all that follows is built from them
+_ROUNDS = 10  # the budget is spent in about this many batches
+_EXPLORING = 0.25  # the share of the budget that is spent on new edits before any set is improved
+_PARENTS = 3  # the most damaging sets, from which new ones are made
+_ATTEMPTS = 30  # at proposing a set that is new, for each query
 
 
 class Search:
-    """A beam search, in which the damage of an edit is the fall in score that it causes."""
+    """An evolutionary search, in which the damage of a set of edits is the fall in score that it causes.
 
-    def __init__(self, candidates: Sequence[Sequence[Candidate]], queries: int) -> None:
-        self._candidates = candidates
-        self._queries = queries
+    It starts with as many edits as are allowed, since each query then tests several edits at once.
+    """
+
+    def __init__(self, candidates: Sequence[Sequence[Candidate]], queries: int, draws: Draws) -> None:
+        self._candidates = {own[0].token: own for own in candidates}
+        self._queries, self._draws = queries, draws
         self._trials: dict[Edits, Trial] = {}
+        self._uses: Counter[int] = Counter()  # how often an edit was taken from each token
+        # For each edit and each token, its part of the damage of every set that it was in.
+        self._parts: defaultdict[Candidate | int, list[float]] = defaultdict(list)
 
     def run(self, max_edits: int) -> Steps[Found]:
         """Finds edits that break the segment, shrinks them, and spends what is left on looking for fewer."""
-        best = None
-        while max_edits and (edits := (yield from self._grow(max_edits))):
-            best = yield from self._shrink(edits)
-            max_edits = len(best) - 1
-        return None if best is None else (best, self._trials[best])
+        # When one size fails, the queries that were kept for shrinking go to the next smaller size.
+        for size in range(min(max_edits, len(self._candidates)), 0, -1):
+            if found := (yield from self._find(size, self._left)):
+                break
+        else:
+            return None
+        best = yield from self._shrink(found)
+        for size in range(1, len(best)):
+            if found := (yield from self._find(size, self._left // (len(best) - size))):
+                best = yield from self._shrink(found)
+                break
+        return best, self._trials[best]
 
     @property
     def _left(self) -> int:
         return self._queries - len(self._trials)
 
-    def _try(self, proposals: Iterable[Edits], count: int) -> Steps[Edits | None]:
-        """Tries the first proposals that are new, and returns the worst of those that break the segment."""
+    def _try(self, proposals: Iterable[Edits], count: int) -> Steps[list[Edits]]:
+        """Tries the first proposals that are new, and returns them."""
         batch = list(islice(_distinct(each for each in proposals if each not in self._trials), min(count, self._left)))
-        if batch:
-            self._trials.update(zip(batch, (yield batch), strict=True))
-        return max((each for each in batch if self._trials[each].broken), key=self._damage, default=None)
+        for edits, trial in zip(batch, (yield batch) if batch else [], strict=True):
+            self._trials[edits] = trial
+            for edit in edits:
+                self._parts[edit].append(trial.drop / len(edits))
+                self._parts[edit.token].append(trial.drop / len(edits))
+        return batch
 
     def _damage(self, edits: Edits) -> float:
         return self._trials[edits].drop
 
-    def _grow(self, max_edits: int) -> Steps[Edits | None]:
-        """Tries one edit, then two and so on. Queries that one size cannot use pass to the next."""
-        max_edits = min(max_edits, len(self._candidates))
-        reserve = min(sum(range(3, max_edits + 1)), self._left // 4)  # for shrinking
-        for size in range(1, max_edits + 1):
-            share = _FIRST_SHARE if size == 1 and max_edits > 1 else 1 / (max_edits - size + 1)
-            allowance = math.ceil(share * (self._left - reserve))
-            for batches_left in range(_BATCHES, 0, -1):
-                count = math.ceil(allowance / batches_left)
-                allowance -= count
-                if found := (yield from self._try(self._singles() if size == 1 else self._extensions(size), count)):
-                    return found
+    def _promise(self, part: Candidate | int) -> float:
+        return fmean(self._parts[part]) if part in self._parts else math.inf
+
+    def _worst_break(self, tried: Iterable[Edits]) -> Edits | None:
+        return max((each for each in tried if self._trials[each].broken), key=self._damage, default=None)
+
+    def _find(self, size: int, queries: int) -> Steps[Edits | None]:
+        shrinking = sum(range(2, size + 1))  # the most queries that it can take
+        reserve = self._left - queries + min(shrinking, queries // 4)
+        while (count := min(math.ceil(self._queries / _ROUNDS), self._left - reserve)) > 0:
+            proposals = islice(self._proposals(size), _ATTEMPTS * count)
+            valid = (tuple(sorted(edits)) for edits in proposals if compatible(edits))
+            tried = yield from self._try(valid, count)
+            if not tried:
+                break
+            if found := self._worst_break(tried):
+                return found
         return None
 
-    def _singles(self) -> Iterator[Edits]:
-        """One edit of each token that has had none. Then more edits, most of all where they did most damage."""
-        tried = [[(each,) for each in own if (each,) in self._trials] for own in self._candidates]
-        waiting = [[(each,) for each in own if (each,) not in self._trials] for own in self._candidates]
-        yield from (own[0] for own, done in zip(waiting, tried, strict=True) if not done)
-        worst = [max(map(self._damage, done), default=-math.inf) for done in tried]
-        ranked = [waiting[token] for token in sorted(range(len(tried)), key=lambda token: -worst[token])]
-        # The token of rank r gets its n-th new edit at time r * n.
-        schedule = [(rank * turn, each) for rank, own in enumerate(ranked, 1) for turn, each in enumerate(own, 1)]
-        yield from (each for _, each in sorted(schedule, key=lambda entry: entry[0]))
+    def _proposals(self, size: int) -> Iterator[list[Candidate]]:
+        """Sets of new edits at first. Later, three in four are made from the most damaging sets so far."""
+        ranked = sorted((each for each in self._trials if len(each) >= size), key=self._damage, reverse=True)
+        parents = [each for each in ranked[:_PARENTS] if self._damage(each) > 0]
+        tokens = sorted(self._candidates, key=self._promise, reverse=True)
+        improving = parents and len(self._trials) >= _EXPLORING * self._queries
+        while True:
+            if not improving or self._draws.below(4) == 0:
+                # Ties go to the longer tokens at first, and by chance once every token has had an edit.
+                order = self._draws.shuffled(tokens) if len(self._uses) == len(tokens) else list(self._candidates)
+                yield [self._next_edit(token) for token in sorted(order, key=self._uses.__getitem__)[:size]]
+                continue
+            # A parent loses its least promising edit, or now and then another. It gets a new one or another parent's.
+            edits = sorted(self._favourite(parents), key=self._promise)[-size:]
+            del edits[edits.index(self._favourite(edits))]
+            if self._draws.below(3) == 0:
+                yield [*edits, self._draws.choice(self._draws.choice(parents))]
+            else:
+                yield [*edits, self._next_edit(self._favourite(tokens))]
 
-    def _best(self, size: int) -> list[Edits]:
-        """The tried sets of this size, worst first, but with no set of tokens twice before the others had a turn."""
-        turns: Counter[tuple[int, ...]] = Counter()
-        ranked = []
-        for edits in sorted((each for each in self._trials if len(each) == size), key=self._damage, reverse=True):
-            tokens = tuple(each.token for each in edits)
-            turns[tokens] += 1
-            ranked.append((self._damage(edits) / turns[tokens], edits))
-        return [edits for _, edits in sorted(ranked, key=lambda entry: -entry[0])]
+    def _favourite(self, items: Sequence[T]) -> T:
+        """A random item, with the first ones the likeliest."""
+        return items[int(len(items) * self._draws.uniform() ** 2)]
 
-    def _extensions(self, size: int) -> Iterator[Edits]:
-        """The most damaging sets of one edit fewer, each with one of the most damaging single edits."""
-        bases, singles = self._best(size - 1), self._best(1)
-        for diagonal in range(len(bases) + len(singles)):
-            for rank in range(max(0, diagonal - len(singles) + 1), min(diagonal + 1, len(bases))):
-                if compatible(edits := bases[rank] + singles[diagonal - rank]):
-                    yield tuple(sorted(edits))
+    def _next_edit(self, token: int) -> Candidate:
+        """A token's edits are taken in turn. After the last, one that is still untried is preferred."""
+        self._uses[token] += 1
+        own = self._candidates[token]
+        unused = own[self._uses[token] - 1 :][:1] or [each for each in own if each not in self._parts]
+        return self._draws.choice(unused or own)
 
     def _shrink(self, edits: Edits) -> Steps[Edits]:
         """Leaves out one edit at a time, for as long as the rest still breaks the segment."""
         while len(edits) > 1:
             subsets = [edits[:place] + edits[place + 1 :] for place in range(len(edits))]
-            smaller = yield from self._try(subsets, len(subsets))
+            smaller = self._worst_break((yield from self._try(subsets, len(subsets))))
             if smaller is None:
                 break
             edits = smaller

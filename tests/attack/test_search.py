@@ -6,6 +6,7 @@ from robustbench.attack.candidates import Candidate, candidates_by_token, count_
 from robustbench.attack.judge import Threshold, Trial
 from robustbench.attack.search import Search, run_together
 from robustbench.errors import InputError
+from robustbench.noisers.draws import Draws
 from robustbench.noisers.noise import Noise
 from robustbench.text.languages import Language
 
@@ -16,7 +17,7 @@ def pool(tokens, each=5):
     return [[Candidate(9 * token, 9 * token + 1, str(n), token, "x") for n in range(each)] for token in range(tokens)]
 
 
-def search(candidates, damage, breaks, queries=60, max_edits=3):
+def search(candidates, damage, breaks, queries=60, max_edits=3, seed=0):
     """The tokens of the edits that were found, and all the queries."""
     asked = []
 
@@ -24,7 +25,7 @@ def search(candidates, damage, breaks, queries=60, max_edits=3):
         asked.extend(edits for _, edits in batch)
         return [Trial("", "", 0, damage(edits), (), breaks(edits)) for _, edits in batch]
 
-    found = run_together({0: Search(candidates, queries).run(max_edits)}, try_all)[0]
+    found = run_together({0: Search(candidates, queries, Draws(seed)).run(max_edits)}, try_all)[0]
     return found and [edit.token for edit in found[0]], asked
 
 
@@ -32,16 +33,15 @@ def test_damage_leads_to_the_one_triple_among_a_thousand():
     def damage(edits):
         return sum(10 if edit.token in (3, 11, 17) else 1 for edit in edits)
 
-    tokens, _ = search(pool(20), damage, lambda edits: damage(edits) >= 30)
-    assert tokens == [3, 11, 17]
+    found = [search(pool(20), damage, lambda edits: damage(edits) >= 30, seed=seed)[0] for seed in range(20)]
+    assert found.count([3, 11, 17]) >= 8  # 60 random triples of the 1,140 would find it once in 20 times
 
 
 def test_a_break_is_shrunk_to_the_edits_that_it_needs():
     def breaks(edits):
         return {1, 2} <= {edit.token for edit in edits}
 
-    # Token 0 does the most damage alone, so the few pairs that the budget allows all have it.
-    tokens, asked = search(pool(8, 1), lambda edits: sum({0: 9, 1: 2, 2: 1}.get(e.token, 0) for e in edits), breaks, 14)
+    tokens, asked = search(pool(8), lambda edits: 0, breaks)
     assert tokens == [1, 2]
     assert len(next(filter(breaks, asked))) == 3
 
@@ -50,7 +50,7 @@ def test_a_break_is_shrunk_to_the_edits_that_it_needs():
 def test_a_search_that_finds_nothing_keeps_to_its_budget_and_repeats_no_query(queries):
     tokens, asked = search(pool(10), len, lambda edits: False, queries)
     assert tokens is None
-    assert queries - 3 <= len(asked) <= queries
+    assert len(asked) == queries
     assert len(set(asked)) == len(asked)
     assert all(len({edit.token for edit in edits}) == len(edits) <= 3 for edits in asked)
 

@@ -1,0 +1,134 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+import robustbench
+
+SOURCES = ["=der hund schläft im garten", "", "wir zahlen 250 euro für das zimmer", "die sonne scheint heute warm"]
+PLAIN = {"lang": "de", "noise": "delete", "queries": 20, "check": "none,number"}
+
+
+def steady(lines):
+    return ["all is well for 250" if line else "" for line in lines]
+
+
+def brittle(lines):
+    """It needs "hund" to be spelt right, and one of "zahlen" and "zimmer" to keep the number."""
+    outputs = []
+    for line in lines:
+        if "garten" in line or "schläft" in line:
+            outputs.append("the dog sleeps in the garden" if "hund" in line.split() else "xyz")
+        elif "250" in line:
+            outputs.append(f"we pay {250 if {'zahlen', 'zimmer'} & set(line.split()) else 520} euros for the room")
+        else:
+            outputs.append("the sun is warm today" if line else "")
+    return outputs
+
+
+@pytest.fixture
+def source(write):
+    return write("text.de", SOURCES)
+
+
+@pytest.fixture
+def found(source):
+    return robustbench.find_breaks(brittle, src=source, out="found", protect="numbers", **PLAIN | {"queries": 90})
+
+
+def test_it_finds_the_fewest_edits_for_a_fall_in_score_and_for_a_failed_check(found):
+    dog, room = found.cases
+    assert found.shares == pytest.approx({1: 1 / 3, 2: 2 / 3, 3: 2 / 3}, abs=1e-6)
+    assert set(dog["source"].split()) - set(dog["noisy"].split()) == {"hund"}
+    assert dog["score"] == 0
+    assert set(room["source"].split()) - set(room["noisy"].split()) == {"zahlen", "zimmer"}
+    assert room["checks"] == ["number"]
+    assert room["segment"] == 3
+
+
+def test_the_folder_has_the_shares_with_intervals_and_a_table_that_is_safe_to_open(found):
+    first = json.loads((found.path / "break.json").read_text())["shares"][0]
+    assert [first["low"], first["high"]] == pytest.approx([0.0615, 0.7923], abs=1e-4)  # Wilson's, for 1 of 3
+    with (found.path / "cases.csv").open(encoding="utf-8") as stream:
+        assert next(csv.DictReader(stream))["source"] == f"'{SOURCES[0]}"
+
+
+def test_a_replay_fails_the_same_system_and_passes_a_mended_one(found, cli):
+    assert robustbench.find_breaks(brittle, replay=found.path).cases == found.cases
+    assert robustbench.find_breaks(steady, replay=found.path).cases == []
+    Path("replayed.py").write_text(Path(__file__).read_text("utf-8"), "utf-8")
+    failing = cli("break", "--replay", found.path, "--system", "py:replayed:brittle")
+    assert failing.status == 1
+    assert "2 of 2" in failing.out
+    assert cli("break", "--replay", found.path, "--system", "py:replayed:steady").status == 0
+
+
+def test_a_replay_names_the_line_of_a_damaged_case(found):
+    with (found.path / "cases.jsonl").open("a") as stream:
+        stream.write('{"source": "nur eine Seite"}\n')
+    with pytest.raises(robustbench.InputError, match="line 3: noisy"):
+        robustbench.find_breaks(steady, replay=found.path)
+
+
+def test_a_replay_runs_no_code_that_only_the_folder_names(found):
+    summary = found.path / "break.json"
+    summary.write_text(summary.read_text().replace('"metric": "chrf"', '"metric": "py:theirs:score"'))
+    with pytest.raises(robustbench.InputError, match="only if you name it"):
+        robustbench.find_breaks(steady, replay=found.path)
+
+
+def test_a_check_that_fails_without_noise_breaks_nothing(source):
+    result = robustbench.find_breaks(lambda lines: ["no number here"] * len(lines), src=source, **PLAIN)
+    assert result.cases == []
+    assert json.loads((result.path / "break.json").read_text())["failed_clean"] == 1
+    assert robustbench.find_breaks(brittle, replay=result.path).segments == 0
+
+
+def test_queries_are_batched_and_stay_within_the_count_of_the_dry_run(source, cli):
+    calls = []
+    robustbench.find_breaks(lambda lines: calls.append(lines) or steady(lines), src=source, **PLAIN)
+    dry = cli("break", "--system", "cmd:false", "--src", source, "--lang", "de", "--queries", 20, "--dry-run")
+    assert "at most 63 queries" in dry.out
+    assert 50 < sum(bool(line) for lines in calls for line in lines) <= 63
+    assert len(calls) <= 14
+
+
+def test_an_interrupted_search_resumes_without_repeating_a_query(source):
+    asked, calls = [], []
+
+    def crashes_once(lines):
+        calls.append(lines)
+        if len(calls) == 4:
+            raise KeyboardInterrupt
+        asked.extend(lines)
+        return steady(lines)
+
+    with pytest.raises(KeyboardInterrupt):
+        robustbench.find_breaks(crashes_once, src=source, out="found", **PLAIN)
+    robustbench.find_breaks(crashes_once, src=source, out="found", **PLAIN)
+    assert len(set(asked)) == len(asked)
+    assert sorted(path.name for path in Path("found").iterdir()) == ["break.json", "cases.csv", "cases.jsonl"]
+
+
+def test_another_search_does_not_overwrite_the_cases(found, source):
+    with pytest.raises(robustbench.InputError, match="different search"):
+        robustbench.find_breaks(steady, src=source, out=found.path, **PLAIN)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--queries", "0"], "--queries takes"),
+        (["--system", "cmd:rev"], "one system"),
+        (["--metric", "ter"], "in points"),
+        (["--noise", "none"], "needs a noiser"),
+        (["--protect", ".+"], "changes nothing"),
+        (["--out", "."], "not empty"),
+        (["--replay", "."], "goes only with"),
+    ],
+)
+def test_a_wrong_call_is_refused(cli, source, flags, message):
+    call = cli("break", "--system", "cmd:cat", "--src", source, "--lang", "de", *flags)
+    assert call.status == 2
+    assert message in call.err
