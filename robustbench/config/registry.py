@@ -80,6 +80,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "emoji": "checks.verbatim:Emoji",
         "untranslated": "checks.language:Untranslated",
         "term": "checks.terms:Term",
+        "invented": "checks.invented:Invented",
     },
     "embedder": {
         "bpe": "nmt.embedders.subwords:BpeEmbedder",
