@@ -8,7 +8,8 @@ from robustbench.systems.defences.words import Line, WordFrequencies
 from robustbench.text.languages import Language
 
 _RUN = regex.compile(r"([\p{Letter}--\p{Han}])\1{2,}", regex.IGNORECASE | regex.V1)
-_MEANT = regex.compile(r"[IVXLCDM]+|[ivx]+|(?i:www)|\p{Lu}{3,4}|.*\d.*")  # Roman numerals, acronyms such as IEEE, codes
+_MEANT = regex.compile(r"[IVXLCDM]+|[ivx]+|(?i:(.)\1+)|.*\d.*")  # Roman numerals, words like www, and codes
+_VERY_COMMON = 1000  # occurrences per million words
 _MOST_RUNS = 4  # in one word. Each run doubles the number of spellings to compare
 
 
@@ -33,7 +34,9 @@ class Squeeze:
                 spelling = spelling[: run.start() + length] + spelling[run.end() :]
             spellings.append(spelling)
         # The word itself is a candidate too, because German writes "Schifffahrt".
-        return max([*spellings, word], key=self._frequencies.per_million)
+        best = max([*spellings, word], key=self._frequencies.per_million)
+        may_be_acronym = word.isupper() and len(word) <= 4  # IEEE is one, and NOOO is not
+        return word if may_be_acronym and self._frequencies.per_million(best) < _VERY_COMMON else best
 
     def __call__(self, text: str) -> str:
         if not _RUN.search(text):

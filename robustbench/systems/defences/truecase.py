@@ -14,8 +14,9 @@ from robustbench.text.lines import iterate_lines
 
 _CASED_SCRIPTS = {"Latn", "Cyrl", "Grek", "Armn"}
 _ENGLISH_I = regex.compile(r"i(?:['’](?:m|ve|ll|d))?")
-_STRAY_CAPITALS = regex.compile(r"\p{Lu}{2,}\p{Ll}{2,}|\p{L}*\p{Ll}\p{Lu}\p{L}*")  # as in "AFter" and "aFTer"
-# In occurrences per million words. A rarer word in capitals may be an acronym, and a rarer word like iPhone a name.
+# The usual mixtures of small letters and capitals: Paris, YouTube, iPhone, PCs, and words with an apostrophe.
+_USUAL_MIXTURE = regex.compile(r"\p{Ll}?(?:\p{Lu}\p{Ll}+)+|\p{Lu}+s?|.*[\d'’].*")
+# In occurrences per million words. A rarer word in capitals may be an acronym.
 _ORDINARY_WORD = 30
 _ORDINARY_SHORT_WORD = 200  # of up to three letters, as most acronyms are
 
@@ -67,7 +68,7 @@ class Truecase:
     def _recased(self, line: Line, index: int, in_capitals: bool) -> str:
         word = line.parts[index]
         lower = self._language.lower(word)
-        has_stray_capitals = _STRAY_CAPITALS.fullmatch(word) and (lower in self._usual or self._is_ordinary(word))
+        has_stray_capitals = not _USUAL_MIXTURE.fullmatch(word) and self._is_ordinary(word)
         in_shouted_line = in_capitals and not any(map(str.isdigit, word))
         if word == lower or in_shouted_line or has_stray_capitals or self._is_shouted(line, index):
             word = self._usual.get(lower, lower)

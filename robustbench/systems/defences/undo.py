@@ -108,5 +108,7 @@ class Undo(Reversal):
 
     def __init__(self, language: Language, profile: str | None = None) -> None:
         if not profile:
-            raise InputError("pre=undo needs a profile, as in pre=undo:traffic.json. Make one with: robustbench profile")
+            raise InputError(
+                "pre=undo needs a profile, as in pre=undo:traffic.json. Make one with: robustbench profile"
+            )
         super().__init__(language, read_profile(Path(profile).expanduser(), language))

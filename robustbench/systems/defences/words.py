@@ -12,7 +12,7 @@ WORD = regex.compile(r"[\p{Letter}\p{Mark}\d]+(?:['’][\p{Letter}\p{Mark}\d]+)*
 
 _VERBATIM = Protection(("placeholders", "markup", "urls", "emoji"))
 _JOINS_A_NAME = regex.compile(r"[^\s,;!?…]")  # as in file.txt, e-mail, snake_case, A/B and 10:30
-_SENTENCE_END = regex.compile(r"(?:[!?؟]|(?<!\.)\.)[\"”»)*]*\s+[\"“„«(*¿¡]*$")
+_SENTENCE_END = regex.compile(r"(?:[!?؟]|(?<!\.)\.[\"”»)*]*)\s+[\"“„«(*¿¡]*$")
 
 
 class Line:

@@ -1,0 +1,140 @@
+"""The ranking of `--defences`, as sentences and tables. It quotes none of the user's text."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from robustbench.formats.remedies import Interval, RankedDefence, Ranking, Remedies, read_remedies
+from robustbench.formats.run_directory import REAL, MetricRecord, RunDirectory, level_text, slug, with_bounds
+from robustbench.reports.tables import Cell, Table, texts
+from robustbench.reports.wording import interval, listed, metric_name, number, per_cent
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ESTIMATES = ("recovered", "gain", "cost")
+_COLUMNS = [
+    "dataset",
+    "lang",
+    "system",
+    "metric",
+    "defence",
+    "chosen",
+    *with_bounds(*_ESTIMATES),
+    "noisy",
+    "clean",
+    "pre",
+]
+
+
+def _numbers(estimate: Interval) -> list[float]:
+    return [math.nan if each is None else each for each in (estimate.value, estimate.low, estimate.high)]
+
+
+def _cell(estimate: Interval, show: Callable[[float], str]) -> Cell:
+    value, low, high = _numbers(estimate)
+    return show(value), interval(low, high, show)
+
+
+def _inline(estimate: Interval, show: Callable[[float], str]) -> str:
+    return " ".join(_cell(estimate, show)).strip()
+
+
+def _noise(remedies: Remedies) -> str:
+    if remedies.noises == [REAL]:
+        return "on the real noisy text"
+    names = listed(remedies.noises) if len(remedies.noises) <= 3 else f"{len(remedies.noises)} noisers"
+    first, last = map(level_text, (remedies.levels[0], remedies.levels[-1]))
+    levels = f"p = {first}" if first == last else f"p = {first} to {last}"
+    return f"under {'a mixture of ' if len(remedies.noises) > 1 else ''}{names} at {levels}"
+
+
+def _changes_text(defence: RankedDefence) -> bool:
+    return bool(defence.changed_noisy or defence.changed_clean)
+
+
+def _sentences(remedies: Remedies, ranking: Ranking, metric: MetricRecord) -> Iterator[str]:
+    if ranking.chosen is None:
+        yield f"None of the defences helps {ranking.system} {_noise(remedies)}, on the first half of the segments."
+        return
+    best, plain, show = ranking.defences[0], ranking.undefended[metric.label], partial(number, metric=metric)
+    scores, name = best.scores[metric.label], metric_name(metric)
+    result = f"{name} goes from {show(plain.noisy)} to {show(scores.noisy)}"
+    if scores.recovered.value is not None:
+        result += f", which recovers {_inline(scores.recovered, per_cent)} of the loss"
+    yield (
+        f"The best defence for {ranking.system} {_noise(remedies)} is {best.name}. With it, {result}. "
+        f"Its cost on clean text is {_inline(scores.cost, show)}."
+    )
+    if (scores.gain.low or 0) <= 0:
+        yield "That is no clear gain, because its confidence interval does not lie above zero."
+    elif (scores.cost.value or 0) >= (scores.gain.value or 0):
+        yield "It costs more on clean text than it gains on noisy text."
+    elif best.pre:
+        yield f"To use it, give the system the option pre={best.pre}"
+
+
+def remedy_sentences(directory: RunDirectory, metric: MetricRecord) -> list[str]:
+    """One paragraph for each system, and then how to read them. It is empty if no defences were ranked."""
+    remedies = read_remedies(directory)
+    if remedies is None:
+        return []
+    method = (
+        f"The choice was made on the first {remedies.choosing_segments:,} segments. "
+        f"The scores and their 95% confidence intervals come from the other {remedies.reporting_segments:,}."
+    )
+    return [*(" ".join(_sentences(remedies, each, metric)) for each in remedies.rankings), method, *remedies.notes]
+
+
+def _table(remedies: Remedies, ranking: Ranking, metric: MetricRecord) -> Table:
+    plain, show, name = ranking.undefended[metric.label], partial(number, metric=metric), metric_name(metric)
+    shown = [each for each in ranking.defences if _changes_text(each) or each.name == ranking.chosen]
+    rows = [
+        [
+            (defence.name, "(chosen)" if defence.name == ranking.chosen else ""),
+            _cell(defence.scores[metric.label].recovered, per_cent),
+            _cell(defence.scores[metric.label].cost, show),
+            *texts(show(defence.scores[metric.label].noisy), show(defence.scores[metric.label].clean)),
+            *texts(per_cent(defence.changed_noisy / remedies.reporting_segments)),
+        ]
+        for defence in shown
+    ]
+    note = (
+        f"The scores come from the last {remedies.reporting_segments:,} segments, which had no part in the choice. "
+        "The loss is the difference between the clean and the noisy score with no defence. A cost above zero means "
+        "that the defence makes the translation of clean text worse."
+    )
+    if idle := [each.name for each in ranking.defences if each not in shown]:
+        note += f" These defences changed no line: {', '.join(idle)}."
+    return Table(
+        caption=f"Defences for {ranking.system} {_noise(remedies)}, in {name}, with 95% confidence intervals",
+        header=["defence", "loss recovered", "cost on clean text", "noisy score", "clean score", "noisy lines changed"],
+        rows=[*rows, texts("no defence", "", "", show(plain.noisy), show(plain.clean), "")],
+        name=f"defences.{slug(ranking.system)}",
+        note=note,
+    )
+
+
+def remedy_tables(directory: RunDirectory, metric: MetricRecord) -> list[Table]:
+    """One table for each system. There are none if no defences were ranked."""
+    remedies = read_remedies(directory)
+    return [_table(remedies, ranking, metric) for ranking in remedies.rankings] if remedies else []
+
+
+def _rows(directory: RunDirectory) -> Iterator[list[Any]]:
+    remedies, configuration = read_remedies(directory), directory.read_run().configuration
+    for ranking in remedies.rankings if remedies else []:
+        for metric in ranking.undefended:
+            for defence in ranking.defences:
+                scores = defence.scores[metric]
+                estimates = [value for name in _ESTIMATES for value in _numbers(getattr(scores, name))]
+                labels = [configuration.dataset.name, configuration.lang, ranking.system, metric, defence.name]
+                yield [*labels, defence.name == ranking.chosen, *estimates, scores.noisy, scores.clean, defence.pre]
+
+
+def remedy_frame(directories: Iterable[RunDirectory]) -> "pd.DataFrame":
+    """A row for each system, metric and defence of these runs."""
+    import pandas as pd
+
+    return pd.DataFrame([row for directory in directories for row in _rows(directory)], columns=_COLUMNS)

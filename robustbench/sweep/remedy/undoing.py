@@ -1,0 +1,79 @@
+"""Gives the defence `undo` a profile that has not seen the segments on which it is scored."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from robustbench.analysis.profile.build import build_profile
+from robustbench.analysis.profile.edits import find_edits
+from robustbench.config.specs import Spec, parse_groups
+from robustbench.corpora.corpus import Corpus
+from robustbench.formats.profile import MIN_LINES, Profile, read_profile
+from robustbench.formats.run_directory import Configuration
+from robustbench.sweep.remedy.steps import Step, halves
+from robustbench.systems.defences.undo import Reversal
+from robustbench.text.languages import Language
+
+_FEWEST_RARE_EDITS = 10  # with fewer, their overlap with a profile may be chance
+_Pair = tuple[str, str]  # a line as it was written, and corrected
+
+
+def replayed_profile(configuration: Configuration) -> str | None:
+    """The file of the run's first noiser `like:FILE`."""
+    specs = (spec for noise in configuration.noises for spec in parse_groups(noise.spec, composable=True)[0])
+    return next((spec.argument for spec in specs if spec.name == "like"), None)
+
+
+def _pairs(corpus: Corpus, segments: range) -> list[_Pair]:
+    """The segments that have text in both versions. There are none if the test set has no real noise."""
+    written = corpus.noisy or ()
+    pairs = zip(written[segments.start : segments.stop], corpus.sources[segments.start : segments.stop], strict=False)
+    return [(noisy, clean) for noisy, clean in pairs if noisy.strip() and clean.strip()]
+
+
+def has_seen_reporting_segments(path: str, corpus: Corpus, language: Language) -> bool:
+    """Whether a profile seems to be made from the corrections of the test set's second half.
+
+    A profile does not keep its lines. But if it has most of the slips that occur only once there, and has them only
+    once, it was made from them.
+    """
+    profile = read_profile(Path(path).expanduser(), language)
+    if not profile.corrected:
+        return False
+    edits = Counter(
+        (edit.clean, edit.noisy)
+        for noisy, clean in _pairs(corpus, halves(len(corpus.sources))[1])
+        for edit in find_edits(clean.strip(), noisy.strip(), language)
+        if edit.place == "word" and edit.clean and edit.noisy
+    )
+    rare = {edit for edit, count in edits.items() if count == 1}
+    rare_in_profile = {(edit.clean, edit.noisy) for edit in profile.edits if edit.count == 1}
+    return len(rare) >= _FEWEST_RARE_EDITS and len(rare & rare_in_profile) > len(rare) / 2
+
+
+def _profile_of(pairs: Sequence[_Pair], language: Language) -> Profile:
+    return build_profile([noisy for noisy, _ in pairs], [clean for _, clean in pairs], language)[0]
+
+
+def learn_undo(corpus: Corpus, language: Language, path: Path) -> tuple[Step, Profile] | None:
+    """Learns a profile from the choosing segments, to be saved at `path`. None if there is too little real noisy text.
+
+    On its own lines, a profile would beat every other defence. So for the choice, each half of the choosing segments
+    is cleaned with a profile of the other half.
+    """
+    choosing, _ = halves(len(corpus.sources))
+    first, second = halves(len(choosing))
+    first_pairs, second_pairs = _pairs(corpus, first), _pairs(corpus, second)
+    if len(first_pairs + second_pairs) < MIN_LINES or not first_pairs or not second_pairs:
+        return None
+    profile = _profile_of(first_pairs + second_pairs, language)
+    for_first = Reversal(language, _profile_of(second_pairs, language))
+    for_second = Reversal(language, _profile_of(first_pairs, language))
+    for_reporting = Reversal(language, profile)
+
+    def clean(text: str, segment: int) -> str:
+        if segment in first:
+            return for_first(text)
+        return for_second(text) if segment in second else for_reporting(text)
+
+    return Step("undo", str(Spec("undo", str(path))), clean), profile
