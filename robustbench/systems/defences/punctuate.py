@@ -24,7 +24,8 @@ _CONTRACTIONS = {
 _ENGLISH_AUXILIARY = r"(?:is|are|was|were|does|did|can|could|should|would|will|has)"
 _QUESTIONS = {
     "en": rf"(?:what|why|how|where|when|who)(?:['’]?s| {_ENGLISH_AUXILIARY}| do| many| much)\b|any(?:one|body)\b"
-    rf"|{_ENGLISH_AUXILIARY} (?:i|you|he|she|it|we|they|there|this|that|anyone|someone)\b|(?:do|have|am) (?:i|you|we)\b",
+    rf"|{_ENGLISH_AUXILIARY} (?:i|you|he|she|it|we|they|there|this|that|anyone|someone)\b"
+    r"|(?:do|have|am) (?:i|you|we)\b",
     "de": r"(?:warum|wieso|weshalb|woher|wohin)\b",
     "fr": r"(?:pourquoi|comment|combien|est-ce|qu['’]est-ce)\b",
 }

@@ -1,0 +1,46 @@
+"""The `augment` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from robustbench.cli import options, terminal
+from robustbench.cli.filters import Protect
+
+
+def augment(
+    lang: options.Lang,
+    src: Annotated[
+        Path, Option(metavar="FILE", help="The source text, with one segment on each line. It may be gzipped.")
+    ],
+    ref: Annotated[Path, Option(metavar="FILE", help="Its translation, line by line. It is copied unchanged.")],
+    noise: Annotated[str, Option(metavar="SPEC", help="The noiser, such as mix, keyboard+case or like:traffic.json.")],
+    p: Annotated[str, Option("--p", metavar="LEVEL", help="The noise level, from 0 to 1.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the two new files. Nothing is overwritten.")],
+    seed: options.Seed = 0,
+    protect: Protect = None,
+    encoding: options.Encoding = "utf-8",
+) -> None:
+    """Write a noised copy of a parallel corpus, to train your own system on."""
+    from robustbench.training import augmentation
+
+    with terminal.progress_bars() as progress:
+        result = augmentation.augment(
+            noise,
+            lang=lang,
+            src=src,
+            ref=ref,
+            p=p,
+            out=out,
+            seed=seed,
+            protect=protect,
+            encoding=encoding,
+            progress=progress,
+        )
+    terminal.result(
+        f"The noise changed {result.noised_share:.1%} of the tokens, in {result.changed_lines:,} of {result.lines:,} lines."
+    )
+    terminal.result(f"Source:    {result.source}\nReference: {result.reference}")
+    for warning in result.warnings:
+        terminal.say(f"Warning: {warning}")
