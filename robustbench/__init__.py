@@ -12,14 +12,17 @@ if TYPE_CHECKING:
     from robustbench.analysis.profile.api import ProfileResult, profile
     from robustbench.api import Result, run
     from robustbench.attack.api import BreakResult, find_breaks
+    from robustbench.training.augmentation import AugmentResult, augment
 
 __all__ = [
+    "AugmentResult",
     "BreakResult",
     "InputError",
     "ProfileResult",
     "Result",
     "RobustbenchError",
     "__version__",
+    "augment",
     "find_breaks",
     "profile",
     "run",
@@ -40,4 +43,8 @@ def __getattr__(name: str) -> Any:
         from robustbench.attack import api as breaking
 
         return getattr(breaking, name)
+    if name in ("AugmentResult", "augment"):
+        from robustbench.training import augmentation
+
+        return getattr(augmentation, name)
     raise AttributeError(f"module 'robustbench' has no attribute '{name}'")

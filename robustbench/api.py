@@ -12,6 +12,7 @@ from robustbench.errors import InputError
 from robustbench.formats.run_directory import RunDirectory
 from robustbench.formats.suite_index import SuiteDirectory
 from robustbench.reports.build import build_report, notebook_html
+from robustbench.reports.remedies import remedy_frame
 from robustbench.reports.suite import build_suite_report, suite_notebook_html
 from robustbench.sweep.execute import execute
 from robustbench.sweep.plan import make_plan
@@ -20,7 +21,7 @@ from robustbench.systems.function import Translator
 
 _File = str | PathLike[str]
 _System = str | Translator
-_Part = str | Callable[..., Any]  # a noiser or a metric
+_Part = str | Callable[..., Any]  # a noiser, a metric or a defence
 _Parts = _Part | Iterable[_Part] | Mapping[str, _Part]
 
 
@@ -32,6 +33,12 @@ class Result:
     path: Path  # the run directory
     report: Path  # the HTML report
     warnings: tuple[str, ...]
+
+    @property
+    def remedies(self) -> pd.DataFrame:
+        """The ranking that `defences=` asked for, with a row for each system, metric and defence."""
+        suite = SuiteDirectory(self.path)
+        return remedy_frame(suite.run_directories() if suite.manifest.exists() else [RunDirectory(self.path)])
 
     def _repr_html_(self) -> str:
         if (suite := SuiteDirectory(self.path)).manifest.exists():
@@ -53,10 +60,10 @@ def _labelled(value: Any) -> list[tuple[str | None, Any]]:
 
 
 def _part(kind: str, label: str | None, value: Any) -> str | Function:
-    """A noiser or a metric as a request holds it."""
+    """A noiser, a metric or a defence as a request holds it."""
     if isinstance(value, str):
         return value if label is None else '{},label="{}"'.format(value, label.replace('"', '""'))
-    if not callable(value) and (kind == "metric" or not hasattr(value, "version")):  # a noiser object has a version
+    if not callable(value) and (kind != "noiser" or not hasattr(value, "version")):  # a noiser object has a version
         raise InputError(f"A {kind} is a spec or a function, not {value!r}.")
     name = getattr(value, "__name__", type(value).__name__).strip("<>")
     return Function(value, name if label is None else label)
@@ -81,6 +88,7 @@ def run(
     metric: _Parts | None = None,
     check: str | Iterable[str] | None = None,
     protect: str | Iterable[str] | None = None,
+    defences: _Parts | None = None,
     limit: int | None = None,
     sample: int | None = None,
     device: str = "auto",
@@ -94,11 +102,12 @@ def run(
 
     The arguments are the flags of `robustbench run`. `examples=False` is `--no-examples`.
 
-    Systems, noisers and metrics are specs or functions. Give one, a list, or a mapping from a label to each.
+    Systems, noisers, metrics and defences are specs or functions. Give one, a list, or a mapping from a label to each.
 
     - A system takes a list of lines, and returns a list of their translations.
     - A noiser takes a token, and returns its noisy form.
     - A metric takes a hypothesis and a reference, and returns a number.
+    - A defence takes a line, and returns it cleaned.
 
     It raises `InputError` for a wrong call or input, and `RobustbenchError` if the work fails. An exception from a
     system's function passes through, once the other systems have been reported.
@@ -109,6 +118,7 @@ def run(
         metrics=[_part("metric", *each) for each in _labelled(metric)],
         checks=_several(check),
         protect=_several(protect),
+        defences=[_part("defence", *each) for each in _labelled(defences)],
         levels=_several(p),
         lang=",".join(_several(lang)) or None,
         dataset=",".join(_several(dataset)) or None,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from robustbench.cli import breaking, data, filters, listing, looking, profile, reporting, run, terminal, train
+from robustbench.cli import augment, breaking, data, filters, listing, looking, profile, reporting, run, terminal, train
 from robustbench.errors import InputError, RobustbenchError, WaitingError
 from robustbench.version import __version__
 
@@ -23,6 +23,7 @@ app.command()(reporting.report)
 app.command()(reporting.compare)
 app.command("break")(breaking.break_system)
 app.command()(filters.noise)
+app.command()(augment.augment)
 app.command()(filters.translate)
 app.command()(train.train)
 app.command()(looking.inspect)

@@ -19,7 +19,7 @@ _HELP_SECTIONS = {
     "Most runs need only these": "system src ref lang noise sample out dry_run",
     "The test set": "dataset noisy limit src_column ref_column noisy_column encoding",
     "The noise": "p seed seeds protect",
-    "Scores and the report": "metric check no_examples",
+    "Scores and the report": "metric check defences no_examples",
     "Hardware": "device precision workers executor",
     "Suites": "suite part scale skip_missing data minutes steps",
 }
@@ -144,6 +144,14 @@ def run(
             "and --check none turns them off.",
         ),
     ] = None,
+    defences: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SPEC",
+            help="Try ways of cleaning the input, and rank them by how much of the loss they recover. Give all, or "
+            "a list such as truecase,spellcheck,py:MODULE:FUNCTION.",
+        ),
+    ] = None,
     no_examples: Annotated[
         bool, Option("--no-examples", help="Quote no source text and no translation in the report.")
     ] = False,
@@ -200,6 +208,7 @@ def run(
         metrics=metric or [],
         checks=check or [],
         protect=protect or [],
+        defences=defences or [],
         levels=p or [],
         lang=lang,
         dataset=dataset,

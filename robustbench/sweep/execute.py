@@ -13,6 +13,7 @@ from robustbench.formats import files
 from robustbench.formats.run_directory import Notice, Run, RunDirectory
 from robustbench.sweep.garbage import fewer_collections
 from robustbench.sweep.plan import Plan
+from robustbench.sweep.remedy.ranking import rank_defences
 from robustbench.sweep.resolve.identity import check_free
 from robustbench.sweep.resolve.metrics import FUNCTION_METRIC
 from robustbench.sweep.results.directory import write_run
@@ -140,6 +141,12 @@ def execute(plan: Plan, report: Callable[[RunDirectory], T], progress: Progress 
             _reuse(plan, finished)
         else:
             failures = _sweep(plan, finished, progress)
+        if plan.defences:
+            try:
+                rank_defences(plan, plan.defences, progress)
+            except Exception as error:  # a function may raise anything, and the run is still reported
+                log.warning("The defences could not be ranked. The report is written without a new ranking.")
+                failures["--defences"] = error
         reported = report(directory)
         # This comes last, so that a kill or a full disk during the report loses no translation.
         if not failures and not any(usage.get("failed") for usage in directory.read_run().usage.values()):

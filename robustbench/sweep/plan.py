@@ -13,6 +13,7 @@ from robustbench.formats.run_directory import Configuration, DatasetRecord, Run,
 from robustbench.metrics.base import TestSet
 from robustbench.sweep.cache import Cache
 from robustbench.sweep.garbage import fewer_collections
+from robustbench.sweep.remedy.candidates import Candidates, plan_defences
 from robustbench.sweep.request import Request
 from robustbench.sweep.resolve import identity, selection
 from robustbench.sweep.resolve.conditions import Grid, find_real_kinds, make_sources
@@ -42,6 +43,7 @@ class Plan:
     metrics: Mapping[str, PlannedMetric]
     checks: Mapping[str, Check]
     executor: Executor | None  # None if there are no workers
+    defences: Candidates | None = None  # None if no defences are to be ranked
 
     @property
     def resume_folder(self) -> Path:
@@ -133,4 +135,5 @@ def make_plan(request: Request) -> Plan:
     directory = identity.directory_for(request, run, pair)
     identity.check_free(directory, run)
     _announce(run, pair)
-    return Plan(run, directory, pair, corpus, sources, systems, metrics, checks, executor)
+    defences = plan_defences(request.defences, configuration, corpus, pair.source, directory, handed_over)
+    return Plan(run, directory, pair, corpus, sources, systems, metrics, checks, executor, defences)

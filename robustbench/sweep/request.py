@@ -13,7 +13,7 @@ __all__ = ["Columns", "Function", "Request"]
 
 @dataclass(frozen=True)
 class Function:
-    """A noiser or a metric that was passed to the Python API as a function."""
+    """A noiser, a metric or a defence that was passed to the Python API as a function."""
 
     function: Callable[..., Any]
     label: str
@@ -31,6 +31,7 @@ class Request:
     metrics: Sequence[str | Function] = ()
     checks: Sequence[str] = ()
     protect: Sequence[str] = ()
+    defences: Sequence[str | Function] = ()
     levels: Sequence[str | float] = ()
     lang: str | None = None
     dataset: str | None = None
