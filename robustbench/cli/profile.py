@@ -12,7 +12,7 @@ from robustbench.config.specs import Spec
 
 def profile(
     lang: Annotated[str, Option(metavar="PAIR", help="The language of the text, as a code (en) or a pair (en-de).")],
-    noisy: Annotated[Path, Option(metavar="FILE", help="Your text as it was written, with one segment on each line.")],
+    noisy: Annotated[Path, Option(metavar="FILE", help="Your text as it was written, as plain lines or as a table.")],
     clean: Annotated[
         Path | None,
         Option(metavar="FILE", help="The same lines, corrected. Without them, the rates are estimated."),
@@ -21,15 +21,23 @@ def profile(
         Path | None,
         Option(metavar="FILE", help="Save the profile here, for --noise like:FILE. It quotes words of your text."),
     ] = None,
+    noisy_column: Annotated[
+        str | None, Option(metavar="NAME", help="In a table: the header of the written text's column, or its number.")
+    ] = None,
+    clean_column: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The column of the corrected text. Without --clean, it is in the --noisy table."),
+    ] = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Find out which kinds of noise your own text has, and how often."""
     from robustbench.analysis.profile import summary
-    from robustbench.analysis.profile.api import figure_path, make_profile
+    from robustbench.analysis.profile.api import both_versions, figure_path, make_profile
     from robustbench.formats.profile import MIN_LINES
 
+    written, corrected = both_versions(noisy, clean, noisy_column, clean_column)
     with terminal.progress_bars() as progress:
-        content, warnings = make_profile(noisy, clean, lang, out, encoding, progress)
+        content, warnings = make_profile(written, corrected, lang, out, encoding, progress)
     terminal.result(f"{summary.headline(content)}\n")
     if rows := summary.kind_rows(content):
         terminal.table(

@@ -19,6 +19,8 @@ Place = Literal["word", "start", "between", "end"]
 _LETTERS = r"[\p{L}\p{N}](?:\p{Cf}*[\p{L}\p{M}\p{N}])*"
 _WORD = regex.compile(rf"({_LETTERS}(?:['’]{_LETTERS})*|(?<!\S)[&@](?!\S))")  # alone, & and @ stand for words
 _NOT_LETTER = regex.compile(r"[^\p{L}\p{N}&@]")
+_REPEATED_LETTER = regex.compile(r"(\p{L})\1{2,}")
+_INVISIBLE = regex.compile(r"\p{Cf}")
 LONGEST_PHRASE = 5  # the most words that one short form can stand for
 # How many corrected words and how many written words one step of the alignment may cover.
 _STEPS = ((1, 1), (1, 0), (0, 1), (2, 1), (3, 1), (4, 1), (5, 1), (1, 2), (1, 3), (2, 2))
@@ -36,6 +38,15 @@ class Change:
     place: Place
 
 
+def _unspaced_words(run: str) -> list[str]:
+    """Cuts a run of letters into words. A repeated letter or an invisible character stays with the word before it."""
+    starts = {start for start, _ in word_spans(run)}
+    starts.difference_update(match.start() for match in _INVISIBLE.finditer(run))
+    for match in _REPEATED_LETTER.finditer(run):
+        starts.difference_update(range(match.start() + 1, match.end()))
+    return [run[start:end] for start, end in itertools.pairwise([*sorted(starts), len(run)])]
+
+
 def pieces(line: str, language: Language) -> list[str]:
     """The line cut into gaps and words: [gap, word, gap, ..., word, gap]. A gap may be empty."""
     parts: list[str] = _WORD.split(line)
@@ -43,8 +54,8 @@ def pieces(line: str, language: Language) -> list[str]:
         return parts
     cut = parts[:1]
     for run, gap in zip(parts[1::2], parts[2::2], strict=True):
-        for start, end in word_spans(run):
-            cut += [run[start:end], ""]
+        for word in _unspaced_words(run):
+            cut += [word, ""]
         cut[-1] = gap
     return cut
 

@@ -1,28 +1,25 @@
 """`robustbench.profile`: the `profile` command, from Python."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from robustbench.analysis.profile.build import build_profile
+from robustbench.analysis.profile.reading import Text, read_text
 from robustbench.analysis.profile.summary import KindRow, kind_rows, unseen_kinds
-from robustbench.config import registry
 from robustbench.config.progress import Progress, no_progress
-from robustbench.corpora.corpus import stem_and_language
-from robustbench.corpora.own import read_segments
 from robustbench.errors import InputError
+from robustbench.formats import files
 from robustbench.formats.profile import Profile, is_profile
-from robustbench.text.languages import Language, parse_source_language
-from robustbench.text.lines import iterate_lines
+from robustbench.text.languages import parse_source_language
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_SMALL_FILE_BYTES = 5_000_000
 _File = str | PathLike[str]
-Text = _File | Iterable[str]  # the path of a file, or its lines
+_Lines = _File | Iterable[str]  # the path of a file, or its lines
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,25 +33,6 @@ class ProfileResult:
     warnings: tuple[str, ...]
 
 
-def _given_lines(lines: Iterable[str]) -> Iterator[str]:
-    for number, line in enumerate(lines, 1):
-        if not isinstance(line, str):
-            raise InputError(f"Line {number} of the text to profile is {line!r}, which is not a string.")
-        # Half of an emoji, as JSON logs can hold, could not be written to the profile.
-        yield line.replace("\n", " ").encode(errors="replace").decode()
-
-
-def _lines(text: Text, language: Language, encoding: str) -> Iterable[str]:
-    if not isinstance(text, str | PathLike):
-        return _given_lines(text)
-    path = Path(text)
-    # The readers hold a whole file in memory. So a pipe or a large file is plain text, unless its name says otherwise.
-    is_small = path.is_file() and path.stat().st_size <= _SMALL_FILE_BYTES
-    if is_small or stem_and_language(path)[1].lower() in registry.names("reader"):
-        return read_segments(path, language, encoding)
-    return iterate_lines(path, encoding)
-
-
 def figure_path(out: Path) -> Path:
     return out.with_name(f"{out.stem}.kinds.png")
 
@@ -62,32 +40,56 @@ def figure_path(out: Path) -> Path:
 def make_profile(
     noisy: Text, clean: Text | None, lang: str, out: Path | None, encoding: str, progress: Progress = no_progress
 ) -> tuple[Profile, list[str]]:
-    """Profiles the text. If there is an `out`, it writes the profile there and its chart beside it."""
+    """Returns the profile and its warnings. With `out`, it writes the profile there and its chart beside it."""
     language = parse_source_language(lang)
     if out is not None and out.exists() and not is_profile(out):
         raise InputError(f"{out} exists and is not a profile, so it is not overwritten. Choose another --out.")
-    corrected = None if clean is None else _lines(clean, language, encoding)
-    content, warnings = build_profile(_lines(noisy, language, encoding), corrected, language, progress)
+    written, warnings = read_text(noisy, language, encoding)
+    corrected = None
+    if clean is not None:
+        corrected, more = read_text(clean, language, encoding)
+        warnings += more
+    if out is not None:
+        files.check_writable(out.parent)  # before the work, which takes minutes for a large file
+    content, more = build_profile(written, corrected, language, progress)
     if out is not None:
         from robustbench.analysis.profile.figure import draw_profile
 
         content.write(out)
         draw_profile(content, figure_path(out))
-    return content, warnings
+    return content, list(dict.fromkeys(warnings + more))
+
+
+def both_versions(
+    noisy: _Lines, clean: _Lines | None, noisy_column: str | None, clean_column: str | None
+) -> tuple[Text, Text | None]:
+    """A clean column without a clean file is a column of the noisy file."""
+    if clean is None and clean_column is not None:
+        clean = noisy
+    return Text("noisy", noisy, noisy_column), None if clean is None else Text("clean", clean, clean_column)
 
 
 def profile(
-    noisy: Text, clean: Text | None = None, *, lang: str, out: _File | None = None, encoding: str = "utf-8"
+    noisy: _Lines,
+    clean: _Lines | None = None,
+    *,
+    lang: str,
+    noisy_column: str | None = None,
+    clean_column: str | None = None,
+    encoding: str = "utf-8",
+    out: _File | None = None,
 ) -> ProfileResult:
     """Finds which kinds of noise a text has, and how often.
 
     `noisy` is the text as it was written, and `clean` is the same text corrected line by line. Each is the path of a
-    file, or an iterable of lines. Without `clean`, the rates are estimated from the noisy text alone. With `out`, the
-    profile is saved, and `robustbench.run(noise=f"like:{out}")` replays it. Raises `InputError` for wrong input.
+    file, or an iterable of lines. If a file is a table, name its column. Without corrected lines, the rates are
+    estimated from the noisy text alone. With `out`, the profile is saved, and `robustbench.run(noise=f"like:{out}")`
+    replays it. Raises `InputError` for wrong input.
     """
     import pandas as pd
 
     path = None if out is None else Path(out)
-    content, warnings = make_profile(noisy, clean, lang, path, encoding)
+    content, warnings = make_profile(*both_versions(noisy, clean, noisy_column, clean_column), lang, path, encoding)
     table = pd.DataFrame(map(asdict, kind_rows(content)), columns=[field.name for field in fields(KindRow)])
-    return ProfileResult(table, unseen_kinds(content), path, path and figure_path(path), tuple(warnings))
+    figure = None if path is None else figure_path(path)
+    return ProfileResult(table, unseen_kinds(content), path, figure, tuple(warnings))

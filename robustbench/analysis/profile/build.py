@@ -10,6 +10,7 @@ from robustbench.analysis.profile.guess import Guesser
 from robustbench.analysis.profile.kinds import slip_type
 from robustbench.analysis.profile.sample import Line, Sample
 from robustbench.analysis.profile.spelling import Speller
+from robustbench.config import limits
 from robustbench.config.progress import Progress, no_progress
 from robustbench.errors import InputError
 from robustbench.formats.profile import KINDS, MIN_LINES, KindCount, Profile
@@ -19,6 +20,16 @@ from robustbench.text.tokens import token_spans
 
 _PROGRESS_LINES = 20_000
 _CHECKED_LINES = 2000  # enough to notice the wrong language, or files that do not belong together
+
+
+def _without_long_lines(lines: Iterable[str], long_lines: set[int]) -> Iterator[str]:
+    """Blanks each line that is over the limit, such as pasted data, and adds its number to the set."""
+    for number, line in enumerate(lines, 1):
+        if len(line) > limits.LINE:
+            long_lines.add(number)
+            yield ""
+        else:
+            yield line
 
 
 def _aligned(noisy: Iterable[str], clean: Iterable[str], language: Language) -> Iterator[Line]:
@@ -59,10 +70,12 @@ def build_profile(
 ) -> tuple[Profile, list[str]]:
     """The profile, and warnings about the input. Without clean lines, the corrections are guessed."""
     guesser = Guesser(language) if clean is None else None
+    long_lines: set[int] = set()
+    noisy = _without_long_lines(noisy, long_lines)
     if guesser:
         lines: Iterator[Line] = map(guesser.line, filter(None, map(str.strip, noisy)))
     else:
-        lines = _aligned(noisy, clean or (), language)
+        lines = _aligned(noisy, _without_long_lines(() if clean is None else clean, long_lines), language)
     sample, count, tokens, noisy_lines = Sample(), 0, 0, 0
     edits: Counter[str] = Counter()
     lines_with: Counter[str] = Counter()
@@ -78,7 +91,8 @@ def build_profile(
         if count % _PROGRESS_LINES == 0:
             progress("Profiling", count, None, f"{count:,} lines")
     if not tokens:
-        raise InputError("There is no text to profile: the input has no line with words in it.")
+        cause = f"its lines are longer than {limits.LINE:,} characters" if long_lines else "it has no line with words"
+        raise InputError(f"There is no text to profile, because {cause}. Put one segment on each line.")
 
     sampled = sample.lines()
     table, replay = fit(sampled, language)
@@ -102,6 +116,11 @@ def build_profile(
         warnings = [*_language_warnings(checked, guesser.speller, language)]
     else:
         warnings = [*_alignment_warnings(checked, language)]
+    if long_lines:
+        warnings.append(
+            f"Lines of more than {limits.LINE:,} characters are left out: {len(long_lines):,} in all, "
+            f"starting with line {min(long_lines):,}."
+        )
     if count < MIN_LINES:
         warnings.append(
             f"The text has only {count} lines, so the rates are uncertain. "

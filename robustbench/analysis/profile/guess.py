@@ -30,7 +30,7 @@ _EMOJI = regex.compile(
     regex.V1,
 )
 _GAP_REPAIRS = (
-    (regex.compile(r"([!?！？,，。])\1+"), r"\1"),
+    (regex.compile(r"([!?！？؟,，،、。])\1+"), r"\1"),
     (regex.compile(r"(?<!\.)\.\.(?!\.)|\.{4,}"), "..."),
     (regex.compile(r"  +"), " "),
     (regex.compile(r"^ ([,.])( |$)"), r"\1\2"),

@@ -86,9 +86,20 @@ def _squeezed(word: str) -> str:
     return _REPEATED_PAIR.sub(r"\1", _REPEATED_LETTER.sub(r"\1", word))
 
 
+def _letters(text: str) -> str:
+    """The folded text. Folding splits each Korean syllable into its parts, and this joins them again."""
+    return unicodedata.normalize("NFC", fold(text))
+
+
+def _is_misspelt(old: str, new: str) -> bool:
+    distance, longest = OSA.distance(old, new), max(len(old), len(new))
+    # Chinese and Japanese words are so short that one wrong character can be half of a word, or all of it.
+    return distance == 1 or (distance == 2 and longest >= 4) or distance <= 0.4 * longest
+
+
 def _is_shortened(clean: str, noisy: str) -> bool:
-    words = [fold(word) for word in regex.split(r"[\s-]+", clean)]
-    old, new = "".join(words), fold(noisy)
+    words = [_letters(word) for word in regex.split(r"[\s-]+", clean)]
+    old, new = "".join(words), _letters(noisy)
     if len(old) - len(new) < 2 or old[:1] != new[:1] or old.isdigit():
         return False
     if len(words) > 1:
@@ -117,16 +128,14 @@ def classify(clean: str, noisy: str, place: Place, language: Language) -> Kind:
         return "repetition"
     if _is_shortened(clean, noisy):
         return "abbreviation"
-    distance, longest = OSA.distance(old, new), max(len(old), len(new))
-    # Chinese and Japanese words are so short that one wrong character can be half of a word, or all of it.
-    if distance == 1 or (distance == 2 and longest >= 4) or distance <= 0.4 * longest:
+    if _is_misspelt(old, new) or _is_misspelt(_letters(clean), _letters(noisy)):
         return "misspelling"
     return "other"
 
 
 def slip_type(clean: str, noisy: str) -> str:
     """How a word was misspelt: a letter deleted, inserted or substituted, two letters swapped, or several slips."""
-    old, new = fold(clean), fold(noisy)
+    old, new = _letters(clean), _letters(noisy)
     if OSA.distance(old, new) > 1:
         return "several"
     if len(old) != len(new):

@@ -27,10 +27,19 @@ def _visible(text: str) -> str:
     )
 
 
+def _lookalike_note(edit: FrequentEdit) -> str:
+    """Names the script of the first look-alike letter, because the two sides can look exactly the same."""
+    for letter in edit.noisy:
+        if unicodedata.category(letter)[0] in "LM" and letter.lower() not in edit.clean.lower():
+            script = unicodedata.name(letter, "other").split()[0].title()
+            return f" ({script} {letter})"
+    return ""
+
+
 def _example(edit: FrequentEdit) -> str:
     """A gap is shown with the placeholder "word" beside it."""
     sides = (_visible(_GAP_FORMS[edit.place].format(side)) or "(nothing)" for side in (edit.clean, edit.noisy))
-    return " → ".join(sides)
+    return " → ".join(sides) + (_lookalike_note(edit) if edit.kind == "lookalike" else "")
 
 
 def kind_rows(profile: Profile) -> list[KindRow]:
@@ -51,10 +60,15 @@ def unseen_kinds(profile: Profile) -> tuple[Kind, ...]:
     return tuple(kind for kind in KINDS if kind not in profile.kinds)
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def headline(profile: Profile) -> str:
     total = sum(count.edits for count in profile.kinds.values())
     return (
-        f"{total:,} edits in {profile.lines:,} lines: {100 * total / profile.tokens:.1f} per 100 tokens. "
+        f"{_counted(total, 'edit')} in {_counted(profile.lines, 'line')}: "
+        f"{100 * total / profile.tokens:.1f} per 100 tokens. "
         f"{profile.noisy_lines / profile.lines:.0%} of the lines have at least one."
     )
 

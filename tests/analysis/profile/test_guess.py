@@ -1,6 +1,8 @@
 from functools import cache
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from robustbench.analysis.profile.guess import Guesser
 from robustbench.text.languages import Language
@@ -28,6 +30,9 @@ def guesser(lang):
         ("en", "We won! 🎉", "We won!", "emoji"),
         ("de", "Das ist fuer dich.", "Das ist für dich.", "accents"),
         ("ja", "明日は雨です！！！", "明日は雨です！", "punctuation"),
+        ("ja", "明日は\u200b雨です。", "明日は雨です。", "invisible"),
+        ("zh", "我们明天见见见见。", "我们明天见。", "repetition"),
+        ("ar", "نعم،، هذا جميل.", "نعم، هذا جميل.", "punctuation"),
         ("ko", "정말 웃겨 ㅋㅋㅋㅋ.", "정말 웃겨 ㅋ.", "repetition"),
         ("zh", "我们明天见。😂", "我们明天见。", "emoji"),
     ],
@@ -49,6 +54,22 @@ def test_visible_noise_is_found_and_mended(lang, noisy, clean, kind):
 )
 def test_names_numbers_and_addresses_are_not_noise(text):
     assert guesser("en").line(text).edits == []
+
+
+@pytest.mark.parametrize("lang", ["en", "ja"])
+def test_the_guessed_edits_turn_the_guess_back_into_any_line(lang):
+    parts = ["u", "Don’t", "sooo", " ", " ", ",", "..", "\u0301", "\u200b", "\u200d", "😂", "の", "ー", "ｆ", "&", "3"]
+
+    @settings(max_examples=100, deadline=None, derandomize=True)
+    @given(st.lists(st.sampled_from(parts), min_size=1, max_size=12).map("".join))
+    def check(text):
+        line = guesser(lang).line(text)
+        rebuilt = line.clean
+        for edit in reversed(line.edits):
+            rebuilt = rebuilt[: edit.start] + edit.noisy + rebuilt[edit.start + len(edit.clean) :]
+        assert rebuilt == text
+
+    check()
 
 
 def test_a_language_without_word_list_or_case_has_fewer_visible_kinds():

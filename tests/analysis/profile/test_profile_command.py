@@ -1,10 +1,11 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import robustbench
-from robustbench.analysis.profile import sample
+from robustbench.analysis.profile import reading, sample
 from robustbench.analysis.profile.build import build_profile
 from robustbench.text.languages import Language
 
@@ -50,14 +51,52 @@ def test_the_python_function_takes_lines_and_gives_a_table():
     assert result.warnings == ()
 
 
+def test_an_example_names_the_script_of_a_letter_that_looks_the_same():
+    result = robustbench.profile(["A c\u043epy for fr33"], ["A copy for free"], lang="en")
+    assert result.table.examples.item() == ("copy → c\u043epy (Cyrillic \u043e)", "free → fr33")
+
+
 def test_a_table_is_read_by_its_column(write):
     table = write("raw.csv", ["id,en", *(f"{number},{line}" for number, line in enumerate(NOISY))])
     assert robustbench.profile(table, CLEAN, lang="en").table.edits.sum() == 180
 
 
+def test_one_table_can_hold_both_versions(cli, write):
+    write("tickets.csv", ["message,fixed", *map(",".join, zip(NOISY, CLEAN, strict=True))])
+    start = ["profile", "--lang", "en", "--noisy", "tickets.csv"]
+    assert "Name the columns with --noisy-column NAME." in cli(*start).err
+    done = cli(*start, "--noisy-column", "message", "--clean-column", "fixed")
+    assert "180 edits in 120 lines" in done.out
+    assert "estimates" not in done.out
+
+
+def test_of_a_table_that_was_made_for_a_run_the_noisy_column_is_profiled(write):
+    table = write("test.csv", ["src,noisy", *map(",".join, zip(CLEAN, NOISY, strict=True))])
+    assert robustbench.profile(table, table, lang="en").table.edits.sum() == 180
+
+
+def test_a_large_file_in_another_format_is_not_taken_for_plain_lines(write, monkeypatch):
+    monkeypatch.setattr(reading, "_SMALL_FILE_BYTES", 100)
+    with pytest.raises(robustbench.InputError, match="is a JSON document"):
+        robustbench.profile(write("tickets.json", json.dumps(NOISY, indent=1).split("\n")), lang="en")
+    log = write("tickets.log", [json.dumps({"en": line}) for line in NOISY])
+    assert robustbench.profile(log, CLEAN, lang="en").table.edits.sum() == 180
+
+
+def test_a_data_frame_is_refused_because_it_would_give_its_header():
+    with pytest.raises(robustbench.InputError, match="not a DataFrame"):
+        robustbench.profile(pd.DataFrame({"text": NOISY}), lang="en")
+
+
+def test_an_overlong_line_is_left_out_and_the_others_stay_aligned():
+    result = robustbench.profile(["Hi.", "a " * 20_000, *NOISY], ["Hi.", "A.", *CLEAN], lang="en")
+    assert result.table.edits.sum() == 180
+    assert "1 in all, starting with line 2" in result.warnings[0]
+
+
 def test_a_large_file_is_streamed_with_the_same_result(write, monkeypatch):
-    monkeypatch.setattr("robustbench.analysis.profile.api._SMALL_FILE_BYTES", 100)
-    monkeypatch.delattr("robustbench.analysis.profile.api.read_segments")
+    monkeypatch.setattr(reading, "_SMALL_FILE_BYTES", 100)
+    monkeypatch.delattr(reading, "read_contents")
     assert robustbench.profile(write("raw.en", NOISY), write("fixed.en", CLEAN), lang="en").table.edits.sum() == 180
 
 

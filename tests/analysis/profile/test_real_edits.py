@@ -40,8 +40,12 @@ ENGLISH = Language("en")
         ("ar", "هذا جميل", "هذا جمييييل", "repetition"),
         ("ko", "정말 감사합니다", "정말감사합니다", "spacing"),
         ("ko", "정말 괜찮아요", "정말 괜찬아요", "misspelling"),
+        ("ko", "이것은 무엇이", "이것은 무이엇", "misspelling"),
+        ("ko", "책을 가지고", "책을 가고", "misspelling"),
         ("ja", "私は学校に行く。", "私は学校に行く", "punctuation"),
         ("ja", "私は学校に行く", "私学校に行く", "dropped"),
+        ("ja", "私の学校", "私のののの学校", "repetition"),
+        ("ja", "私の学校", "私の\u200b学校", "invisible"),
         ("zh", "我们已经到了", "我们以经到了", "misspelling"),
     ],
 )
@@ -55,6 +59,10 @@ def test_an_edit_gets_its_kind(lang, clean, noisy, kind):
 )
 def test_a_misspelling_gets_its_type_of_slip(noisy, slip):
     assert slip_type("garden", noisy) == slip
+
+
+def test_a_slip_in_korean_is_counted_in_syllables():
+    assert slip_type("있습니다", "있니습다") == "swap"
 
 
 def test_each_kind_is_applied_alone():
