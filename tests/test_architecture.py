@@ -23,7 +23,7 @@ SAME_FLOOR = {
     "formats": {"config", "text"},
     "systems": {"nmt", "noisers"},  # a defence reads the table of the noiser `slang`
     "metrics": {"stats"},
-    "checks": {"metrics", "noisers", "stats"},
+    "checks": {"corpora", "metrics"},
     "analysis": {"training"},
     "sweep": {"analysis"},
     "attack": {"reports"},

@@ -29,7 +29,7 @@ def _text(value: object) -> str:
     return "" if value is None else unescape(str(value)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _sheets(file: InputFile) -> dict[str, list[Row]]:
+def read_sheets(file: InputFile) -> dict[str, list[Row]]:
     """The rows of each visible sheet that has any. A formula gives the value that was saved with it."""
     sheets = {}
     try:
@@ -68,7 +68,7 @@ class Xlsx:
     has_columns = True
 
     def read(self, file: InputFile) -> Contents:
-        sheets = _sheets(file)
+        sheets = read_sheets(file)
         if not sheets:
             raise InputError(f"{file} is empty.")
         tables = {title: table for title, rows in sheets.items() if (table := _table(file, rows))}
