@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from robustbench.config import registry
 from robustbench.config.specs import Spec, parse_groups, parse_specs
 from robustbench.corpora.own import read_user_corpus
-from robustbench.corpora.readers.columns import Columns
+from robustbench.corpora.readers.base import Columns
 from robustbench.errors import InputError
 from robustbench.metrics.base import TestSet
 from robustbench.metrics.surface import Bleu, Chrf, ChrfPlusPlus, Ter

@@ -120,16 +120,27 @@ def learn(
     clean: Annotated[Path, Option(metavar="FILE", help="The same lines, corrected.")],
     out: Annotated[Path, Option(metavar="FILE", help="The lexicon to write, for --noise natural:FILE.")],
     encoding: options.Encoding = "utf-8",
+    noisy_column: Annotated[
+        str | None, Option(metavar="NAME", help="If --noisy is a table: the header or number of its column.")
+    ] = None,
+    clean_column: Annotated[
+        str | None, Option(metavar="NAME", help="If --clean is a table: the header or number of its column.")
+    ] = None,
 ) -> None:
     """Learn a lexicon of misspellings from your own noisy and corrected lines."""
     from robustbench.corpora.corpus import aligned
     from robustbench.corpora.misspellings import learn_lexicon
     from robustbench.corpora.own import read_segments
+    from robustbench.corpora.readers.base import Columns
     from robustbench.formats.lexicon import write_lexicon
     from robustbench.text.languages import parse_source_language
 
     language = parse_source_language(lang)
-    corpus = aligned("lines", [(str(path), read_segments(path, language, encoding)) for path in (clean, noisy)])
+    sides = [
+        (str(path), read_segments(path, language, encoding, Columns(column, flags=[flag])))
+        for path, column, flag in ((clean, clean_column, "--clean-column"), (noisy, noisy_column, "--noisy-column"))
+    ]
+    corpus = aligned("lines", sides)
     if out.exists():
         raise InputError(f"{out} exists, and is not overwritten. Choose another --out, or delete it.")
     lexicon = learn_lexicon(corpus.sources, corpus.references[0], language)

@@ -99,7 +99,9 @@ def analyse(
     p: Annotated[
         list[str] | None, Option("--p", metavar="LEVELS", help="The levels of noise, as in 0.5,1.0. Default: 1.0.")
     ] = None,
-    lang: options.Lang = "de",
+    lang: Annotated[
+        str | None, Option(metavar="PAIR", help="The language pair, such as en-de. Default: de, into English.")
+    ] = None,
     dataset: options.Dataset = None,
     src: Annotated[Path | None, Option(metavar="FILE", help="Your own text, with one segment on each line.")] = None,
     noisy: Annotated[
@@ -116,10 +118,11 @@ def analyse(
     from robustbench.sweep.request import Request
     from robustbench.sweep.resolve.selection import choose_noises, choose_pair, read_corpus
 
-    request = Request(lang=lang, dataset=dataset, source=src, noisy=noisy, encoding=encoding)
+    request = Request(lang=lang or ("de" if src else None), dataset=dataset, source=src, noisy=noisy, encoding=encoding)
     pair, levels = choose_pair(request), parse_levels(p or ["1.0"])
     corpus = read_corpus(request, pair)
     noises = choose_noises(noise or ["none"], pair.source, corpus.noisy is not None)
     trained, untrained = _embedders(system, source, pair, data)
     measured = list(measurements.analyse(corpus, pair, trained | untrained, noises, levels, seed))
-    terminal.report_table(measurement_table(f"{corpus.name} {pair}, {len(corpus.sources):,} segments", measured))
+    size = "1 segment" if len(corpus.sources) == 1 else f"{len(corpus.sources):,} segments"
+    terminal.report_table(measurement_table(f"{corpus.name} {pair}, {size}", measured))

@@ -123,13 +123,17 @@ def find(spec: str) -> tuple[Dataset, str]:
     return dataset, chosen
 
 
-def resolve_pair(spec: str, lang: str) -> Pair:
+def resolve_pair(spec: str, lang: str | None) -> Pair:
     """The pair that `--lang` means for a set.
 
     Alone, `zh-tw` means Chinese as it is written in Taiwan. For a set that has Chinese into Twi, it means that pair.
+    The default is de-en, or en-de for a set that has German in that direction only.
     """
+    pairs = find(spec)[0].pairs()
+    if lang is None:
+        return parse_pair("en-de" if ("en", "de") in pairs and ("de", "en") not in pairs else "de")
     codes = tuple(lang.strip().lower().replace("_", "-").split("-"))
-    return parse_pair(":".join(codes) if codes in find(spec)[0].pairs() else lang)
+    return parse_pair(":".join(codes) if codes in pairs else lang)
 
 
 def installed(spec: str, pair: Pair) -> bool:

@@ -88,7 +88,7 @@ def _read_wmt_table(name: str, path: Path, source: str, target: str, encoding: s
     parts = name.split(".")
     if f"{source}-{target}" not in parts and f"{target}-{source}" not in parts:
         raise InputError(f"The name of {path} must give the order of its columns, as in corpus.{source}-{target}.tsv.")
-    first = int(name.startswith("WikiMatrix"))
+    first = 1 if name.startswith("WikiMatrix") else 0
     # Between documents these files have rows with one side or none, which the training filter drops as blank.
     rows = [[*line.split("\t"), "", ""][first : first + 2] for line in read_lines(path, encoding)]
     sides = [(f"Column {first + column + 1} of {path}", [row[column] for row in rows]) for column in (0, 1)]

@@ -9,6 +9,7 @@ from pathlib import Path
 from robustbench.config import limits
 from robustbench.corpora.corpus import Corpus, aligned
 from robustbench.corpora.readers.base import Columns, Contents, InputFile, PlainLines
+from robustbench.corpora.readers.columns import looks_like_header
 from robustbench.corpora.readers.directions import orient
 from robustbench.corpora.readers.lookup import find_reader
 from robustbench.errors import InputError, RobustbenchError
@@ -84,6 +85,17 @@ def _without_untranslated(corpus: Corpus, source: Path) -> Corpus:
     return replace(corpus, warnings=(*corpus.warnings, warning))
 
 
+def _table_warnings(file: InputFile, lines: Sequence[str]) -> list[str]:
+    """Notices a table that is about to be read as plain lines, because of its name."""
+    if all("\t" in line.strip() for line in lines):
+        return [f"Every line of {file} has a tab. If it is a table, its name must end in .tsv."]
+    if all(" ||| " in line for line in lines):
+        return [f"Every line of {file} has |||. If that separates a source from its reference, split the file in two."]
+    if looks_like_header(file, lines[0]):
+        return [f"The first line of {file} looks like a header. If it is a table, its name must end in .csv."]
+    return []
+
+
 def _describe(source: Path, contents: Contents, references: Sequence[Path], has_references: bool) -> str:
     text = source.name
     if columns := contents.columns[:1] if references else contents.columns:
@@ -122,8 +134,8 @@ def read_user_corpus(
         warnings.append(
             f"No column of {source} is used as a reference. To use one, name it with --ref-column: {names}."
         )
-    elif not sides and contents.sources and all("\t" in line.strip() for line in contents.sources):
-        warnings.append(f"Every line of {source} has a tab. If it is a table, its name must end in .tsv.")
+    elif not sides and contents.sources:
+        warnings += _table_warnings(InputFile(source, pair), contents.sources)
 
     sides.insert(0, (str(source), contents.sources))
     for origin, lines in filter(None, [*sides, noisy_side]):
@@ -135,6 +147,6 @@ def read_user_corpus(
     return replace(corpus, description=_describe(source, contents, references, bool(corpus.references)))
 
 
-def read_segments(path: Path, language: Language, encoding: str = "utf-8") -> list[str]:
+def read_segments(path: Path, language: Language, encoding: str = "utf-8", columns: Columns | None = None) -> list[str]:
     """The text in one language from a file of any format."""
-    return list(read_contents(InputFile(path, Pair(language, language), encoding)).sources)
+    return list(read_contents(InputFile(path, Pair(language, language), encoding, columns or Columns())).sources)

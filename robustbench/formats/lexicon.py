@@ -23,7 +23,7 @@ _HEADINGS = {
 }
 _HEADER_WITHIN = 5  # rows
 _SEPARATORS = ",;|:"
-_NUMBER = re.compile(r"[-+]?[0-9][0-9.,]*%?")
+_NUMBER = re.compile(r"[-+(]?[0-9][0-9.,]*[%)]?")
 _FORMAT = "Each row must hold a word and then its misspellings, or a word, one misspelling and a count."
 
 
@@ -137,6 +137,8 @@ def _listed(row: _Row) -> list[str]:
 def read_lexicon(path: Path, encoding: str = "utf-8") -> Lexicon:
     """In a file without counts, every misspelling has the count 1, however often it is listed."""
     lines = [normalize("NFC", line) for line in read_lines(path, encoding, "encoding=")]
+    if re.match(r'\s*[\[{][\s\[{]*"', "".join(lines[:3])):
+        raise InputError(f"{path} is JSON, which is not read as a lexicon. {_FORMAT}")
     header, rows = _split_header(_split(path, lines))
     roles = header or _counted_columns(rows)
     if not header and _most(rows, lambda cells: len(cells) > 2 and re.fullmatch("[-=<>→]+", cells[1])):

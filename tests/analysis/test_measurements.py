@@ -61,7 +61,7 @@ def test_a_set_with_real_noise_is_analysed_by_its_name(cli, write):
     write("data/RoCS-MT/src/RoCS-MT.src.norm-manseg.en", ["see you"])
     write("data/RoCS-MT/src/RoCS-MT.src.raw-manseg.en", ["see u"])
     write("data/RoCS-MT/ref/RoCS-MT.ref.de", ["bis bald"])
-    done = cli("analyse", "--dataset", "rocs-mt", "--lang", "en-de", "--source", "char", "--noise", "real")
+    done = cli("analyse", "--dataset", "rocs-mt", "--source", "char", "--noise", "real")
     assert "real tokens changed 50.0%" in " ".join(done.out.split())
 
 

@@ -64,7 +64,7 @@ def test_a_set_is_downloaded_once_with_progress(cli, server, tmp_path):
 @pytest.mark.parametrize("fault", ["not found", "broken connection", "cut", "flipped bit", "web page", "incomplete"])
 def test_a_failed_download_leaves_nothing(cli, server, tmp_path, fault):
     whole = tarball(MTTT)
-    server.missing = 100 * (fault == "broken connection")
+    server.missing = 100 if fault == "broken connection" else 0
     server.body = {
         "not found": b"",
         "broken connection": whole,
@@ -74,7 +74,8 @@ def test_a_failed_download_leaves_nothing(cli, server, tmp_path, fault):
         "incomplete": tarball(dict(list(MTTT.items())[1:])),
     }[fault]
     done = cli("data", "get", "mttt", "--mirror", server.url)
-    assert (done.status, "othing was installed" in done.err) == (1, True)
+    assert done.status == 1
+    assert "othing was installed" in done.err
     assert list((tmp_path / "data").iterdir()) == []
 
 
@@ -85,7 +86,8 @@ def test_the_publishers_checksum_must_match(cli, server, monkeypatch):
             archive.writestr(f"robustness20-3-sets/robustness20-set3-deen.{code}", f"{code}\n")
     server.body = content.getvalue()
     refused = cli("data", "get", "mtnt", "--mirror", server.url)
-    assert (refused.status, "MD5" in refused.err) == (1, True)
+    assert refused.status == 1
+    assert "MD5" in refused.err
     assert not catalogue.installed("mtnt", parse_pair("de"))
     monkeypatch.setattr(sacrebleu.DATASETS["wmt20/robust/set3"], "md5", [hashlib.md5(server.body).hexdigest()])
     assert cli("data", "get", "mtnt", "--mirror", server.url).status == 0
@@ -141,5 +143,6 @@ def test_a_set_of_sacrebleus_is_read_by_its_name_with_all_its_references(cli, se
     monkeypatch.setattr(known, "md5", [hashlib.md5(server.body).hexdigest()])
     assert cli("data", "get", "wmt17/tworefs", "--lang", "en-fi", "--mirror", server.url).status == 0
     corpus = catalogue.load("wmt17/tworefs", parse_pair("en-fi"))
-    assert (corpus.sources, corpus.references) == (("Hello &amp; bye",), (("Hei",), ("Moi",)))
+    assert corpus.sources == ("Hello &amp; bye",)
+    assert corpus.references == (("Hei",), ("Moi",))
     assert "wmt17/tworefs: sacrebleu's" in cli("data", "list").out

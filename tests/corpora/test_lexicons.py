@@ -61,6 +61,8 @@ def test_punctuation_that_belongs_to_the_tokens_is_no_separator(write):
         (["zuhause\tzu hause"], "line 1: 'zu hause' could be one misspelling or several"),
         (["Haus Hau", "Tal Taal", "zu, tsu"], "line 3: ',' separates"),
         (['"word"\t"typo"', '"zu"\t"tsu"'], "line 1: the cells are in quotes"),
+        (["zu tsu (3)"], r"line 1: the count '\(3\)'"),
+        (["{", '"zu": ["tsu"]', "}"], "is JSON"),
         (["zu -> tsu"], "line 1: an arrow"),
         (["zu", "Haus"], "has no misspellings"),
     ],
@@ -91,3 +93,11 @@ def test_a_learned_lexicon_keeps_its_counts(cli, write, tmp_path):
     noisy = write("noisy", ["we recieve it", "they recieve one", "I receve, too"])
     assert cli("data", "learn", "--lang", "en", "--clean", clean, "--noisy", noisy, "--out", "out.tsv").status == 0
     assert read_lexicon(tmp_path / "out.tsv") == {"receive": {"receve": 1, "recieve": 2}, "receive,": {"receve,": 1}}
+
+
+def test_a_lexicon_is_learned_from_two_columns_of_a_table(cli, write, tmp_path):
+    table = write("a.csv", ["written,fixed", "we recieve it,we receive it"])
+    learn = ["data", "learn", "--lang", "en", "--clean", table, "--noisy", table, "--out", "out.tsv"]
+    assert "--clean-column NAME" in cli(*learn).err
+    assert cli(*learn, "--clean-column", "fixed", "--noisy-column", "written").status == 0
+    assert read_lexicon(tmp_path / "out.tsv") == {"receive": {"recieve": 1}}

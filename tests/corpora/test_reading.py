@@ -92,3 +92,14 @@ def test_blank_lines_and_a_wrong_script_give_warnings():
     assert "Cyrillic" in script
     assert "reference is blank on line 3" in blank_reference
     assert corpus_warnings(Corpus("x", ("私は東京へ行く",), (("I go",),)), parse_pair("ja")) == []
+
+
+def test_utf8_that_was_read_in_another_encoding_gives_a_warning():
+    misread = "It’s a café".encode().decode("cp1252")
+    (warning,) = corpus_warnings(Corpus("x", ("Grüße",), ((misread,),)), parse_pair("de"))
+    assert "The reference looks like UTF-8 that was read in another encoding" in warning
+
+
+def test_message_keys_in_place_of_text_give_a_warning():
+    (warning,) = corpus_warnings(Corpus("x", ("menu.open", "BUTTON_SAVE", "Ja."), ()), parse_pair("de"))
+    assert "look like keys" in warning

@@ -18,7 +18,7 @@ def documented(zoo, family, line):
     if family in ("m2m100", "nllb", "mbart", "mbart50"):
         tokenizer.src_lang = codes[0]
         name = "decoder_start_token_id" if family == "mbart" else "forced_bos_token_id"
-        settings, start = {name: tokenizer.convert_tokens_to_ids(codes[1])}, 1 + (family != "mbart")
+        settings, start = {name: tokenizer.convert_tokens_to_ids(codes[1])}, 1 if family == "mbart" else 2
     line = {"marian_group": ">>eng<< ", "madlad": "<2en> ", "t5": "translate German to English: "}.get(
         family, ""
     ) + line

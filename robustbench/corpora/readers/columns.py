@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from robustbench.corpora.readers.base import Columns, Contents, InputFile
+from robustbench.corpora.readers.base import Contents, InputFile
 from robustbench.errors import InputError
 from robustbench.text.languages import Language, english_name
-
-__all__ = ["HEADER_WITHIN", "Columns", "Row", "Table", "by_numbers", "is_header", "names_source", "no_header"]
 
 Row = tuple[int, list[str]]  # its line in the file, and its cells
 HEADER_WITHIN = 20  # rows; a title may stand above the header
 _SOURCE, _REFERENCE = "source|src", r"(reference|ref|target|tgt|trg|translation)s?\W?_?(\d*|[a-d])"
 _TEXT = "text|txt|sentence|sent|segment|string"
+_SINGLE_WORD = re.compile(r"[A-Za-zÀ-ž_-]*")
 
 
 def _matching(header: Sequence[str], pattern: str) -> list[int]:
@@ -47,6 +46,12 @@ def names_source(file: InputFile, cells: Sequence[str]) -> list[int]:
     return _matching(
         cells, re.escape(file.columns.source.strip()) if file.columns.source else f"{usual}|{_with_text(usual)}"
     )
+
+
+def looks_like_header(file: InputFile, line: str) -> bool:
+    """Whether a line of a plain file holds the names of a source column and a reference column."""
+    cells = re.split(r"[,;|\t]", line)
+    return bool(_matching(cells, _source_names(file)) and _matching(cells, _reference_names(file)))
 
 
 def is_header(file: InputFile, above: Sequence[Sequence[str]], header: Sequence[str], rows: Sequence[Row]) -> bool:
@@ -122,12 +127,16 @@ class Table:
         return places
 
     def _guessed(self, names: str, taken: Sequence[int] = ()) -> list[int]:
-        """The columns of text that have one of the usual names. `src` comes before `src_text`."""
+        """The columns of text that have one of the usual names.
+
+        `src` comes before `src_text`, unless it holds only single words, which are then the names of languages.
+        """
         exact, longer = (
             [each for each in _matching(self.header, pattern) if each not in taken]
             for pattern in (names, _with_text(names))
         )
-        for places in (exact, longer):
+        single_words = all(_SINGLE_WORD.fullmatch(cell.strip()) for place in exact for cell in self._column(place))
+        for places in (longer, exact) if single_words else (exact, longer):
             if texts := [place for place in places if not self._not_text(place)]:
                 return texts
         for place in [*exact, *longer]:

@@ -9,8 +9,10 @@ from robustbench.corpora.readers.columns import Table
 from robustbench.errors import InputError
 
 
-def _flattened(value: Any, name: str) -> dict[str, str]:
-    """The texts in a value, under names such as `translation.de` and `references[2]`."""
+def _flattened(value: Any, name: str) -> dict[str, str | None]:
+    """The texts in a value, under names such as `translation.de` and `references[2]`. `null` and `[]` give None."""
+    if value is None or value == []:
+        return {name: None}
     if isinstance(value, dict):
         parts = [(f"{name}.{key}".lstrip("."), each) for key, each in value.items()]
     elif isinstance(value, list):
@@ -20,7 +22,7 @@ def _flattened(value: Any, name: str) -> dict[str, str]:
     return {key: text for part, each in parts for key, text in _flattened(each, part).items()}
 
 
-def _records(file: InputFile) -> Iterator[tuple[int, dict[str, str]]]:
+def _records(file: InputFile) -> Iterator[tuple[int, dict[str, str | None]]]:
     for number, line in enumerate(file.lines(), start=1):
         if not line.strip():
             continue
@@ -41,13 +43,15 @@ class JsonLines:
 
     def read(self, file: InputFile) -> Contents:
         records = list(_records(file))
-        header = list(dict.fromkeys(key for _, record in records for key in record))
-        rows = [(number, [record.get(key, "") for key in header]) for number, record in records]
+        header = list(dict.fromkeys(key for _, record in records for key, text in record.items() if text is not None))
+        rows = [(number, [record.get(key) or "" for key in header]) for number, record in records]
         contents = Table(file, header, rows).contents()
         source, *references = contents.columns
         for number, record in records:
-            present = {key.strip() for key in record}
-            for names in filter(None, ([source], references)):
-                if present.isdisjoint(names):
-                    raise InputError(f"{file}, line {number}: there is no text for {names[0]}.")
+            stated = {key.strip(): text for key, text in record.items()}
+            if stated.get(source) is None:
+                raise InputError(f"{file}, line {number}: there is no text for {source}.")
+            # A reference that is null or an empty list is blank. A missing key is more likely a mistake.
+            if references and not any(name in stated or name.removesuffix("[1]") in stated for name in references):
+                raise InputError(f"{file}, line {number}: there is no text for {references[0]}.")
         return contents

@@ -4,6 +4,8 @@ import codecs
 import json
 import re
 
+from lxml import etree
+
 from robustbench.config import registry
 from robustbench.corpora.corpus import stem_and_language
 from robustbench.corpora.readers.base import InputFile, PlainLines, Reader
@@ -19,16 +21,19 @@ _READABLE = {
     "srt": rb"\d+ *\r?\n[\d:,.]+ *--> *\d",
     "po": rb'(?:#[^\n]*\n\s*)*+(?:msgctxt|msgid) +".*\nmsgstr',
 }
+_XML, _JSON = "an XML file that is not XLIFF, TMX or a WMT test set", "a JSON document"
 # How files of other kinds start, and their usual endings. Read as lines, their markup would be scored.
 _UNREADABLE = {
     "an HTML page": (rb"(?i:<!DOCTYPE html|<html[\s>])", "html htm xhtml"),
-    "an XML file that is not XLIFF, TMX or a WMT test set": (rb"<\?xml\s|<!DOCTYPE\s", "xml resx tbx plist dita ttml"),
-    "a JSON document": (None, "json arb xcstrings ipynb"),
+    _XML: (rb"<\?xml\s|<!DOCTYPE\s", "xml resx tbx plist dita ttml"),
+    _JSON: (None, "json json5 jsonc arb xcstrings ipynb"),
     "a YAML file": (None, "yaml yml"),
-    "a file of program resources": (None, "properties strings stringsdict ini toml ftl"),
+    "a file of program resources": (rb"<\?php", "properties strings stringsdict ini toml ftl"),
+    "a LaTeX document": (rb"\\documentclass", "tex"),
+    "a CoNLL table of tokens": (None, "conll conllu"),
     "a compiled gettext catalogue": (rb"\xde\x12\x04\x95|\x95\x04\x12\xde", ""),
     "a WebVTT subtitle file": (rb"WEBVTT\b", "vtt"),
-    "a subtitle file that is not SRT": (rb"\[Script Info\]", "ass ssa sbv sub"),
+    "a subtitle file that is not SRT": (rb"\[Script Info\]|(?i:<SAMI>)", "ass ssa sbv sub lrc"),
     "a PDF document": (rb"%PDF-", "pdf"),
     "an RTF document": (rb"\{\\rtf", "rtf"),
     "an office document": (rb"\xd0\xcf\x11\xe0", "doc docx xls xlsb ods odt ppt pptx idml numbers"),
@@ -42,7 +47,7 @@ _MARKS = codecs.BOM_UTF8 + codecs.BOM_UTF16_LE + b" \t\r\n"
 
 
 def _json_kind(file: InputFile) -> str | None:
-    """Whether the file is JSON. Text can start with a bracket too, so the answer comes from parsing it."""
+    """Returns "json" or "jsonl" if the file is valid in that format."""
 
     def parses(text: str) -> bool:
         try:
@@ -54,6 +59,15 @@ def _json_kind(file: InputFile) -> str | None:
     if all(line.lstrip().startswith("{") and parses(line) for line in file.lines() if line.strip()):
         return "jsonl"
     return "json" if parses(file.text()) else None
+
+
+def _is_xml(file: InputFile) -> bool:
+    """Whether the whole file is one element that holds other elements. A line of text with tags in it is not."""
+    try:
+        root = etree.fromstring(file.content, etree.XMLParser(resolve_entities=False, no_network=True))
+    except etree.XMLSyntaxError:
+        return False
+    return len(root) > 0 and not "".join(root.xpath("text()")).strip()
 
 
 def _refusal(file: InputFile, kind: str) -> InputError:
@@ -73,16 +87,17 @@ def find_reader(file: InputFile) -> Reader:
             return registry.load("reader", name)()
     if ending in file.pair.code_pair:  # as in test.arb, where the ending is Arabic's code
         ending = ""
-    if not any(ending in endings.split() for _, endings in _UNREADABLE.values()) and re.match(
-        rb'[\[{][\s\[{]*"', start
-    ):
-        ending = _json_kind(file) or ending
-        if ending == "jsonl":
-            return registry.load("reader", ending)()
     for kind, (_, endings) in _UNREADABLE.items():
         if ending in endings.split():
             raise _refusal(file, kind)
     for kind, (signature, _) in _UNREADABLE.items():
         if signature and re.match(signature, start):
             raise _refusal(file, kind)
+    # Plain text can start with a bracket or a tag too, so only parsing can tell.
+    if start.startswith(b"<") and _is_xml(file):
+        raise _refusal(file, _XML)
+    if re.match(rb'[\[{][\s\[{]*"', start) and (json_kind := _json_kind(file)):
+        if json_kind == "json":
+            raise _refusal(file, _JSON)
+        return registry.load("reader", json_kind)()
     return PlainLines()

@@ -9,7 +9,7 @@ from robustbench.corpora.readers.base import Contents, InputFile
 from robustbench.corpora.readers.inline import Code, render
 from robustbench.errors import InputError
 
-_FORMATTING = re.compile(r"(</?(?:[biu]|font)\b[^<>]*>|\{\\[^{}]*\})", re.IGNORECASE)  # such as <i> and {\an8}
+_FORMATTING = re.compile(r"(</?(?:[bius]|br|font)\b[^<>]*>|\{\\[^{}]*\})", re.IGNORECASE)  # such as <i> and {\an8}
 
 
 class Srt:

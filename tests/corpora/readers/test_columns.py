@@ -86,6 +86,7 @@ def test_a_line_break_in_a_cell_becomes_a_space():
         ["src,tgt,src_text,tgt_text", "de,en,Guten Tag,Good day"],
         ["source,target,de,en", "de-DE,en-GB,Guten Tag,Good day"],
         ["Source,Target,Source text,Target text", "German,English,Guten Tag,Good day"],
+        ["src,tgt,src_text,tgt_text", "ger,eng,Guten Tag,Good day", "Français,Englisch,Bonjour,Hello"],
         ["ref,de,en", "T-1,Guten Tag,Good day"],
         ["source,text_de,text_en", "https://example.org/a,Guten Tag,Good day"],
         ["source,de,en", *["web,Guten Tag,Good day"] * 4],
@@ -106,6 +107,12 @@ def test_a_named_column_that_holds_no_text_gives_a_warning():
 def test_lists_of_references_may_differ_in_length():
     corpus = read("a.jsonl", ['{"src": "eins", "refs": ["one"]}', '{"src": "zwei", "refs": ["two", "a pair"]}'])
     assert corpus.references == (("one", "two"), ("", "a pair"))
+
+
+@pytest.mark.parametrize(("nothing", "something"), [("null", '"two"'), ("[]", '["two"]'), ("null", '["two"]')])
+def test_null_or_an_empty_list_is_a_blank_reference(nothing, something):
+    corpus = read("a.jsonl", [f'{{"src": "eins", "ref": {nothing}}}', f'{{"src": "zwei", "ref": {something}}}'])
+    assert corpus.references == (("", "two"),)
 
 
 def test_a_row_may_lack_its_last_empty_cell():

@@ -205,6 +205,21 @@ def test_only_the_parts_of_an_xliff_file_for_the_pair_are_read():
     assert "1 of its 2" in corpus.warnings[0]
 
 
+@pytest.mark.parametrize(("lang", "expected"), [("en:pt-BR", "ônibus"), ("en:pt-PT", "autocarro")])
+def test_two_variants_of_a_language_in_one_file_are_not_mixed(lang, expected):
+    files = "".join(
+        f'<file source-language="en" target-language="{tag}"><body>{unit("bus", text)}</body></file>'
+        for tag, text in (("pt-BR", "ônibus"), ("pt-PT", "autocarro"))
+    )
+    assert read(f"<xliff>{files}</xliff>", "a.xlf", lang).references == ((expected,),)
+
+
+def test_a_file_that_states_another_script_gives_a_warning():
+    content = xliff1(unit("Door", "門"), 'source-language="en-US" target-language="zh-TW"')
+    assert "zh-TW, which uses another script than zh" in read(content, "a.xlf", "en-zh").warnings[0]
+    assert read(content, "a.xlf", "zh-Hant").warnings == ()
+
+
 def test_a_tmx_file_states_its_encoding_and_counts_the_units_that_lack_a_language():
     text = tmx(en="Tea", ja="お茶").replace("</body>", '<tu><tuv xml:lang="en"><seg>Milk</seg></tuv></tu></body>')
     corpus = read(f'<?xml version="1.0" encoding="Shift_JIS"?>{text}'.encode("shift_jis"), "a.tmx", "ja")
@@ -218,6 +233,8 @@ def test_a_tmx_file_states_its_encoding_and_counts_the_units_that_lack_a_languag
         ("a.json", '{"title": "Hello"}', "a JSON document"),
         ("a.en", '[\n{"title": "Hello"}\n]', "a JSON document"),
         ("strings.xml", '<resources><string name="a">Hello</string></resources>', "an XML file that is not"),
+        ("a.resw", '<root>\n<data name="a"><value>Hello</value></data>\n</root>', "an XML file that is not"),
+        ("a.conllu", "1\tHello\thello\tINTJ", "a CoNLL table"),
         ("a.txt", "<!DOCTYPE html>\n<p>Hello</p>", "an HTML page"),
         ("a.txt", "WEBVTT\n\n00:01.000 --> 00:02.000\nHello", "a WebVTT"),
         ("a.docx", "PK\x03\x04", "an office document"),
@@ -238,6 +255,19 @@ def test_a_damaged_file_or_one_of_another_kind_is_refused_by_name(name, content,
 @pytest.mark.parametrize("line", ["<b>Hello</b> you", '["Laughter"] Hello', "{name} is here", "# 1 in town", "12"])
 def test_text_that_starts_like_markup_is_still_text(line):
     assert read(f"{line}\nBye\n", "a.txt").sources == (line, "Bye")
+
+
+def test_a_single_line_of_text_inside_tags_is_text():
+    assert read("<p>Hello <b>you</b></p>", "a.txt").sources == ("<p>Hello <b>you</b></p>",)
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [("Yes\tJa\nNo\tNein", "end in .tsv"), ("source;reference\nYes;Ja", "end in .csv"), ("Yes ||| Ja", "in two")],
+)
+def test_a_table_that_is_named_like_plain_text_gives_a_warning(text, advice):
+    (warning,) = read(text, "a.txt").warnings
+    assert advice in warning
 
 
 def test_an_ending_that_is_the_languages_code_means_plain_text():
