@@ -24,10 +24,9 @@ _ALL, _NONE, _REAL = [Spec("all")], [Spec("none")], [Spec(REAL)]
 
 
 def choose_pair(request: Request) -> Pair:
-    lang = request.lang or "de"
     if request.dataset and request.source is None:
-        return catalogue.resolve_pair(request.dataset, lang)
-    return parse_pair(lang)
+        return catalogue.resolve_pair(request.dataset, request.lang or None)
+    return parse_pair(request.lang or "de")
 
 
 def choose_levels(request: Request) -> list[float]:
@@ -96,7 +95,7 @@ def _suitable(names: Sequence[str], language: Language, protect: Sequence[str]) 
         try:
             noises.append(Noise([Spec(name)], language, protect))
         except NotInstalledError as error:
-            log.info("The run goes on without %s. %s", name, error)
+            log.info("%s\nThe run goes on without it.", error)
         except UnavailableError:
             continue  # it is meant for other languages
     return noises
