@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.race import HEADER, apart, race, test_set
 from robustbench.errors import UnavailableError
 
-RACES = ["decoding", "pretrained", "training", "noise", "scoring", "comet", "bertscore"]
+RACES = ["decoding", "precision", "pretrained", "training", "noise", "scoring", "comet", "bertscore"]
 
 
 def main() -> None:

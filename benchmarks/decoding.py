@@ -1,4 +1,4 @@
-"""The shipped bpe model on the German test set: text in, text out, float32, loading aside.
+"""The shipped bpe model on the German test set: from text to text, without the time for loading.
 
 Beam search takes every fourth line, since one peer is very slow at it.
 """
@@ -6,7 +6,7 @@ Beam search takes every fourth line, since one peer is very slow at it.
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from benchmarks.race import Outcome, Row, Work, same_lines, test_set
 from robustbench.config.folders import SHIPPED_MODELS
@@ -38,14 +38,19 @@ def _sorted_batches(model: "Model", lines: Sequence[str]) -> list[tuple[list[int
 
 
 def prepare(folder: Path) -> None:
-    from benchmarks.twins import save_ctranslate2
+    from robustbench.nmt.quantized import save_as_ctranslate2
 
-    save_ctranslate2(_load()[0], folder)
+    model: Any = _load()[0]
+    save_as_ctranslate2(model, model.embedder.all_vectors().detach(), folder)
 
 
-def native(beam: int, _: Path) -> Work:
+def native(precision: str, beam: int, _: Path) -> Work:
+    from robustbench.nmt.quantized import QuantizedSearch
+
     model, lines = _load(beam)
-    return lambda: Outcome([each.text for each in model.translate(lines, beam)])
+    search = QuantizedSearch(model) if precision == "int8" else None
+    model.translate(lines[:1], beam, search)  # this loads the 8-bit model
+    return lambda: Outcome([each.text for each in model.translate(lines, beam, search)])
 
 
 def generate(beam: int, _: Path) -> Work:
@@ -69,19 +74,17 @@ def generate(beam: int, _: Path) -> Work:
     return work
 
 
-def ctranslate2(beam: int, folder: Path) -> Work:
+def ctranslate2(precision: str, beam: int, folder: Path) -> Work:
     from ctranslate2 import Translator
 
     model, lines = _load(beam)
-    translator, never = Translator(str(folder), compute_type="float32"), [[str(each)] for each in _NEVER]
+    translator = Translator(str(folder), compute_type=precision)
 
     def work() -> Outcome:
         found: dict[int, str] = {}
         for indices, pieces, limit in _sorted_batches(model, lines):
             named = [list(map(str, row)) for row in pieces]
-            outputs = translator.translate_batch(
-                named, beam_size=beam, max_decoding_length=limit, suppress_sequences=never
-            )
+            outputs = translator.translate_batch(named, beam_size=beam, max_decoding_length=limit)
             texts = model.target_vocabulary.decode([list(map(int, each.hypotheses[0])) for each in outputs])
             found |= zip(indices, texts, strict=True)
         return Outcome([found[index] for index in range(len(lines))])
@@ -89,8 +92,23 @@ def ctranslate2(beam: int, folder: Path) -> Work:
     return work
 
 
-ROWS = [
-    Row(f"Native decoding, {search}", f"the same weights in {name}", ours, partial(peer, beam), same_lines)
-    for search, beam, ours in (("greedy", 1, partial(native, 1)), ("beam 5", 5, partial(native, 5)))
-    for name, peer in (("`generate`", generate), ("CTranslate2", ctranslate2))
-]
+def _rows(search: str, beam: int) -> list[Row]:
+    ours = {precision: partial(native, precision, beam) for precision in ("float32", "int8")}
+    peers = [
+        ("float32", "`generate`", partial(generate, beam)),
+        ("float32", "CTranslate2 in float32", partial(ctranslate2, "float32", beam)),
+        ("int8", "CTranslate2 in int8", partial(ctranslate2, "int8", beam)),
+    ]
+    return [
+        Row(
+            f"Native decoding in {precision}, {search}",
+            f"the same weights in {name}",
+            ours[precision],
+            peer,
+            same_lines,
+        )
+        for precision, name, peer in peers
+    ]
+
+
+ROWS = [*_rows("greedy", 1), *_rows("beam 5", 5)]

@@ -1,14 +1,11 @@
-"""The weights of a native subword model, as a transformers model and as a CTranslate2 one."""
+"""The weights of a native subword model, as a transformers model."""
 
-from pathlib import Path
 from typing import Any
 
-import ctranslate2
 import torch
 import transformers
 
 from robustbench.nmt.model import Model
-from robustbench.nmt.transformer import sinusoids
 from robustbench.nmt.vocabulary import END, START
 
 POSITIONS = 1024
@@ -57,44 +54,3 @@ def as_pegasus(model: Model) -> Any:
     twin.model.encoder.embed_tokens = torch.nn.Embedding.from_pretrained(source)
     twin.model.decoder.embed_tokens.weight = twin.lm_head.weight = model.decoder.embedding.weight
     return twin
-
-
-def _linear(spec: Any, *layers: torch.nn.Linear) -> None:
-    spec.weight, spec.bias = (torch.cat([getattr(each, name) for each in layers]) for name in ("weight", "bias"))
-
-
-def _norm(spec: Any, norm: torch.nn.LayerNorm) -> None:
-    spec.gamma, spec.beta = norm.weight, norm.bias
-
-
-@torch.no_grad()
-def save_ctranslate2(model: Model, folder: Path) -> None:
-    """A piece's name is its number."""
-    shape = model.requires_grad_(False).config.transformer
-    spec = ctranslate2.specs.TransformerSpec.from_config((shape.encoder_layers, shape.decoder_layers), shape.heads)
-    source, target = model.get_parameter("embedder.embedding.weight"), model.decoder.embedding.weight
-    spec.encoder.embeddings[0].weight = source
-    spec.decoder.embeddings.weight = spec.decoder.projection.weight = target
-    for side in ("encoder", "decoder"):
-        ours, theirs = getattr(model, side), getattr(spec, side)
-        theirs.position_encodings.encodings = sinusoids(0, POSITIONS, source)
-        _norm(theirs.layer_norm, ours.norm)
-        for layer, into in zip(ours.layers, theirs.layer, strict=True):
-            _linear(into.self_attention.linear[0], layer.attention.query, layer.attention.key, layer.attention.value)
-            _linear(into.self_attention.linear[1], layer.attention.output)
-            _norm(into.self_attention.layer_norm, layer.around_attention.norm)
-            _linear(into.ffn.linear_0, layer.feed_forward.expand)
-            _linear(into.ffn.linear_1, layer.feed_forward.contract)
-            _norm(into.ffn.layer_norm, layer.feed_forward.around.norm)
-            if side == "decoder":
-                _linear(into.attention.linear[0], layer.cross.query)
-                _linear(into.attention.linear[1], layer.cross.key, layer.cross.value)
-                _linear(into.attention.linear[2], layer.cross.output)
-                _norm(into.attention.layer_norm, layer.around_cross.norm)
-    spec.register_source_vocabulary(list(map(str, range(len(source)))))
-    spec.register_target_vocabulary(list(map(str, range(len(target)))))
-    spec.config.unk_token, spec.config.eos_token = "1", str(END)
-    spec.config.bos_token = spec.config.decoder_start_token = str(START)
-    spec.validate()
-    spec.optimize()
-    spec.save(str(folder))

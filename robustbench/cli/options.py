@@ -8,7 +8,9 @@ Lang = Annotated[
     str, Option(metavar="PAIR", help="de means de-en; en-de names a pair; pt-BR and en:pt-BR have a region.")
 ]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N. auto takes a GPU where there is one.")]
-Precision = Annotated[str, Option(metavar="NAME", help="auto, float32 or bfloat16.")]
+Precision = Annotated[
+    str, Option(metavar="NAME", help="auto, float32, bfloat16 or int8. int8 is for translating on a CPU.")
+]
 Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of your input, such as cp1252 or utf-16.")]
 Seed = Annotated[int, Option(metavar="N", help="Decides the noise.")]
 Dataset = Annotated[str | None, Option(metavar="NAME[:SPLIT]", help="Default: mttt if it is installed, else sample.")]

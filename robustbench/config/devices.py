@@ -1,9 +1,11 @@
 """What `--device` and `--precision` come to on this machine, and how work is fed to a GPU."""
 
+import logging
 import multiprocessing
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeVar
 
 import torch
@@ -11,10 +13,12 @@ from torch.utils.data import DataLoader, Dataset
 
 from robustbench.errors import InputError, RobustbenchError, unknown
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 R = TypeVar("R")
 
-_PRECISIONS = ("auto", "float32", "bfloat16")
+_PRECISIONS = ("auto", "float32", "bfloat16", "int8")
 _MOST_PREFETCH_WORKERS = 4
 
 
@@ -48,14 +52,33 @@ def devices_for(name: str) -> list[str]:
     return [str(device)]
 
 
-def resolve_hardware(device: str, precision: str, *, training: bool = False) -> Hardware:
-    """`auto` translates in float32, which is repeatable, and trains in bfloat16 where that is native."""
+def resolve_hardware(device: str, precision: str, *, training: bool = False, has_int8: bool = False) -> Hardware:
+    """The device and the precision that a piece of work really gets.
+
+    `auto` means int8 for work that has it, if the processor has fast 8-bit products. It means bfloat16 for training, if
+    the device has that format. Otherwise it means float32. Work without int8, and all work on a GPU, takes `int8` as
+    `auto`, so that one flag can serve a run of different systems.
+    """
     if precision not in _PRECISIONS:
         raise unknown("precision", precision, _PRECISIONS)
     resolved = _device(device)
-    if precision == "auto":
-        precision = "bfloat16" if training and _has_bfloat16(resolved) else "float32"
+    if has_int8 and resolved.type == "cpu" and (precision == "int8" or (precision == "auto" and _has_fast_int8())):
+        return Hardware(resolved, "int8")
+    if precision in ("auto", "int8"):
+        return Hardware(resolved, "bfloat16" if training and _has_bfloat16(resolved) else "float32")
+    if precision == "bfloat16" and not _has_bfloat16(resolved):
+        _warn_of_slow_bfloat16(resolved.type)
     return Hardware(resolved, precision)
+
+
+@cache  # once, and not for every system and metric
+def _warn_of_slow_bfloat16(device_type: str) -> None:
+    kind = "GPU" if device_type == "cuda" else "processor"
+    log.warning("This %s has no bfloat16 arithmetic, so --precision bfloat16 will be slower than float32.", kind)
+
+
+def _has_fast_int8() -> bool:
+    return torch.cpu._is_vnni_supported()
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -1,6 +1,6 @@
 """A translation model: a source embedder, the Transformer and a target vocabulary."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,12 +13,16 @@ from robustbench.config import registry
 from robustbench.config.devices import prefetch, retry_on_out_of_memory
 from robustbench.nmt.config import ModelConfig
 from robustbench.nmt.embedders.base import Embedder, Encoded
-from robustbench.nmt.search import beam_search, greedy_search
+from robustbench.nmt.search import Hypothesis, beam_search, greedy_search
 from robustbench.nmt.transformer import Decoder, Encoder
 from robustbench.nmt.vocabulary import open_vocabulary
 from robustbench.text.segments import Translation
 
 TARGET_VOCABULARY = "target.model"
+MOST_OUTPUT_PIECES = 512
+
+# Takes the units of each line, longest line first, the most pieces that each output may have, and the beam size.
+Search = Callable[[Sequence[NDArray[Any]], Sequence[int], int], list[Hypothesis]]
 
 # Source positions searched at once, and encoded at once. The encoder's share is sized for a CPU's cache.
 _SEARCH_POSITIONS = {"cpu": 32_000, "cuda": 256_000}
@@ -43,16 +47,16 @@ def pad(rows: Sequence[NDArray[Any]], device: torch.device) -> tuple[Tensor, Ten
     return _to_device(padded, device), _to_device(mask, device)
 
 
-def _batches(lengths: Mapping[int, int], beam: int, device: str) -> Iterator[list[int]]:
-    """Indices in groups of similar length, longest first."""
-    order = sorted(lengths, key=lambda index: -lengths[index])
-    while order:
-        size = max(1, min(_SEARCH_POSITIONS[device] // lengths[order[0]], _SEARCH_HYPOTHESES[device] // beam))
+def _batches(lengths: Sequence[int], beam: int, device: str) -> Iterator[range]:
+    """Cuts rows that come longest first into groups of similar length."""
+    start, most_rows = 0, _SEARCH_HYPOTHESES[device] // beam
+    while start < len(lengths):
+        size = max(1, min(_SEARCH_POSITIONS[device] // lengths[start], most_rows))
         # Padding is wasted work, but so is a step for only a few rows.
-        alike = sum(4 * lengths[index] >= 3 * lengths[order[0]] for index in order[:size])
-        size = min(size, max(1, alike, _SEARCH_HYPOTHESES[device] // beam // 10))
-        yield order[:size]
-        order = order[size:]
+        alike = sum(4 * length >= 3 * lengths[start] for length in lengths[start : start + size])
+        size = min(size, max(1, alike, most_rows // 10))
+        yield range(start, min(start + size, len(lengths)))
+        start += size
 
 
 class Model(nn.Module):
@@ -84,45 +88,46 @@ class Model(nn.Module):
             memory[part] = self.encode(units[part], mask[part])
         return memory, mask
 
-    def _search(self, lines: Sequence[tuple[str, Encoded]], beam: int) -> list[Translation]:
-        decoding = self.config.decoding
-        memory, mask = self._memory([source.units[: decoding.max_source_length] for _, source in lines])
-        limits = [output_limit(text) for text, _ in lines]
+    def _search_batch(self, lines: Sequence[tuple[NDArray[Any], int]], beam: int) -> list[Hypothesis]:
+        memory, mask = self._memory([row for row, _ in lines])
+        limits = [limit for _, limit in lines]
         if beam == 1:
-            found = greedy_search(self.decoder, memory, mask, limits)
-        else:
-            found = beam_search(self.decoder, memory, mask, limits, beam, decoding.length_penalty)
-        return [
-            Translation(
-                self.target_vocabulary.decode(hypothesis.pieces),
-                cut_off=hypothesis.cut_off or len(source.units) > decoding.max_source_length,
-                input_length=len(source.units) - 1,
-                unknown=source.unknown,
-            )
-            for (_, source), hypothesis in zip(lines, found, strict=True)
-        ]
+            return greedy_search(self.decoder, memory, mask, limits)
+        return beam_search(self.decoder, memory, mask, limits, beam, self.config.decoding.length_penalty)
+
+    def _search(self, rows: Sequence[NDArray[Any]], limits: Sequence[int], beam: int) -> list[Hypothesis]:
+        found = []
+        for batch in _batches([len(row) for row in rows], beam, self.device.type):
+            lines = [(rows[index], limits[index]) for index in batch]
+            found += retry_on_out_of_memory(partial(self._search_batch, beam=beam), lines)
+        return found
 
     @torch.inference_mode()
-    def translate(self, texts: Sequence[str], beam: int | None = None) -> list[Translation]:
-        """Translations in the order given. Space around a line is ignored, and blank gives blank."""
+    def translate(
+        self, texts: Sequence[str], beam: int | None = None, search: Search | None = None
+    ) -> list[Translation]:
+        """Translations in the order given. Space around a line is ignored, and a blank line gives a blank one."""
         self.eval()
         beam, most = beam or self.config.decoding.beam, self.config.decoding.max_source_length
         texts = [text.strip() for text in texts]
         order = sorted((index for index, text in enumerate(texts) if text), key=lambda index: -len(texts[index]))
         blocks = [order[start : start + _BLOCK] for start in range(0, len(order), _BLOCK)]
 
-        def encode(block: list[int]) -> dict[int, Encoded]:
-            return {index: self.embedder.encode(texts[index]) for index in block}
+        def encode(block: list[int]) -> list[tuple[int, Encoded]]:
+            sources = [(index, self.embedder.encode(texts[index])) for index in block]
+            return sorted(sources, key=lambda source: -min(len(source[1].units), most))
 
         results = [Translation("", input_length=0, unknown=0)] * len(texts)
         for sources in prefetch(encode, blocks, self.device) if len(blocks) > 1 else map(encode, blocks):
-            lengths = {index: min(len(source.units), most) for index, source in sources.items()}
-            for batch in _batches(lengths, beam, self.device.type):
-                found = retry_on_out_of_memory(
-                    partial(self._search, beam=beam), [(texts[index], sources[index]) for index in batch]
+            rows = [source.units[:most] for _, source in sources]
+            found = (search or self._search)(rows, [output_limit(texts[index]) for index, _ in sources], beam)
+            for (index, source), hypothesis in zip(sources, found, strict=True):
+                results[index] = Translation(
+                    self.target_vocabulary.decode(hypothesis.pieces),
+                    cut_off=hypothesis.cut_off or len(source.units) > most,
+                    input_length=len(source.units) - 1,
+                    unknown=source.unknown,
                 )
-                for index, translation in zip(batch, found, strict=True):
-                    results[index] = translation
         return results
 
 
@@ -132,4 +137,4 @@ def output_limit(text: str) -> int:
     It comes from the text and not from its units, so that every embedder has the same limit. Counting
     UTF-8 bytes leaves room for dense scripts.
     """
-    return min(len(text.encode()) * 2 // 3 + 12, 512)
+    return min(len(text.encode()) * 2 // 3 + 12, MOST_OUTPUT_PIECES)

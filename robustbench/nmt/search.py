@@ -17,6 +17,7 @@ from robustbench.nmt.vocabulary import END, START
 
 _FIRST_ROOM = 32
 _STEPS_BETWEEN_LOOKS = {"cpu": 1, "cuda": 8}
+_SHARE_TO_DROP = 1 / 8  # copying the caches pays only when this share of the sentences can leave at once
 _BLOCK = 32
 
 
@@ -30,7 +31,7 @@ class _Batch:
     """The outputs so far, and the decoder's state for the sentences that are still being searched."""
 
     def __init__(self, decoder: Decoder, memory: Tensor, mask: Tensor, limits: Sequence[int], beam: int) -> None:
-        self.decoder = decoder
+        self.decoder, self.beam = decoder, beam
         self.caches = decoder.start(memory, beam, _FIRST_ROOM)
         self.bias = padding_bias(mask)
         self.position = 0
@@ -38,32 +39,29 @@ class _Batch:
         self.sentences = torch.arange(len(limits), device=memory.device)  # their rows in the output
         self.output = torch.full((len(limits), max(limits)), END, device=memory.device)
 
-    def logits(self, pieces: Tensor) -> Tensor:
+    def logits(self, pieces: Tensor, ancestry: Tensor | None = None) -> Tensor:
         for cache in self.caches:
-            if self.position == cache.target.size(3):
+            if self.position * self.beam == cache.target.size(3):
                 cache.target = torch.cat([cache.target, torch.empty_like(cache.target)], dim=3)
-        logits = self.decoder.step(pieces, self.position, self.caches, self.bias).float()
+        logits = self.decoder.step(pieces, self.position, self.caches, self.bias, ancestry).float()
         logits[..., :END] = -math.inf  # padding, unknown and start are never output
         if self.position == 0:
             logits[..., END] = -math.inf
         self.position += 1
         return logits
 
-    def drop_finished(self, done: Tensor, share: float) -> Tensor | None:
-        """The rows that stay, if it is time to look and at least this share is done."""
-        if self.position % _STEPS_BETWEEN_LOOKS[done.device.type] or int(done.sum()) < max(1, share * len(done)):
+    def drop_finished(self, done: Tensor) -> Tensor | None:
+        """Removes the finished sentences, if it is time to look and there are enough. Returns the rows that stay."""
+        if self.position % _STEPS_BETWEEN_LOOKS[done.device.type] or int(done.sum()) < _SHARE_TO_DROP * len(done):
             return None
-        rows = (~done).nonzero()[:, 0]
+        rows, filled = (~done).nonzero()[:, 0], self.position * self.beam
         self.bias, self.limits, self.sentences = self.bias[rows], self.limits[rows], self.sentences[rows]
         for cache in self.caches:
-            cache.source = (cache.source[0][rows], cache.source[1][rows])
-        return rows
-
-    def keep_hypotheses(self, rows: Tensor) -> None:
-        for cache in self.caches:
-            used = cache.target[:, rows, :, : self.position]
+            cache.source = (cache.source[0].index_select(0, rows), cache.source[1].index_select(0, rows))
+            used = cache.target[:, :, :, :filled].index_select(1, rows)
             cache.target = cache.target[:, : len(rows)]
-            cache.target[:, :, :, : self.position] = used
+            cache.target[:, :, :, :filled] = used
+        return rows
 
     def results(self, limits: Sequence[int]) -> list[Hypothesis]:
         found = [[piece for piece in row if piece != END] for row in self.output[:, : self.position].tolist()]
@@ -88,9 +86,7 @@ def greedy_search(decoder: Decoder, memory: Tensor, mask: Tensor, limits: Sequen
         pieces = _largest(batch.logits(pieces[:, None])[:, 0], 1)[1][:, 0].masked_fill(done, END)
         batch.output[batch.sentences, batch.position - 1] = pieces
         done = (pieces == END) | (batch.limits <= batch.position)
-        # Copying the caches pays only when several rows go at once.
-        if (rows := batch.drop_finished(done, share=1 / 8)) is not None:
-            batch.keep_hypotheses(rows)
+        if (rows := batch.drop_finished(done)) is not None:
             pieces, done = pieces[rows], done[rows]
     return batch.results(limits)
 
@@ -106,8 +102,11 @@ def beam_search(
     record = torch.full((len(limits),), -math.inf, device=device)  # of the best hypothesis that has ended
     ended = torch.zeros_like(batch.sentences)
     done = torch.zeros_like(ended, dtype=torch.bool)
+    own_entry = torch.eye(beam, device=device).log()  # 0 for a hypothesis's own entry in the cache, -inf for the others
+    ancestry = torch.empty(len(limits), beam, 0, device=device)  # [B, K, position * K]
     while len(done) and batch.position < max(limits):
-        totals = batch.logits(history[:, :, -1]).log_softmax(-1).add_(scores[:, :, None])
+        ancestry = torch.cat([ancestry, own_entry.expand(len(done), -1, -1)], dim=2)
+        totals = batch.logits(history[:, :, -1], ancestry[:, None]).log_softmax(-1).add_(scores[:, :, None])
         # At most K candidates end here, so the best 2 K hold K that go on.
         best, flat = _largest(totals.flatten(1), 2 * beam)
         parents = flat // totals.size(-1) + beam * torch.arange(len(done), device=device)[:, None]
@@ -125,10 +124,9 @@ def beam_search(
         done = done | (ended >= beam) | (batch.limits <= length)
 
         scores, chosen = best.masked_fill(pieces == END, -math.inf).topk(beam)
-        parents = parents.gather(1, chosen)
+        ancestry = ancestry.flatten(0, 1)[parents.gather(1, chosen)]
         history = candidates.take_along_dim(chosen[:, :, None], dim=1)
-        if (rows := batch.drop_finished(done, share=0)) is not None:
-            history, scores, parents = history[rows], scores[rows], parents[rows]
+        if (rows := batch.drop_finished(done)) is not None:
+            history, scores, ancestry = history[rows], scores[rows], ancestry[rows]
             record, ended, done = record[rows], ended[rows], done[rows]
-        batch.keep_hypotheses(parents.flatten())
     return batch.results(limits)

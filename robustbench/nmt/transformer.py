@@ -100,10 +100,14 @@ class EncoderLayer(nn.Module):
 
 @dataclass
 class LayerCache:
-    """The keys and values that one decoder layer attends to during a search."""
+    """The keys and values that one decoder layer attends to during a search.
+
+    Each step appends those of all K hypotheses, and they are never moved. A mask shows each hypothesis only its own
+    ancestors, which is faster than copying the whole cache into a new order at every step.
+    """
 
     source: tuple[Tensor, Tensor]  # [B, H, S, D / H] each, shared by a sentence's hypotheses
-    target: Tensor  # [2, B * K, H, room, D / H], filled one position a step
+    target: Tensor  # [2, B, H, room * K, D / H]
 
 
 class DecoderLayer(nn.Module):
@@ -119,13 +123,13 @@ class DecoderLayer(nn.Module):
         states = self.around_attention.leave(states, update)
         return self._read_source(states, self.cross.keys_and_values(memory), bias)
 
-    def step(self, states: Tensor, position: int, cache: LayerCache, bias: Tensor) -> Tensor:
+    def step(self, states: Tensor, position: int, cache: LayerCache, bias: Tensor, ancestry: Tensor | None) -> Tensor:
         """One position for every hypothesis: [B, K, D] to [B, K, D]."""
-        inputs = self.around_attention.enter(states).flatten(0, 1)[:, None]
-        for store, new in zip(cache.target, self.attention.keys_and_values(inputs), strict=True):
-            store[:, :, position : position + 1] = new
-        update = self.attention(inputs, *cache.target[:, :, :, : position + 1], None)
-        states = self.around_attention.leave(states, update.view_as(states))
+        inputs, beam = self.around_attention.enter(states), states.size(1)
+        used = cache.target[:, :, :, : (position + 1) * beam]
+        for store, new in zip(used, self.attention.keys_and_values(inputs), strict=True):
+            store[:, :, -beam:] = new
+        states = self.around_attention.leave(states, self.attention(inputs, *used, ancestry))
         return self._read_source(states, cache.source, bias)
 
     def _read_source(self, states: Tensor, source: tuple[Tensor, Tensor], bias: Tensor) -> Tensor:
@@ -190,16 +194,21 @@ class Decoder(nn.Module):
         for layer in self.children_layers():
             keys, values = layer.cross.keys_and_values(memory)
             sentences, heads, _, size = keys.shape
-            target = keys.new_empty(2, sentences * beam, heads, room, size)
+            target = keys.new_empty(2, sentences, heads, room * beam, size)
             caches.append(LayerCache((keys.contiguous(), values.contiguous()), target))
         return caches
 
-    def step(self, pieces: Tensor, position: int, caches: list[LayerCache], bias: Tensor) -> Tensor:
-        """The logits [B, K, vocabulary] that follow `pieces` [B, K]."""
+    def step(
+        self, pieces: Tensor, position: int, caches: list[LayerCache], bias: Tensor, ancestry: Tensor | None = None
+    ) -> Tensor:
+        """The logits [B, K, vocabulary] that follow `pieces` [B, K].
+
+        `ancestry` [B, 1, K, (position + 1) * K] is the attention bias that hides other hypotheses' entries in the cache.
+        """
         states = self.embedding(pieces)
         states = states + sinusoids(position, 1, states)
         for layer, cache in zip(self.children_layers(), caches, strict=True):
-            states = layer.step(states, position, cache, bias)
+            states = layer.step(states, position, cache, bias, ancestry)
         return self.logits(self.norm(states))
 
     def logits(self, states: Tensor) -> Tensor:

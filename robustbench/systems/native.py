@@ -1,6 +1,8 @@
 """Runs a model folder."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from importlib import metadata
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +14,7 @@ from robustbench.config.devices import resolve_hardware
 from robustbench.errors import InputError
 from robustbench.formats.model_card import training_data
 from robustbench.nmt.folder import load_model, model_hash
+from robustbench.nmt.model import Search
 from robustbench.systems.base import Capabilities, SystemContext
 from robustbench.text.languages import Pair, parse_language, stored_pair
 from robustbench.text.segments import Translation, View
@@ -26,24 +29,24 @@ class NativeSystem:
     capabilities = Capabilities(shows_input=True, uses_device=True)
 
     def __init__(
-        self, setting: SystemContext, folder: str, *, beam: Annotated[int, Field(ge=1, le=64)] | None = None
+        self, context: SystemContext, folder: str, *, beam: Annotated[int, Field(ge=1, le=64)] | None = None
     ) -> None:
         path = Path(folder).expanduser()
         if not path.is_dir():
             raise InputError(f"There is no model folder at {path}.")
-        self._hardware = resolve_hardware(setting.device, setting.precision)
+        self._hardware = resolve_hardware(context.device, context.precision, has_int8=True)
         self._model = load_model(path).to(self._hardware.device)
         config = self._model.config
         trained = stored_pair(config.pair)
         pairs = [Pair(parse_language(source), trained.target) for source in config.source_languages] or [trained]
-        if setting.pair.base_codes not in [pair.base_codes for pair in pairs]:
+        if context.pair.base_codes not in [pair.base_codes for pair in pairs]:
             names = ", ".join(map(str, pairs))
-            raise InputError(f"The model in {path} translates {names}, not {setting.pair}. Use --lang {pairs[0]}.")
+            raise InputError(f"The model in {path} translates {names}, not {context.pair}. Use --lang {pairs[0]}.")
         self._beam = beam or config.decoding.beam
         self.chunk = 16_384 if self._hardware.device.type == "cuda" else 1024
         kind = f"model of {len(pairs)} source languages" if config.source_languages else "model"
         origin = f"shipped {kind}" if path.is_relative_to(folders.SHIPPED_MODELS) else f"{kind} in {path}"
-        self.description = f"the {origin} ({config.source.embedder} embedder, beam {self._beam})"
+        self.description = f"the {origin} ({config.source.embedder} embedder, beam {self._beam}, {self._hardware.precision})"
         self.training_data = training_data(path)
         self.fingerprint = {
             "adapter": f"native {_ADAPTER_VERSION}",
@@ -54,10 +57,21 @@ class NativeSystem:
             "torch": str(torch.__version__),
             **getattr(self._model.embedder, "libraries", {}),
         }
+        if self._hardware.precision == "int8":
+            self.fingerprint["ctranslate2"] = metadata.version("ctranslate2")
+
+    @cached_property
+    def _search(self) -> Search | None:
+        """The search in 8 bits, or None for the model's own."""
+        if self._hardware.precision != "int8":
+            return None
+        from robustbench.nmt.quantized import QuantizedSearch  # a run that finds all in the cache skips this import
+
+        return QuantizedSearch(self._model)
 
     def translate(self, texts: Sequence[str]) -> list[Translation]:
         with self._hardware.autocast():
-            return self._model.translate(texts, self._beam)
+            return self._model.translate(texts, self._beam, self._search)
 
     def view(self, text: str) -> View:
         return self._model.embedder.view(text.strip())

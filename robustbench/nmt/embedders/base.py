@@ -31,6 +31,8 @@ class Embedder(Protocol):
     - `requires`, a dict of what it relies on outside its files. A model does not load if that has changed.
     - `libraries`, a dict of versions that can change its units slightly, for a system's fingerprint.
     - `sample(text, random)`, which training then calls in place of `encode`.
+    - `all_vectors()`, the vector [V, D] of every unit, if units are ids whose vectors do not depend on their
+      neighbours. Decoding in 8 bits is a little faster with it.
     - `fixed_units = True` on the class, if where it cuts a text does not depend on the training text.
     """
 

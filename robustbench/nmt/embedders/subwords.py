@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from pydantic import Field
 from torch import Tensor, nn
@@ -52,6 +53,9 @@ class _Subwords(nn.Module):
 
     def forward(self, units: Tensor, mask: Tensor) -> Tensor:
         return self.embedding(units)
+
+    def all_vectors(self) -> Tensor:
+        return self.embedding(torch.arange(self.embedding.num_embeddings))
 
 
 class UnigramEmbedder(_Subwords):

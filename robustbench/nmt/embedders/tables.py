@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from pydantic import PositiveInt
 from torch import Tensor, nn
@@ -80,6 +81,9 @@ class _SpanTable(nn.Module):
     def forward(self, units: Tensor, mask: Tensor) -> Tensor:
         return self.embedding(units)
 
+    def all_vectors(self) -> Tensor:
+        return self.embedding(torch.arange(self.embedding.num_embeddings))
+
 
 class WordEmbedder(_SpanTable):
     """Words and punctuation marks, with ICU's segmenter for Chinese and Japanese."""
@@ -132,3 +136,6 @@ class ByteEmbedder(nn.Module):
 
     def forward(self, units: Tensor, mask: Tensor) -> Tensor:
         return self.embedding(units)
+
+    def all_vectors(self) -> Tensor:
+        return self.embedding(torch.arange(self.embedding.num_embeddings))

@@ -1,0 +1,137 @@
+"""Decodes a native model on a CPU with 8-bit matrix products, through CTranslate2.
+
+CTranslate2 reads a source as ids into a table of vectors. The `char` and `visual` embedders compute their vectors and
+have no such table. So PyTorch runs the embedder on a block of lines, and its vectors become the table for that block.
+"""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from robustbench.nmt.model import MOST_OUTPUT_PIECES, Model, pad
+from robustbench.nmt.search import Hypothesis
+from robustbench.nmt.transformer import sinusoids
+from robustbench.nmt.vocabulary import END, START, UNKNOWN
+
+_TABLE_POSITIONS = 100_000  # this bounds the memory that a block's table takes
+_BATCH_POSITIONS = 1_500  # for each thread, so that a batch stays in the processor's cache
+_BATCH_HYPOTHESES = 320
+_NEVER = -1e4  # the bias of the pieces that must not be output: padding, unknown and start
+
+
+def _set_linear(spec: Any, *layers: nn.Linear) -> None:
+    spec.weight = torch.cat([layer.weight for layer in layers])
+    spec.bias = torch.cat([layer.bias for layer in layers])
+
+
+def _set_norm(spec: Any, norm: nn.LayerNorm) -> None:
+    spec.gamma, spec.beta = norm.weight.detach(), norm.bias.detach()
+
+
+def _set_layer(spec: Any, layer: Any) -> None:
+    _set_linear(spec.self_attention.linear[0], layer.attention.query, layer.attention.key, layer.attention.value)
+    _set_linear(spec.self_attention.linear[1], layer.attention.output)
+    _set_norm(spec.self_attention.layer_norm, layer.around_attention.norm)
+    _set_linear(spec.ffn.linear_0, layer.feed_forward.expand)
+    _set_linear(spec.ffn.linear_1, layer.feed_forward.contract)
+    _set_norm(spec.ffn.layer_norm, layer.feed_forward.around.norm)
+    if hasattr(layer, "cross"):
+        _set_linear(spec.attention.linear[0], layer.cross.query)
+        _set_linear(spec.attention.linear[1], layer.cross.key, layer.cross.value)
+        _set_linear(spec.attention.linear[2], layer.cross.output)
+        _set_norm(spec.attention.layer_norm, layer.around_cross.norm)
+
+
+@torch.no_grad()
+def save_as_ctranslate2(model: Model, source_vectors: Tensor, folder: Path) -> None:
+    """Writes the Transformer with this table of source vectors. The name of each piece is its number."""
+    shape, target = model.config.transformer, model.decoder.embedding.weight.detach()
+    layers, pre_norm = (shape.encoder_layers, shape.decoder_layers), shape.norm == "pre"
+    spec = ctranslate2.specs.TransformerSpec.from_config(layers, shape.heads, pre_norm=pre_norm)
+    spec.encoder.embeddings[0].weight, spec.encoder.scale_embeddings = source_vectors, False
+    spec.decoder.embeddings.weight = spec.decoder.projection.weight = target
+    spec.decoder.projection.bias = torch.where(torch.arange(len(target)) < END, _NEVER, 0.0)
+    positions = max(model.config.decoding.max_source_length, MOST_OUTPUT_PIECES + 1)
+    for side in ("encoder", "decoder"):
+        ours, theirs = getattr(model, side), getattr(spec, side)
+        theirs.position_encodings.encodings = sinusoids(0, positions, target)
+        if pre_norm:
+            _set_norm(theirs.layer_norm, ours.norm)
+        for layer, layer_spec in zip(ours.layers, theirs.layer, strict=True):
+            _set_layer(layer_spec, layer)
+    spec.register_source_vocabulary(list(map(str, range(len(source_vectors)))))
+    spec.register_target_vocabulary(list(map(str, range(len(target)))))
+    spec.config.unk_token, spec.config.eos_token = str(UNKNOWN), str(END)
+    spec.config.bos_token = spec.config.decoder_start_token = str(START)
+    spec.validate()
+    spec.save(str(folder))
+
+
+def _groups(lengths: Sequence[int], most_positions: int, most_rows: int) -> Iterator[slice]:
+    """Cuts rows that come longest first into groups that have at most this many positions, with their padding."""
+    start = 0
+    while start < len(lengths):
+        size = max(1, min(most_rows, most_positions // lengths[start]))
+        yield slice(start, start + size)
+        start += size
+
+
+class QuantizedSearch:
+    """Finds the hypotheses of a block of lines, as the model's own search does."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def _translator(self, source_vectors: Tensor) -> ctranslate2.Translator:
+        with tempfile.TemporaryDirectory() as folder:
+            save_as_ctranslate2(self._model, source_vectors, Path(folder))
+            return ctranslate2.Translator(folder, compute_type="int8", intra_threads=torch.get_num_threads())
+
+    @cached_property
+    def _fixed_translator(self) -> ctranslate2.Translator | None:
+        """An embedder that only looks its units up has one table for all blocks."""
+        vectors = getattr(self._model.embedder, "all_vectors", None)
+        return self._translator(vectors()) if vectors else None
+
+    def _vectors(self, rows: Sequence[NDArray[Any]]) -> Tensor:
+        """The vectors of all the rows, one after another."""
+        parts = []
+        for group in _groups([len(row) for row in rows], _BATCH_POSITIONS, len(rows)):
+            units, mask = pad(rows[group], self._model.device)
+            parts.append(self._model.embedder(units, mask)[mask])
+        return torch.cat(parts)
+
+    def _decode(
+        self, translator: ctranslate2.Translator, ids: Sequence[NDArray[Any]], limits: Sequence[int], beam: int
+    ) -> Iterator[Hypothesis]:
+        positions = _BATCH_POSITIONS * torch.get_num_threads()
+        for batch in _groups([len(row) for row in ids], positions, _BATCH_HYPOTHESES // beam):
+            results = translator.translate_batch(
+                [list(map(str, row.tolist())) for row in ids[batch]],
+                beam_size=beam,
+                length_penalty=self._model.config.decoding.length_penalty,
+                max_input_length=0,
+                max_decoding_length=max(limits[batch]),
+            )
+            for result, limit in zip(results, limits[batch], strict=True):
+                pieces = list(map(int, result.hypotheses[0][:limit]))
+                yield Hypothesis(pieces, cut_off=len(pieces) == limit)
+
+    def __call__(self, rows: Sequence[NDArray[Any]], limits: Sequence[int], beam: int) -> list[Hypothesis]:
+        if self._fixed_translator is not None:
+            return list(self._decode(self._fixed_translator, rows, limits, beam))
+        found: list[Hypothesis] = []
+        lengths = [len(row) for row in rows]
+        for block in _groups(lengths, _TABLE_POSITIONS, len(rows)):
+            ends = np.cumsum(lengths[block])
+            ids = np.split(np.arange(ends[-1]), ends[:-1])
+            found += self._decode(self._translator(self._vectors(rows[block])), ids, limits[block], beam)
+        return found

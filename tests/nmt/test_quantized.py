@@ -1,0 +1,37 @@
+import pytest
+
+from robustbench.config.folders import SHIPPED_MODELS
+from robustbench.nmt import quantized
+from robustbench.nmt.folder import load_model
+from robustbench.nmt.model import output_limit
+from robustbench.nmt.quantized import QuantizedSearch
+
+
+@pytest.mark.parametrize("embedder", ["bpe", "word", "byte", "char", "charcnn", "visual"])
+@pytest.mark.parametrize("beam", [1, 4])
+def test_eight_bits_give_nearly_the_translations_of_float32(toy, embedder, beam):
+    model = load_model(toy.model(embedder))
+    pairs = zip(
+        model.translate(toy.sources, beam, QuantizedSearch(model)), model.translate(toy.sources, beam), strict=True
+    )
+    assert sum(ours == theirs for ours, theirs in pairs) >= 48
+
+
+def test_lines_keep_their_order_across_several_tables_of_vectors(toy, monkeypatch):
+    model = load_model(toy.model("char"))
+    lines = ["", *toy.sources[:12], " "]
+    expected = model.translate(lines, 1, QuantizedSearch(model))
+    monkeypatch.setattr(quantized, "_TABLE_POSITIONS", 100)
+    assert model.translate(lines, 1, QuantizedSearch(model)) == expected
+
+
+def test_each_line_has_its_own_length_limit(monkeypatch):
+    model = load_model(SHIPPED_MODELS / "de-en/bpe")
+    lines = ["Ich habe heute keine Zeit für dich.", "Wir gehen morgen mit den Kindern in die Stadt."]
+    monkeypatch.setattr(
+        "robustbench.nmt.model.output_limit", lambda text: 2 if text == lines[0] else output_limit(text)
+    )
+    limited, whole = model.translate(lines, 1, QuantizedSearch(model))
+    assert limited.cut_off
+    assert len(model.target_vocabulary.encode(limited.text)) == 2
+    assert not whole.cut_off
