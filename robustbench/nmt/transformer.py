@@ -203,7 +203,7 @@ class Decoder(nn.Module):
     ) -> Tensor:
         """The logits [B, K, vocabulary] that follow `pieces` [B, K].
 
-        `ancestry` [B, 1, K, (position + 1) * K] is the attention bias that hides other hypotheses' entries in the cache.
+        `ancestry` [B, 1, K, (position + 1) * K] is the attention bias that hides other hypotheses' cache entries.
         """
         states = self.embedding(pieces)
         states = states + sinusoids(position, 1, states)

@@ -46,7 +46,8 @@ class NativeSystem:
         self.chunk = 16_384 if self._hardware.device.type == "cuda" else 1024
         kind = f"model of {len(pairs)} source languages" if config.source_languages else "model"
         origin = f"shipped {kind}" if path.is_relative_to(folders.SHIPPED_MODELS) else f"{kind} in {path}"
-        self.description = f"the {origin} ({config.source.embedder} embedder, beam {self._beam}, {self._hardware.precision})"
+        details = f"{config.source.embedder} embedder, beam {self._beam}, {self._hardware.precision}"
+        self.description = f"the {origin} ({details})"
         self.training_data = training_data(path)
         self.fingerprint = {
             "adapter": f"native {_ADAPTER_VERSION}",
