@@ -58,7 +58,7 @@ class Invented:
             raise InputError(f"invented: threshold={threshold} must lie between 0 and 1.")
         self.threshold = default_threshold(test_set.pair) if threshold is None else threshold
         self._encoder = TokenEncoder(model, _DEPTH, test_set.device, test_set.precision)
-        self.signature = f"version:1|model:{self._encoder.identity}|threshold:{self.threshold}"
+        self.signature = f"version:1|{self._encoder.identity}|threshold:{self.threshold}"
         found = similarities(self._encoder, list(product(_ANCHORS, _ANCHORS.values())))
         related = [found.pop(pair).value for pair in _ANCHORS.items()]
         self._related, self._unrelated = fmean(related), fmean(each.value for each in found.values())

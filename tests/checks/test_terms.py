@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 
 from robustbench.checks.glossary import read_glossary
@@ -42,6 +43,7 @@ def test_terms_are_found_in_text_without_spaces(verdict, tmp_path):
         "invoice\tRechnung\n",
         "\ufeffsource;target\r\n\r\n invoice ; Rechnung \r\n",
         'Our terms\nde-DE,note,English\nRechnung,"no, never Faktura",invoice\n',
+        "Deutsch (Schweiz)|Englisch\nRechnung|invoice\n",
     ],
 )
 def test_a_glossary_is_read_however_it_was_saved(tmp_path, content):
@@ -49,9 +51,25 @@ def test_a_glossary_is_read_however_it_was_saved(tmp_path, content):
     assert read_glossary(tmp_path / "terms.csv", parse_pair("en-de"), "utf-8") == {"invoice": ["Rechnung"]}
 
 
+def test_a_glossary_is_read_from_a_workbook(tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in (["English", "German"], [], ["credit\ncard", "Kreditkarte"], ["Acme"]):
+        workbook.active.append(row)
+    workbook.save(tmp_path / "terms.xlsx")
+    glossary = read_glossary(tmp_path / "terms.xlsx", parse_pair("en-de"), "utf-8")
+    assert glossary == {"credit card": ["Kreditkarte"], "Acme": ["Acme"]}
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("en,de\n", "no terms"), ("a,b\n,c\n", "line 2"), ('a,"b\n', "line 1"), ("<?xml version", "not a table")],
+    [
+        ("en,de\n", "no terms"),
+        ("en,fr\ninvoice,facture\n", "does not name both languages"),
+        ("a,b\n,c\n", "line 2"),
+        ('a,"b\n', "line 1"),
+        ("<?xml version", "not a table"),
+        ('{\n  "invoice": "Rechnung"\n}', "not a table"),
+    ],
 )
 def test_a_wrong_glossary_is_refused(tmp_path, content, message):
     (tmp_path / "terms.csv").write_text(content)
