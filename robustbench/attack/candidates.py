@@ -40,7 +40,7 @@ def candidates_by_token(segment: str, noises: Sequence[Noise], seed: int, querie
     if not spans:
         return []
     found: dict[int, dict[int, Candidate]] = {}
-    # Enough for a search to spend a quarter of its queries on one token.
+    # Each noiser is drawn often enough for a search to spend a quarter of its queries on one token.
     for draw in range(min(max(queries // (4 * len(noises)), 4), 100)):
         # The noisers take turns at being first, since most tokens are tried with their first edit only.
         made = [(noise, noise.apply(segment, [1.0], seed + draw)[0].edits) for noise in noises]

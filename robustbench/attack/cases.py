@@ -34,6 +34,7 @@ class Case(Record):
     references: list[str] = Field(default_factory=list)
     edits: list[CaseEdit] = Field(default_factory=list)
     checks: list[str] = Field(default_factory=list)  # those that fail only with the noise
+    clean_checks: list[str] = Field(default_factory=list)  # those that fail without it
     clean_score: float | None = None
     score: float | None = None
     clean_output: str = ""

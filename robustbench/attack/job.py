@@ -62,6 +62,7 @@ def outcome_of(target: Target, index: int, trial: Trial) -> dict[str, object]:
     """The fields of a case that depend on the system."""
     return {
         "checks": list(trial.checks),
+        "clean_checks": target.judge.clean_failures[index],
         "clean_score": round(target.judge.clean_scores[index], 4),
         "score": round(trial.score, 4),
         "clean_output": target.judge.clean[index].text,

@@ -1,7 +1,7 @@
 """Decides whether a noisy source broke a translation: a check newly fails, or the score falls far enough."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from robustbench.checks.base import Check, Output
@@ -72,6 +72,13 @@ class Judge:
         verdicts = run_checks(self._checks, outputs)
         failed = [[label for label in verdicts if verdicts[label][place, 0]] for place in range(len(outputs))]
         return self._metric.score(statistics).tolist(), failed
+
+    def expect_at_least(self, segment: int, clean_score: float | None, clean_failures: Collection[str]) -> None:
+        """Takes an earlier clean result as the baseline of a segment, wherever it is better than the present one."""
+        self.clean_failures[segment] = [label for label in self.clean_failures[segment] if label in clean_failures]
+        if clean_score is not None:
+            best = max if self._metric.scale.higher_is_better else min
+            self.clean_scores[segment] = best(self.clean_scores[segment], clean_score)
 
     def trials(self, queries: Sequence[tuple[int, str]], translations: Mapping[str, Translation]) -> list[Trial]:
         """A query is a segment's index and a noisy form of its source."""

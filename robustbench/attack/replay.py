@@ -15,7 +15,7 @@ from robustbench.text.languages import parse_pair, stored_pair
 
 
 class Replay:
-    """The stored rule for what is broken applies, but for the parts of it that the request gives."""
+    """The search's rule for what is broken applies, unless the request gives another metric, drop or checks."""
 
     def __init__(self, folder: Path, request: Request, options: Options) -> None:
         kept = ("systems", "metrics", "checks", "lang", "device", "precision")
@@ -27,7 +27,8 @@ class Replay:
                 "--system, --metric, --drop, --check, --device, --precision and --dry-run."
             )
         folder = folder.parent if folder.is_file() else folder
-        stored = read_summary(folder).criteria
+        summary = read_summary(folder)
+        stored, self._metric_signature = summary.criteria, summary.metric_signature
         if request.lang and parse_pair(request.lang) != stored_pair(stored.lang):
             raise InputError(f"The cases in {folder} are for {stored.lang}, and --lang is {request.lang}.")
         if "py:" in stored.metric and not request.metrics:
@@ -53,6 +54,10 @@ class Replay:
         if self.target is None:
             return []
         self.target.start(progress=progress)
+        # A system must not pass by becoming as bad on the clean source as it was on the noisy one.
+        same_scale = not self.target.metric.consistency and self.target.metric.signature == self._metric_signature
+        for index, case in enumerate(self.cases):
+            self.target.judge.expect_at_least(index, case.clean_score if same_scale else None, case.clean_checks)
         trials = self.target.trials(list(enumerate(case.noisy for case in self.cases)), progress)
         if self.target.unanswered:
             raise RobustbenchError(

@@ -71,14 +71,16 @@ class Search:
     def _damage(self, edits: Edits) -> float:
         return self._trials[edits].drop
 
-    def _promise(self, part: Candidate | int) -> float:
+    def _mean_damage(self, part: Candidate | int) -> float:
+        """The mean damage that an edit or a token has done. One that is untried comes before all others."""
         return fmean(self._parts[part]) if part in self._parts else math.inf
 
     def _worst_break(self, tried: Iterable[Edits]) -> Edits | None:
         return max((each for each in tried if self._trials[each].broken), key=self._damage, default=None)
 
     def _find(self, size: int, queries: int) -> Steps[Edits | None]:
-        shrinking = sum(range(2, size + 1))  # the most queries that it can take
+        """Looks for `size` edits that break the segment. Some of the queries are kept for shrinking them."""
+        shrinking = sum(range(2, size + 1))  # the most queries that shrinking can take
         reserve = self._left - queries + min(shrinking, queries // 4)
         while (count := min(math.ceil(self._queries / _ROUNDS), self._left - reserve)) > 0:
             proposals = islice(self._proposals(size), _ATTEMPTS * count)
@@ -94,7 +96,7 @@ class Search:
         """Sets of new edits at first. Later, three in four are made from the most damaging sets so far."""
         ranked = sorted((each for each in self._trials if len(each) >= size), key=self._damage, reverse=True)
         parents = [each for each in ranked[:_PARENTS] if self._damage(each) > 0]
-        tokens = sorted(self._candidates, key=self._promise, reverse=True)
+        tokens = sorted(self._candidates, key=self._mean_damage, reverse=True)
         improving = parents and len(self._trials) >= _EXPLORING * self._queries
         while True:
             if not improving or self._draws.below(4) == 0:
@@ -102,15 +104,15 @@ class Search:
                 order = self._draws.shuffled(tokens) if len(self._uses) == len(tokens) else list(self._candidates)
                 yield [self._next_edit(token) for token in sorted(order, key=self._uses.__getitem__)[:size]]
                 continue
-            # A parent loses its least promising edit, or now and then another. It gets a new one or another parent's.
-            edits = sorted(self._favourite(parents), key=self._promise)[-size:]
-            del edits[edits.index(self._favourite(edits))]
+            # A parent loses its least damaging edit, or now and then another. It gets a new one or another parent's.
+            edits = sorted(self._pick_early(parents), key=self._mean_damage)[-size:]
+            del edits[edits.index(self._pick_early(edits))]
             if self._draws.below(3) == 0:
                 yield [*edits, self._draws.choice(self._draws.choice(parents))]
             else:
-                yield [*edits, self._next_edit(self._favourite(tokens))]
+                yield [*edits, self._next_edit(self._pick_early(tokens))]
 
-    def _favourite(self, items: Sequence[T]) -> T:
+    def _pick_early(self, items: Sequence[T]) -> T:
         """A random item, with the first ones the likeliest."""
         return items[int(len(items) * self._draws.uniform() ** 2)]
 

@@ -64,6 +64,14 @@ def test_a_replay_fails_the_same_system_and_passes_a_mended_one(found, cli):
     assert cli("break", "--replay", found.path, "--system", "py:replayed:steady").status == 0
 
 
+def test_a_replay_fails_a_system_that_is_now_just_as_bad_on_clean_text(source, write):
+    references = write("text.en", brittle(SOURCES))
+    found = robustbench.find_breaks(brittle, src=source, ref=references, protect="numbers", **PLAIN | {"queries": 90})
+    still_broken = robustbench.find_breaks(lambda lines: ["xyz"] * len(lines), replay=found.path).cases
+    assert {case["segment"]: case["checks"] for case in still_broken} == {1: [], 3: ["number"]}
+    assert still_broken[0]["clean_score"] == 100
+
+
 def test_a_replay_names_the_line_of_a_damaged_case(found):
     with (found.path / "cases.jsonl").open("a") as stream:
         stream.write('{"source": "nur eine Seite"}\n')
