@@ -1,0 +1,104 @@
+"""MkDocs hooks for `make docs`. They generate the reference from the code, and handle links that leave docs/.
+
+A page asks for generated text with a comment such as `<!-- generated: commands -->`. The text is never committed, so
+it cannot fall behind the code.
+"""
+
+import ast
+import inspect
+import logging
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import typer
+from mkdocs.structure.files import File, Files
+
+import robustbench
+from robustbench import plugins
+from robustbench.cli.main import app
+
+ROOT = Path(__file__).parents[1]
+# A link or a picture whose target is in the repository, but not in docs/.
+OUTSIDE_LINK = re.compile(r"(?P<picture>!?)\[(?P<text>[^\]]*)\]\(\.\./(?P<path>[^)#]*)[^)]*\)")
+
+log = logging.getLogger("mkdocs.hooks.manual")  # a warning on this logger fails a strict build
+
+
+def command_sections(command: Any, name: str, parent: Any = None) -> Iterator[str]:
+    """A section with the `--help` text of each command."""
+    context = command.make_context(name, [], parent=parent, resilient_parsing=True, terminal_width=105)
+    if hasattr(command, "commands"):
+        for child_name, child in command.commands.items():
+            yield from command_sections(child, child_name, context)
+    else:
+        yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```"
+
+
+def call_form(function: Any) -> str:
+    """The parameters with their defaults, one on each line."""
+    signature = inspect.signature(function)
+    parameters = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+    return f"{function.__name__}{inspect.Signature(parameters)}".replace(
+        ", ", ",\n" + " " * len(f"{function.__name__}(")
+    )
+
+
+def class_outline(cls: type) -> str:
+    """The source of a class with its comments, but without its private methods and the code of the others."""
+    lines = inspect.getsource(cls).splitlines()
+    definition = ast.parse("\n".join(lines)).body[0]
+    for method in reversed([node for node in ast.iter_child_nodes(definition) if isinstance(node, ast.FunctionDef)]):
+        first = method.body[0]
+        if method.name.startswith("_") and method.name not in ("__init__", "__call__"):
+            start = min(node.lineno for node in [method, *method.decorator_list])
+            del lines[start - 2 : method.end_lineno]  # with the blank line above it
+        elif ast.get_docstring(method):
+            del lines[first.end_lineno : method.end_lineno]
+        elif first.lineno > method.lineno:
+            lines[first.lineno - 1 : method.end_lineno] = ["        ..."]
+    return "\n".join(lines)
+
+
+def name_sections(module: ModuleType) -> Iterator[str]:
+    """A section for each public function and then each public class of a module."""
+    yield f"## The module {module.__name__}"
+    members = {name: getattr(module, name) for name in module.__all__}
+    for name, member in members.items():
+        if inspect.isfunction(member):
+            yield f"### {name}\n\n```python\n{call_form(member)}\n```\n\n{inspect.getdoc(member)}"
+    for name, member in members.items():
+        if inspect.isclass(member) and member.__name__ == name:
+            yield f"### {name}\n\n```python\n{class_outline(member)}\n```"
+
+
+def generated_text(subject: str) -> str:
+    sections = {
+        "commands": command_sections(typer.main.get_command(app), "robustbench"),
+        "robustbench": name_sections(robustbench),
+        "robustbench.plugins": name_sections(plugins),
+    }
+    return "\n\n".join(sections[subject])
+
+
+def link_in_site(link: re.Match[str]) -> str:
+    """The site has a copy of each picture. It has no other file of the repository, so it only gives their paths."""
+    path = link["path"]
+    if not (ROOT / path).exists():
+        log.warning("A page links to %s, which is not in the repository.", path)
+    if link["picture"]:
+        return f"![{link['text']}]({path})"
+    return f"`{path}`" if link["text"].strip("`") == path else f"{link['text']} (`{path}`)"
+
+
+def on_files(files: Files, config: Any) -> None:
+    links = [link for page in files.documentation_pages() for link in OUTSIDE_LINK.finditer(page.content_string)]
+    for path in {link["path"] for link in links if link["picture"]}:
+        files.append(File.generated(config, path, abs_src_path=str(ROOT / path)))
+
+
+def on_page_markdown(markdown: str, **_: Any) -> str:
+    markdown = OUTSIDE_LINK.sub(link_in_site, markdown)
+    return re.sub(r"<!-- generated: (\S+) -->", lambda marker: generated_text(marker[1]), markdown)
