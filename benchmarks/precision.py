@@ -6,9 +6,9 @@ from pathlib import Path
 
 import sacrebleu
 
-import robustbench
 from benchmarks.race import Outcome, Row, Work, test_set
 from robustbench.config.folders import SHIPPED_MODELS
+from robustbench.noisers.noise import Noise
 from robustbench.systems.base import SystemContext
 from robustbench.text.languages import parse_pair
 
@@ -16,9 +16,11 @@ from robustbench.text.languages import parse_pair
 def translate(name: str, precision: str, _: Path) -> Work:
     from robustbench.systems.native import NativeSystem
 
-    system = NativeSystem(SystemContext(parse_pair("de"), "cpu", precision), str(SHIPPED_MODELS / "de-en" / name))
+    pair = parse_pair("de")
+    system = NativeSystem(SystemContext(pair, "cpu", precision), str(SHIPPED_MODELS / "de-en" / name))
     clean = test_set("de").sources
-    noisy = robustbench.noise(clean, "swap", 0.5, lang="de")
+    noise = Noise.parse("swap", pair.source)
+    noisy = [noise.apply(line, [0.5], 0)[0].text for line in clean]
     return lambda: Outcome([[each.text for each in system.translate(lines)] for lines in (clean, noisy)])
 
 

@@ -31,14 +31,15 @@ def lexicon(language: str) -> Path:
     return data_folder() / "natural-noise" / f"{language}.natural"
 
 
-def _source_languages(config: Path) -> list[str]:
+def source_languages(model: Path) -> list[str]:
+    """The languages that a model reads, if it reads several."""
     try:
-        return list(json.loads(config.read_bytes())["source_languages"])
+        return list(json.loads((model / "config.json").read_bytes())["source_languages"])
     except (ValueError, KeyError, TypeError):  # one damaged model must not stop the runs of all the others
         return []
 
 
-def models(pair: str) -> dict[str, Path]:
+def models(pair: str, *, multilingual: bool = True) -> dict[str, Path]:
     """The model folders for a pair such as `de-en`, by name.
 
     The user's own models come before the shipped ones. Among either, a model for this pair alone comes before one
@@ -47,7 +48,8 @@ def models(pair: str) -> dict[str, Path]:
     source, _, target = pair.partition("-")
     configs = []
     for root in (SHIPPED_MODELS, models_folder()):
-        multilingual = sorted(root.glob(f"{SEVERAL_LANGUAGES}-{target}/[!.]*/config.json"))
-        configs += [path for path in multilingual if source in _source_languages(path)]
+        if multilingual:
+            candidates = sorted(root.glob(f"{SEVERAL_LANGUAGES}-{target}/[!.]*/config.json"))
+            configs += [path for path in candidates if source in source_languages(path.parent)]
         configs += sorted(root.glob(f"{pair}/[!.]*/config.json"))
     return {path.parent.name: path.parent for path in configs}

@@ -21,14 +21,14 @@ log = logging.getLogger(__name__)
 FolderFor = Callable[[Recipe], Path]  # where to put a teacher that has to be trained first
 
 
-def _find_model(name: str, pair: Pair) -> Path:
-    return folders.models(pair.codes).get(name) or Path(name).expanduser()
+def _find_model(name: str, pair: Pair, *, multilingual: bool) -> Path:
+    return folders.models(pair.codes, multilingual=multilingual).get(name) or Path(name).expanduser()
 
 
 def _teacher_recipe(student: Recipe, pair: Pair, folder_for: FolderFor | None) -> tuple[Path, Recipe | None]:
     """The teacher's folder and, if it has yet to be trained, a recipe with the student's data and size."""
     name = student.teacher.model
-    folder = _find_model(name, pair)
+    folder = _find_model(name, pair, multilingual=False)  # a teacher must have the student's Transformer
     if (folder / CONFIG).is_file():
         return folder, None
     if name not in registry.names("embedder"):
@@ -52,7 +52,7 @@ def training_order(
 ) -> list[tuple[Recipe, Path | None, Path]]:
     """What must be trained, in order, as (recipe, parent, folder): missing teachers, then the recipe itself."""
     if name := recipe.training.start_from:
-        parent = _find_model(name, pair)
+        parent = _find_model(name, pair, multilingual=True)
         if not (parent / CONFIG).is_file():
             raise InputError(f"training.start_from is '{name}', which is neither a {pair} model nor a model folder.")
         if parent.resolve() == folder.resolve():
