@@ -11,6 +11,7 @@ import pandas as pd
 from robustbench.errors import InputError
 from robustbench.formats.run_directory import RunDirectory
 from robustbench.formats.suite_index import SuiteDirectory
+from robustbench.noisers.own import is_noiser
 from robustbench.reports.build import build_report, notebook_html
 from robustbench.reports.remedies import remedy_frame
 from robustbench.reports.suite import build_suite_report, suite_notebook_html
@@ -63,7 +64,7 @@ def _part(kind: str, label: str | None, value: Any) -> str | Function:
     """A noiser, a metric or a defence as a request holds it."""
     if isinstance(value, str):
         return value if label is None else '{},label="{}"'.format(value, label.replace('"', '""'))
-    if not callable(value) and (kind != "noiser" or not hasattr(value, "version")):  # a noiser object has a version
+    if not callable(value) and not (kind == "noiser" and is_noiser(value)):
         raise InputError(f"A {kind} is a spec or a function, not {value!r}.")
     name = getattr(value, "__name__", type(value).__name__).strip("<>")
     return Function(value, name if label is None else label)

@@ -29,8 +29,9 @@ def translation_cache(system: LoadedSystem, pair: Pair) -> Cache | None:
 
 
 def _entry(result: Translation) -> dict[str, Any]:
-    # A result that failed is never stored, and the first release cannot read that key.
-    return {name: value for name, value in vars(result).items() if value is not None and name != "failed"}
+    # These two describe one attempt and not the translation, and the first release cannot read them.
+    left_out = ("failed", "retried")
+    return {name: value for name, value in vars(result).items() if value is not None and name not in left_out}
 
 
 def _store(cache: Cache | None, system: LoadedSystem, results: Mapping[str, Translation]) -> None:
