@@ -152,7 +152,10 @@ class ChatClient:
                 )
             elif reply.problem is not None and not self._server_works():
                 raise self._failure(f"it keeps giving {reply.problem}.")
-        result = Translation(reply.text, reply.cut_off, reply.refused, failed=reply.problem is not None)
+        retried = any(each.problem is not None and not each.cut_off for each in replies[:-1])
+        result = Translation(
+            reply.text, reply.cut_off, reply.refused, failed=reply.problem is not None, retried=retried
+        )
         if all(each.prompt_tokens is None for each in replies):
             return result
         return replace(

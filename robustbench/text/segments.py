@@ -13,6 +13,7 @@ class Translation:
     prompt_tokens: int | None = None  # as counted by a paid service
     completion_tokens: int | None = None
     failed: bool = False  # the system gave no answer, so the next run asks again
+    retried: bool = False  # the first reply was empty or an error, so the line was asked for again
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+import robustbench
 from robustbench.noisers.noise import Noise
 from robustbench.text.languages import Language
 
@@ -67,6 +68,12 @@ def test_a_function_gives_the_same_noise_by_name_and_as_an_object():
     assert as_object.apply(line, [0.5, 1], 0) == [half, whole]
     assert set() < set(half.edits) < set(whole.edits)
     assert as_object.label == "tail"
+
+
+def test_a_run_takes_a_noiser_object_that_has_no_version(no_report):
+    stutter = importlib.import_module("my_noise").Stutter(GERMAN)
+    result = robustbench.run(list, stutter, p=1, limit=1, metric="chrf")
+    assert (result.path / "sources/Stutter.p1.0.seed0.txt").read_text("utf-8").startswith("D-Der B-Bus")
 
 
 def test_its_docstring_explains_it():

@@ -209,6 +209,12 @@ def test_a_blank_on_every_fourth_call_is_asked_for_again(server, system, caplog,
     assert caplog.text.count("asked for again") == 1
 
 
+def test_a_run_counts_the_lines_that_were_asked_for_again(cli, server, no_report):
+    server.answer = lambda line, count: completion(line.upper() if count % 4 else None)
+    done = cli("run", "--system", f"{server.spec},concurrency=1,version=1", "--noise", "none", "--limit", 7)
+    assert "llm had to be asked again for 2 lines" in done.err
+
+
 @pytest.mark.parametrize(
     ("source", "content", "expected"),
     [
