@@ -27,6 +27,7 @@ class Outputs:
         self.clean: list[str] = []  # the text of each clean segment's translation
         # What the lines took of a server, whether in this run or when they were cached.
         self.usage = Counter(dict.fromkeys(["requests", *_USAGE], 0)) if remote else None
+        self.retried = 0  # lines of this run whose first reply was empty or an error
         self._blocks: Spool[list[Translation]] = Spool()
 
     def add(self, block: Block, translated: Mapping[str, Translation]) -> None:
@@ -36,6 +37,7 @@ class Outputs:
         if self.usage is not None:
             sent = [translation for line, translation in translated.items() if line.strip()]
             self.usage["requests"] += len(sent)
+            self.retried += sum(each.retried for each in sent)
             self.usage.update({name: sum(getattr(each, name) or 0 for each in sent) for name in _USAGE})
 
     def blocks(self) -> Iterator[list[Translation]]:
@@ -108,4 +110,8 @@ def translate_all(
                 _note_failure(plan, failures, label, error)
             else:
                 outputs[label].add(block, translated)
+    for label in working():
+        if count := outputs[label].retried:
+            lines = "1 line" if count == 1 else f"{count:,} lines"
+            log.warning("%s had to be asked again for %s, after an empty reply or an error.", label, lines)
     return {label: outputs[label] for label in working()}, failures
