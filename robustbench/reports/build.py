@@ -6,7 +6,14 @@ from pathlib import Path
 from robustbench.formats import files
 from robustbench.formats.run_directory import RunDirectory
 from robustbench.reports import method
-from robustbench.reports.content import failure_figure_name, metric_tables, opening, report_content, subject
+from robustbench.reports.content import (
+    defence_tables,
+    failure_figure_name,
+    metric_tables,
+    opening,
+    report_content,
+    subject,
+)
 from robustbench.reports.costs import Costs
 from robustbench.reports.diagnosis import diagnosis_tables
 from robustbench.reports.exports import latex_text, markdown_text, write_tables
@@ -14,6 +21,7 @@ from robustbench.reports.failure_rates import FailureRates
 from robustbench.reports.figures import Figure, figure_name, metric_figures, write_charts
 from robustbench.reports.page_data import page_data
 from robustbench.reports.pages import render_html
+from robustbench.reports.remedies import remedy_sentences
 from robustbench.reports.scores import Scores
 from robustbench.reports.summary import other_warnings, warnings_beside
 from robustbench.reports.tables import highest_level_tables
@@ -48,6 +56,8 @@ def _write_exports(directory: RunDirectory, scores: Scores) -> None:
         for name, found in metric_tables(directory, scores, metric).items()
     }
     tables["diagnosis"] = diagnosis_tables(directory, scores, scores.configuration.levels[-1:])
+    for metric in scores.configuration.metrics:
+        tables |= {table.name: [table] for table in defence_tables(directory, metric)}
     if scores.rates:
         rates = FailureRates(scores.rates)
         by_noise = [table for check in rates.failing for table in rates.noise_tables(check)]
@@ -92,6 +102,7 @@ def notebook_html(directory: RunDirectory) -> str:
         opening(scores, metric)
         | {
             "warnings": warnings_beside(scores, metric),
+            "remedies": remedy_sentences(directory, metric),
             "figure": f"{names[metric.label]}.svg" if names else None,
             "tables": highest_level_tables(scores, metric),
         }

@@ -1,7 +1,7 @@
 """All that a run's report says, as JSON, so that the HTML and the PDF say the same."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from robustbench.formats.run_directory import REAL, MetricRecord, RunDirectory
@@ -14,6 +14,7 @@ from robustbench.reports.figures import figure_name, overview_columns, views_of
 from robustbench.reports.findings import findings
 from robustbench.reports.heatmap import heat_map
 from robustbench.reports.level_tables import delta_tables, seed_tables
+from robustbench.reports.remedies import remedy_tables
 from robustbench.reports.scores import Scores
 from robustbench.reports.summary import mean_definition, other_warnings, summary
 from robustbench.reports.tables import Table
@@ -68,6 +69,10 @@ def metric_tables(directory: RunDirectory, scores: Scores, metric: MetricRecord)
         "deltas": [table for noise in noises for table in delta_tables(scores, metric, noise)],
         "kinds": Costs(scores, metric).kind_tables(),
     }
+
+
+def defence_tables(directory: RunDirectory, metric: MetricRecord) -> list[Table]:
+    return [replace(table, name=f"{table.name}.{metric.slug}") for table in remedy_tables(directory, metric)]
 
 
 def subject(scores: Scores) -> str:
@@ -139,7 +144,8 @@ def report_content(directory: RunDirectory, scores: Scores, images: dict[str, by
         | {
             "label": metric.label,
             "decimals": metric.decimals,
-            "summary": summary(scores, metric),
+            "summary": summary(directory, scores, metric),
+            "remedy_tables": _plain(defence_tables(directory, metric)),
             "heat_image": f"{figure_name(metric, 'heatmap')}.svg" if len(configuration.grid) > 1 else None,
             "figures": {view: f"{figure_name(metric, view)}.svg" for view in views_of(scores, metric)},
             "tables": {name: _plain(found) for name, found in metric_tables(directory, scores, metric).items()},

@@ -6,7 +6,6 @@ from typing import Any
 
 from robustbench.formats.run_directory import ANY_CHECK, CLEAN, REAL, RunDirectory
 from robustbench.reports.charts import Chart
-from robustbench.reports.costs import kind_name
 from robustbench.reports.figures import Figure
 from robustbench.reports.scores import Scores
 from robustbench.reports.terms import TERMS
@@ -17,9 +16,7 @@ def _explored_noises(scores: Scores) -> list[dict[str, Any]]:
     """In the order of each segment's `levels` in explorer.json."""
     configuration = scores.configuration
     explanations = {noise.label: noise.explanation for noise in configuration.noises} | {REAL: TERMS["real"]}
-    for kind in configuration.real_kinds:
-        explanations[kind.label] = f"Only one kind of the real edits: {kind_name(kind)}."
-    has_levels = {noise: p is not None for noise, p in configuration.full_grid if noise != CLEAN}
+    has_levels = {noise: p is not None for noise, p in configuration.grid if noise != CLEAN}
     return [
         {"label": noise, "explanation": explanations[noise], "has_levels": levelled}
         for noise, levelled in has_levels.items()

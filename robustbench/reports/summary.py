@@ -3,11 +3,12 @@
 from dataclasses import asdict
 from typing import Any
 
-from robustbench.formats.run_directory import OVERALL, MetricRecord, Notice, level_text
+from robustbench.formats.run_directory import OVERALL, MetricRecord, Notice, RunDirectory, level_text
 from robustbench.reports.costs import Costs
 from robustbench.reports.failure_rates import FailureRates, failure_sentences
 from robustbench.reports.figures import figure_name
 from robustbench.reports.findings import cost_sentences, verdict_sentences
+from robustbench.reports.remedies import remedy_sentences
 from robustbench.reports.scores import Scores
 from robustbench.reports.terms import TERMS, metric_definition
 from robustbench.reports.wording import listed
@@ -57,7 +58,7 @@ def _definitions(scores: Scores, metric: MetricRecord) -> str:
     return " ".join(sentences)
 
 
-def summary(scores: Scores, metric: MetricRecord) -> dict[str, Any]:
+def summary(directory: RunDirectory, scores: Scores, metric: MetricRecord) -> dict[str, Any]:
     """The summary in one metric, as the templates need it."""
     chart = Costs(scores, metric).chart() if scores.main_noises else None
     shown = {name for name, _ in chart.groups} if chart else set()
@@ -75,6 +76,6 @@ def summary(scores: Scores, metric: MetricRecord) -> dict[str, Any]:
         ],
         "failures": failure_sentences(scores),
         "failure_tables": [asdict(table) for table in tables],
-        "remedies": [],
+        "remedies": remedy_sentences(directory, metric),
         "definitions": _definitions(scores, metric),
     }

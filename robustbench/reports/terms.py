@@ -14,6 +14,7 @@ TERMS = {
     "half": "The half point is the noise level at which half of the clean score is lost.",
     "difference": "The difference is one system's score minus another's, at the same noise level.",
     "recovered": "Recovered is the share of the baseline's loss under noise that the system wins back.",
+    "defence": "A defence is a step that cleans the source before the system reads it.",
     "interval": "Brackets hold 95% confidence intervals, from resampling the segments.",
     "p-value": (
         "A p-value is the chance of so large a difference if the systems were equally good. It is corrected for the "

@@ -89,6 +89,12 @@
   (any.tables + report.failures.tests).map(numbers).join()
 }
 
+#if report.metrics.first().remedy_tables.len() > 0 {
+  heading[Remedies]
+  note(report.terms.defence)
+  for metric in report.metrics { metric.remedy_tables.map(numbers).join() }
+}
+
 #for metric in report.metrics {
   heading("Statistics: " + metric.name)
   note(report.notes.statistics)
