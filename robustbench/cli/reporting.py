@@ -18,7 +18,9 @@ def report_run(directory: "RunDirectory", *, examples: bool = True) -> None:
     from robustbench.reports.failure_rates import FailureRates
     from robustbench.reports.findings import findings
     from robustbench.reports.method import usage_lines
+    from robustbench.reports.remedies import remedy_sentences, remedy_tables
     from robustbench.reports.scores import Scores
+    from robustbench.reports.summary import warnings_beside
     from robustbench.reports.tables import highest_level_tables, recovery_tables
 
     scores = Scores.read(directory)
@@ -29,17 +31,21 @@ def report_run(directory: "RunDirectory", *, examples: bool = True) -> None:
     for metric in configuration.metrics:
         for table in highest_level_tables(scores, metric) + recovery_tables(scores, metric, levels):
             terminal.report_table(table)
-    summary_tables = Costs(scores, configuration.metrics[0]).kind_tables()
+    main_metric = configuration.metrics[0]
+    summary_tables = Costs(scores, main_metric).kind_tables()
     if scores.rates:
         summary_tables += FailureRates(scores.rates).summary_tables()
-    for table in summary_tables:
+    for table in summary_tables + remedy_tables(directory, main_metric):
         terminal.report_table(table)
     if configuration.effective:
         terminal.result("\nFindings (a score under noise is the mean over the noise levels):")
     else:
         terminal.result("\nFindings:")
-    for sentence in [*findings(scores, configuration.metrics[0])[0], *usage_lines(scores.run)]:
+    warnings = [f"Warning: {text}" for text in warnings_beside(scores, main_metric)]
+    for sentence in [*findings(scores, main_metric)[0], *warnings, *usage_lines(scores.run)]:
         terminal.result(f"- {sentence}")
+    if remedies := remedy_sentences(directory, main_metric):
+        terminal.result("\n- ".join(["\nThe best remedy:", *remedies]))
     terminal.report_paths(page)
 
 
