@@ -16,7 +16,12 @@ ANY_CHECK = "any"  # the label under which an output counts if it failed at leas
 # A noiser that changes a smaller share of the tokens at p = 1 says nothing about robustness.
 LEAST_SHARE = 0.05
 # A warning with one of these phrases does not change how a result must be read.
-_MINOR_WARNINGS = ("met a length limit", "is blank on line", "say nothing about robustness")
+_MINOR_WARNINGS = (
+    "met a length limit",
+    "source is blank on line",
+    "only the other references are used",
+    "say nothing about robustness",
+)
 
 
 def slug(label: str) -> str:
