@@ -23,24 +23,17 @@ def augment(
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Write a noised copy of a parallel corpus, to train your own system on."""
-    from robustbench.training import augmentation
+    from robustbench.noisers.levels import parse_level
+    from robustbench.noisers.noise import Noise
+    from robustbench.text.languages import parse_pair
+    from robustbench.training.augmentation import CorpusFiles, write_noised_copy
 
+    pair, level = parse_pair(lang), parse_level(p)
+    chosen = Noise.parse(noise, pair.source, protect or ())
     with terminal.progress_bars() as progress:
-        result = augmentation.augment(
-            noise,
-            lang=lang,
-            src=src,
-            ref=ref,
-            p=p,
-            out=out,
-            seed=seed,
-            protect=protect,
-            encoding=encoding,
-            progress=progress,
-        )
-    terminal.result(
-        f"The noise changed {result.noised_share:.1%} of the tokens, in {result.changed_lines:,} of {result.lines:,} lines."
-    )
+        result = write_noised_copy(chosen, level, seed, CorpusFiles(pair, src, ref, encoding), out, progress)
+    lines = f"{result.changed_lines:,} of {result.lines:,} lines"
+    terminal.result(f"The noise changed {result.noised_share:.1%} of the tokens, in {lines}.")
     terminal.result(f"Source:    {result.source}\nReference: {result.reference}")
     for warning in result.warnings:
         terminal.say(f"Warning: {warning}")

@@ -80,6 +80,8 @@ def remedy_sentences(directory: RunDirectory, metric: MetricRecord) -> list[str]
     remedies = read_remedies(directory)
     if remedies is None:
         return []
+    if not remedies.rankings:
+        return remedies.notes
     method = (
         f"The choice was made on the first {remedies.choosing_segments:,} segments. "
         f"The scores and their 95% confidence intervals come from the other {remedies.reporting_segments:,}."

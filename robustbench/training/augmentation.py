@@ -23,6 +23,14 @@ _BATCH_LINES = 2000
 
 
 @dataclass(frozen=True)
+class CorpusFiles:
+    pair: Pair
+    source: Path
+    reference: Path
+    encoding: str
+
+
+@dataclass(frozen=True)
 class AugmentResult:
     """A noised copy of a parallel corpus."""
 
@@ -65,15 +73,11 @@ def _free_paths(out: Path, pair: Pair) -> tuple[Path, Path]:
     return source, reference
 
 
-def _write_noised_copy(
-    noise: Noise,
-    p: float,
-    seed: int,
-    pairs: Iterator[tuple[str, str]],
-    paths: tuple[Path, Path],
-    progress: Progress,
+def write_noised_copy(
+    noise: Noise, p: float, seed: int, corpus: CorpusFiles, out: Path, progress: Progress = no_progress
 ) -> AugmentResult:
     """Holds one batch of lines in memory at a time. The files appear only if all the lines were written."""
+    paths, pairs = _free_paths(out, corpus.pair), _aligned_lines(corpus.source, corpus.reference, corpus.encoding)
     lines = changed_lines = tokens = changed_tokens = too_long = 0
     with files.growing_files() as append:
         while batch := list(itertools.islice(pairs, _BATCH_LINES)):
@@ -112,7 +116,6 @@ def augment(
     seed: int = 0,
     protect: str | Iterable[str] | None = None,
     encoding: str = "utf-8",
-    progress: Progress = no_progress,
 ) -> AugmentResult:
     """Writes a copy of a parallel corpus with noise in its source, as two files in the folder `out`.
 
@@ -125,5 +128,4 @@ def augment(
         chosen = Noise.parse(noise, pair.source, kinds)
     else:
         chosen = Noise.of(noise, pair.source, protect=kinds)
-    paths = _free_paths(Path(out), pair)
-    return _write_noised_copy(chosen, level, seed, _aligned_lines(Path(src), Path(ref), encoding), paths, progress)
+    return write_noised_copy(chosen, level, seed, CorpusFiles(pair, Path(src), Path(ref), encoding), Path(out))

@@ -106,7 +106,7 @@ class _Opener:
                 try:
                     step = self.step(Spec(name))
                 except UnavailableError as error:
-                    log.info("The defence %s is left out: %s", name, error)
+                    log.info("%s It is left out of the ranking.", error)
                     continue
                 if step not in self._unsuitable:
                     chains.append((step,))

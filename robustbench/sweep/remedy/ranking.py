@@ -140,6 +140,9 @@ def rank_defences(plan: Plan, candidates: Candidates, progress: Progress) -> Non
     to_report = {chain: reporting.behind(chain) for chain in [(), *candidates.chains]}
     rankings, notes = [], list(candidates.notes)
     for system in [each.label for each in run.configuration.systems]:
+        if system in run.unranked:
+            notes.append(f"No defences were tried for {system}, because it {run.unranked[system]}.")
+            continue
         trials = Trials(plan, system, [choosing, reporting], conditions, progress)
         trials.translate([*to_choose_from.values(), *to_report.values()], "each defence")
         chosen = _best_chain(trials, metric, choosing, to_choose_from)

@@ -9,6 +9,7 @@ from robustbench.text.languages import Language
 
 _RUN = regex.compile(r"([\p{Letter}--\p{Han}])\1{2,}", regex.IGNORECASE | regex.V1)
 _MEANT = regex.compile(r"[IVXLCDM]+|[ivx]+|(?i:(.)\1+)|.*\d.*")  # Roman numerals, words like www, and codes
+_GERMAN_COMPOUND = regex.compile(r"\w{2,}([eflmnprst])(?<!\1\1)\1\1(?!\1)\w{2,}")  # as in Sauerstoffflasche
 _VERY_COMMON = 1000  # occurrences per million words
 _MOST_RUNS = 4  # in one word. Each run doubles the number of spellings to compare
 
@@ -27,13 +28,14 @@ class Squeeze:
         runs = len(_RUN.findall(word))
         if runs > _MOST_RUNS or _MEANT.fullmatch(word):
             return word
+        if self._language.base == "de" and _GERMAN_COMPOUND.fullmatch(word):
+            return word
         spellings = []
         for lengths in itertools.product((1, 2), repeat=runs):
             spelling = word
             for run, length in zip(reversed(list(_RUN.finditer(word))), lengths, strict=True):
                 spelling = spelling[: run.start() + length] + spelling[run.end() :]
             spellings.append(spelling)
-        # The word itself is a candidate too, because German writes "Schifffahrt".
         best = max([*spellings, word], key=self._frequencies.per_million)
         may_be_acronym = word.isupper() and len(word) <= 4  # IEEE is one, and NOOO is not
         return word if may_be_acronym and self._frequencies.per_million(best) < _VERY_COMMON else best
@@ -41,6 +43,8 @@ class Squeeze:
     def __call__(self, text: str) -> str:
         if not _RUN.search(text):
             return text
+        if not self._language.spaced:  # a run would be cut into several words. Latin letters may belong to a URL
+            return _RUN.sub(lambda run: run[0] if run[1].isascii() else run[1], text)
         line = Line(text, self._language)
         for index in line.free_words():
             line.parts[index] = self._squeezed(line.parts[index])

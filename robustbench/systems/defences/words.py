@@ -1,5 +1,6 @@
 """What a defence takes for a word, and which parts of a line it must leave alone."""
 
+from functools import cached_property
 from importlib import metadata
 
 import regex
@@ -64,7 +65,13 @@ class WordFrequencies:
         # The lists for Chinese, Japanese and Korean hold other units than the words that a line is cut into.
         self.available = language.spaced and language.base in wordfreq.available_languages().keys() - {"ko"}
         self.basis = f"wordfreq {metadata.version('wordfreq')}"
-        self._shares: dict[str, float] = wordfreq.get_frequency_dict(language.base) if self.available else {}
+        self._code = language.base
+
+    @cached_property
+    def _shares(self) -> dict[str, float]:
+        import wordfreq
+
+        return wordfreq.get_frequency_dict(self._code) if self.available else {}
 
     def per_million(self, word: str) -> float:
         """How often the word occurs in a million words. It is 0 if the word is not listed."""
