@@ -19,6 +19,7 @@ class SystemSummary:
     area: Mapping[str, Estimate]
     delta: Mapping[str, Estimate]
     retention: Mapping[str, Estimate]
+    segments: Mapping[str, int]  # a check may apply to only a few segments
 
     @classmethod
     def of(cls, curves: Curves) -> "SystemSummary":
@@ -27,6 +28,7 @@ class SystemSummary:
             areas,
             {noise: area - curves.clean for noise, area in areas.items()},
             {noise: curves.retention(area) for noise, area in areas.items()},
+            {noise: curves.segments(noise) for noise in areas},
         )
 
 
@@ -56,6 +58,7 @@ def compare_systems(summaries: Mapping[str, SystemSummary], metric: MetricRecord
     for system, versus in itertools.combinations(summaries, 2):
         for noise, quantity, difference in _differences(summaries[system], summaries[versus], metric):
             low, high = difference.interval()
+            tested = min(segments, summaries[system].segments[noise], summaries[versus].segments[noise])
             found.append(
                 Comparison(
                     metric=metric.label,
@@ -67,7 +70,7 @@ def compare_systems(summaries: Mapping[str, SystemSummary], metric: MetricRecord
                     difference=difference.value,
                     low=low,
                     high=high,
-                    p_value=p_value(difference, segments),
+                    p_value=p_value(difference, tested),
                     p_holm=1,
                 )
             )

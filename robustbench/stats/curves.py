@@ -70,6 +70,10 @@ class Curves:
             return self.at(noise, None)
         return mean([self.at(noise, p) for p in self.configuration.levels])
 
+    def segments(self, noise: str) -> int:
+        """How many segments the scores under a noise rest on."""
+        return self.configuration.dataset.segments
+
     def retention(self, score: Estimate) -> Estimate:
         """The score as a share of the clean score. It is NaN if ratios have no meaning or that is near 0."""
         if not self.metric.ratios or near_zero(self.clean.value, self.metric):

@@ -1,9 +1,10 @@
-"""How often one system's outputs fail one check, over a run's grid."""
+"""How often one system's outputs fail one check, in each condition of a run."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, Condition, Configuration, MetricRecord, RunDirectory
 from robustbench.stats.arrays import Floats
@@ -27,6 +28,7 @@ class FailureRates(Curves):
     """Curves whose score is the percentage of failures among the outputs that the check applies to."""
 
     totals: Mapping[Condition, tuple[int, int]]  # the failed and the checked outputs
+    checked_segments: Mapping[str, int]  # for each noise, the segments with at least one checked output
 
     @classmethod
     def estimate(
@@ -38,7 +40,13 @@ class FailureRates(Curves):
             for each in bootstrap.estimates(_percentage, list(statistics.values()))
         ]
         totals = {condition: (int(rows[:, 0].sum()), int(rows[:, 1].sum())) for condition, rows in statistics.items()}
-        return cls(configuration, metric, dict(zip(statistics, estimates, strict=True)), totals)
+        checked: dict[str, NDArray[np.bool_]] = {}
+        for condition, rows in statistics.items():
+            checked[condition.noise] = (rows[:, 1] > 0) | checked.get(condition.noise, False)
+        if configuration.effective:
+            checked[OVERALL] = np.any([checked[each.label] for each in configuration.effective], axis=0)
+        segments = {noise: int(applies.sum()) for noise, applies in checked.items()}
+        return cls(configuration, metric, dict(zip(statistics, estimates, strict=True)), totals, segments)
 
     @classmethod
     def read(cls, directory: RunDirectory, system: str, metric: MetricRecord, bootstrap: Bootstrap) -> "FailureRates":
@@ -59,6 +67,9 @@ class FailureRates(Curves):
         if noise in (CLEAN, REAL):
             return self.at(noise, None)
         return _mean_of_known([self.at(noise, p) for p in self.configuration.levels])
+
+    def segments(self, noise: str) -> int:
+        return self.checked_segments[noise]
 
     def counts(self, noise: str, p: float | None = None) -> tuple[int, int]:
         """The failed and the checked outputs under a noise, at one level or else at all, summed over the seeds."""

@@ -62,6 +62,15 @@ def test_no_difference_gives_one_and_three_segments_prove_nothing():
     assert p_value(difference([5.0] * 3), 3) == 0.25
 
 
+def test_a_check_that_applies_to_one_segment_proves_nothing(write, no_report):
+    source = write("a.de", ["Das ist <b>gut</b>.", *(f"Satz {letter} ohne Tags." for letter in "abcdefghijklmnopqrst")])
+    systems = {"keeps": list, "drops": lambda lines: [line.replace("<b>", "") for line in lines]}
+    result = robustbench.run(systems, "case", src=source, lang="de", p=1, metric="chrf", protect="markup")
+    tests = pd.read_csv(result.path / "check_tests.csv").query("metric == 'markup'")
+    assert set(tests.difference) == {-100}
+    assert set(tests.p_value) == {1}
+
+
 @pytest.mark.parametrize("tests", [1, 51, 400])
 def test_a_corrected_test_can_still_reject(tests):
     least = p_value(difference([1.0, 2.0] * 20, resamples_for(tests)), 40)
