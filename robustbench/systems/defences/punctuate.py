@@ -9,7 +9,7 @@ _FULL_STOPS = {"Hans": "。", "Hant": "。", "Jpan": "。", "Deva": "।", "Beng
 _SCRIPTS_WITH_POINT = {"Latn", "Cyrl", "Grek", "Geor", "Arab", "Hebr", "Kore"}
 _FEWEST_WORDS = 3  # a shorter line is more often a title or a label than a sentence
 _GAP_REPAIRS = (
-    (regex.compile(r"([!?！？,，。])[!?！？]+(?<=[!?！？]{2})|([,，。])\2+"), r"\1\2"),
+    (regex.compile(r"([!?！？])[!?！？]+|([,，。])\2+"), r"\1\2"),
     (regex.compile(r"(?<!\.)\.\.(?!\.)|\.{4,}"), "..."),
     (regex.compile(r"  +"), " "),
     (regex.compile(r"^ ([,.])( |$)"), r"\1\2"),
