@@ -1,4 +1,4 @@
-"""A `swap` sweep of t5-small on 100 segments, as whole commands: ours also corrupts, scores and reports."""
+"""Times a `swap` sweep of t5-small on 100 segments. Unlike the script, ours also adds the noise, scores and reports."""
 
 import os
 import shutil
@@ -22,7 +22,7 @@ def _sweep(system: str, out: Path, *flags: str) -> None:
 
 
 def _outputs(folder: Path) -> Outcome:
-    """The clean condition comes first."""
+    """The outputs of all conditions, with the clean one first."""
     return Outcome([line for path in sorted(folder.glob("*.txt")) for line in read_lines(path)])
 
 
@@ -34,7 +34,8 @@ def prepare(folder: Path) -> None:
 
 
 def ours(options: str, prepared: Path) -> Work:
-    shutil.copytree(prepared / "cache", os.environ["ROBUSTBENCH_CACHE"])  # the converted model, and no translation
+    # This cache has the converted model, but none of its translations.
+    shutil.copytree(prepared / "cache", os.environ["ROBUSTBENCH_CACHE"])
 
     def work() -> Outcome:
         _sweep(f"hf:{MODEL}{options}", Path("run"))
@@ -53,7 +54,7 @@ def script(prepared: Path) -> Work:
     return work
 
 
-def _cost(ours: list[str], theirs: list[str]) -> str:
+def _compare_bleu(ours: list[str], theirs: list[str]) -> str:
     references = test_set("en-de").references[0][:SEGMENTS]
 
     def bleu(lines: list[str]) -> list[float]:
@@ -67,5 +68,5 @@ def _cost(ours: list[str], theirs: list[str]) -> str:
 
 ROWS = [
     Row("A `swap` sweep of t5-small", "a script, batches of 32", partial(ours, ",beam=1"), script, same_lines),
-    Row("The same with `engine=ct2`, 8 bits", "the same script", partial(ours, ",engine=ct2"), script, _cost),
+    Row("The same with `engine=ct2`, 8 bits", "the same script", partial(ours, ",engine=ct2"), script, _compare_bleu),
 ]

@@ -1,4 +1,7 @@
-"""The peer of a sweep: translates each file in batches of 32, into a file of the same name in the working folder."""
+"""The plain script with which a sweep is compared.
+
+It translates each file in batches of 32, and writes a file of the same name in the working folder.
+"""
 
 import sys
 from pathlib import Path

@@ -5,14 +5,14 @@ from robustbench.sweep.plan import Plan
 from robustbench.sweep.workers import forecast
 
 
-def _expected_seconds(plan: Plan, label: str, work: forecast.Workload) -> float | None:
+def _expected_seconds(plan: Plan, label: str, work: dict[str, forecast.Workload]) -> float | None:
     """None if the system cannot be timed from here."""
-    if not work.lines:
+    if not work[label].lines:
         return 0
     if not forecast.can_probe(plan, label):
         return None
     try:
-        return forecast.probe(label, plan.systems[label].loaded, work)
+        return forecast.expected_seconds(plan, label, work)
     except Exception as error:  # a function or a plug-in may raise anything
         terminal.say(f"Warning: {label} failed on a few lines, so it could not be timed. {error}")
         return None
@@ -39,7 +39,7 @@ def show_plan(plan: Plan) -> None:
         f"of which {distinct:,} differ."
     )
     work = forecast.count_work(plan)
-    seconds = {label: _expected_seconds(plan, label, each) for label, each in work.items()}
+    seconds = {label: _expected_seconds(plan, label, work) for label in work}
     rows = {label: _cells(distinct, each, seconds[label]) for label, each in work.items()}
     columns = ["cached", "to translate", "requests", "tokens in", "tokens out", "expected time"]
     columns = [name for name in columns if any(name in cells for cells in rows.values())]

@@ -22,7 +22,7 @@ from robustbench.sweep.resolve.notices import planning_notices
 from robustbench.sweep.resolve.selection import DEFAULT_LEVELS
 from robustbench.sweep.resolve.systems import PlannedSystem, choose_systems, open_systems
 from robustbench.sweep.sources import Sources
-from robustbench.sweep.workers.executors import Executor, choose_executor
+from robustbench.sweep.workers.executors import Executor, choose_executor, spare_cores
 from robustbench.sweep.workers.translating import translation_cache
 from robustbench.systems.base import SystemContext
 from robustbench.text.languages import Pair, in_words
@@ -42,7 +42,8 @@ class Plan:
     systems: Mapping[str, PlannedSystem]  # these three by label
     metrics: Mapping[str, PlannedMetric]
     checks: Mapping[str, Check]
-    executor: Executor | None  # None if there are no workers
+    executor: Executor | None  # None if no workers were asked for and there is at most one GPU
+    spare_cores: Executor | None  # otherwise, the workers that native models on a CPU get if they have enough to do
     defences: Candidates | None = None  # None if no defences are to be ranked
 
     @property
@@ -136,4 +137,6 @@ def make_plan(request: Request) -> Plan:
     identity.check_free(directory, run)
     _announce(run, pair)
     defences = plan_defences(request.defences, configuration, corpus, pair.source, directory, handed_over)
-    return Plan(run, directory, pair, corpus, sources, systems, metrics, checks, executor, defences)
+    wants_cores = executor is None and any(system.uses_spare_cores for system in systems.values())
+    cores = spare_cores(request) if wants_cores else None
+    return Plan(run, directory, pair, corpus, sources, systems, metrics, checks, executor, cores, defences)

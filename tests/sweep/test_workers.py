@@ -64,9 +64,13 @@ def test_whole_chunks_go_to_the_shard_with_the_least_text():
 def test_workers_give_a_local_runs_results_and_redo_nothing_after_one_is_stopped(
     cli, toy, write, monkeypatch, executor
 ):
+    # These short lines in 151 conditions are three chunks or more, so some worker reaches its second.
+    text = ["--lang", "de", "--src", write("a.de", toy.sources), "--ref", write("a.en", toy.targets), "--seeds", 5]
+
     def sweep(out, *flags):
         monkeypatch.setenv("ROBUSTBENCH_CACHE", str(Path(f"{out}.cache").resolve()))
-        done = cli(*SWEEP, "--system", f"py:engine:translate,version=1,model:{toy.model('bpe')}", "--out", out, *flags)
+        systems = f"py:engine:translate,version=1,model:{toy.model('bpe')}"
+        done = cli(*SWEEP, "--system", systems, *text, "--check", "none", "--out", out, *flags)
         assert done.status == 0, done.err
         return done.err, Path(out, "run.json").read_bytes()
 
@@ -89,6 +93,30 @@ def test_a_shard_that_keeps_failing_is_reported_and_the_rest_is_scored(cli):
     assert "in 2 tries" in done.err
     assert "no licence" in done.err
     assert ",good,swap," in Path("run/scores.csv").read_text()
+
+
+@pytest.mark.parametrize("workers_fail", [False, True])
+def test_native_models_use_spare_cores_only_for_enough_lines(cli, toy, monkeypatch, workers_fail):
+    started = []
+
+    def run(executor, tasks, tick):
+        started.append(len(tasks))
+        for task in [] if workers_fail else tasks:
+            task("cpu")
+        return [""] * len(tasks)
+
+    monkeypatch.setattr("robustbench.sweep.workers.executors.default_workers", lambda: 4)
+    monkeypatch.setattr("robustbench.sweep.workers.executors.Local.run", run)
+    monkeypatch.setattr("robustbench.sweep.workers.cores._FEWEST_LINES", 10)
+    model = toy.model("bpe")
+    flags = [*SWEEP, "--system", f"model:{model},model:{model},beam=2", "--check", "none", "--p", 1]
+    assert cli(*flags, "--limit", 1).status == 0
+    assert cli(*flags, "--limit", 3, "--workers", 1).status == 0
+    assert started == []
+    done = cli(*flags, "--limit", 6)  # 3 new segments in 4 conditions, for 2 systems
+    assert done.status == 0
+    assert started == [2]
+    assert ("A worker did not finish" in done.err) == workers_fail
 
 
 SUITE = """

@@ -48,6 +48,12 @@ class PlannedSystem:
     context: SystemContext
     on_workers: bool
 
+    @property
+    def uses_spare_cores(self) -> bool:
+        spec = self.choice.spec
+        is_native = spec is not None and locate(spec, self.context.pair)[0] == "model"
+        return is_native and (self.loaded.fingerprint or {}).get("device") == "cpu"
+
     def _model(self) -> str | None:
         """The hub name or folder that the user gave. For a name such as `bpe`, the one it means, such as de-en/bpe."""
         spec = self.choice.spec

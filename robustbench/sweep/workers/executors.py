@@ -2,7 +2,6 @@
 
 import logging
 import os
-import pickle
 import shutil
 import signal
 import subprocess
@@ -23,6 +22,7 @@ from robustbench.config.specs import Spec, build, parse_specs
 from robustbench.errors import InputError, RobustbenchError, require, unknown
 from robustbench.sweep.request import Request
 from robustbench.sweep.workers import worker
+from robustbench.sweep.workers.cores import available_cores, default_workers
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ class Local:
 
     def run(self, tasks: Sequence[Task], tick: Tick) -> list[str]:
         """Returns the end of each task's messages."""
-        cores = int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
+        cores = available_cores()
         environment = os.environ | {"OMP_NUM_THREADS": str(max(1, cores // min(self.count, len(tasks))))}
         environment["PYTHONPATH"] = os.pathsep.join(sys.path)
         with ExitStack() as stack:
@@ -77,14 +77,15 @@ class Local:
             while waiting or running:
                 for slot in [slot for slot in range(self.count) if slot not in running][: len(waiting)]:
                     task, output = waiting.pop(0)
-                    command = [sys.executable, "-m", worker.__name__, self._devices[slot % len(self._devices)]]
+                    device = self._devices[slot % len(self._devices)]
+                    command = [sys.executable, "-P", "-m", worker.__name__, device]
                     running[slot] = process = subprocess.Popen(
                         command, stdin=subprocess.PIPE, stdout=output, stderr=output, env=environment
                     )
                     stack.callback(process.communicate)  # which closes its input, and so ends it
                     assert process.stdin is not None
                     with suppress(BrokenPipeError):  # it has died, and its log says why
-                        process.stdin.write(pickle.dumps(task))
+                        process.stdin.write(worker.message_for(task))
                         process.stdin.flush()
                 time.sleep(0.2)
                 running = {slot: process for slot, process in running.items() if process.poll() is None}
@@ -189,7 +190,15 @@ def choose_executor(request: Request, has_models: bool = True) -> Executor | Non
     if spec == Spec("local") and count is None and not has_models:
         return None
     executor = build(_EXECUTORS[spec.name], spec, Workers(count, request.device))
-    return None if isinstance(executor, Local) and executor.count == 1 else executor
+    return executor if executor.on_other_machines or executor.count > 1 else None
+
+
+def spare_cores(request: Request) -> Local | None:
+    """The workers that native models on a CPU may use. None if the request says how many workers there are to be."""
+    count = default_workers()
+    if request.workers is not None or count == 1:
+        return None
+    return Local(Workers(count, "cpu"), retries=0)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from robustbench.config.progress import no_progress
 from robustbench.sweep.cache import Cache
 from robustbench.sweep.plan import Plan
+from robustbench.sweep.workers import cores
 from robustbench.sweep.workers.translating import translate_lines, untranslated
 from robustbench.systems.loaded import LoadedSystem
 
@@ -85,7 +86,7 @@ def _timed_calls(label: str, system: LoadedSystem, work: Workload, cache: Cache 
         start += size
 
 
-def probe(label: str, system: LoadedSystem, work: Workload, cache: Cache | None = None, negligible: float = 0) -> float:
+def _probe(label: str, system: LoadedSystem, work: Workload, cache: Cache | None, negligible: float) -> float:
     """Times the system on a few lines, and returns the seconds that all its work is expected to take.
 
     Larger calls are more efficient, so the estimate falls as they grow. The probe ends once it is under `negligible`.
@@ -104,6 +105,19 @@ def probe(label: str, system: LoadedSystem, work: Workload, cache: Cache | None 
             break
         last_characters, last_seconds = characters, seconds
     return expected
+
+
+def expected_seconds(
+    plan: Plan, label: str, work: Mapping[str, Workload], cache: Cache | None = None, negligible: float = 0
+) -> float:
+    """The time that one system will add to the run, from a probe whose translations go into `cache`."""
+    system = plan.systems[label]
+    if plan.spare_cores and system.uses_spare_cores:
+        lines = sum(each.lines for name, each in work.items() if plan.systems[name].uses_spare_cores)
+        if (workers := cores.workers_for(lines, plan.spare_cores.count)) > 1:
+            with cores.one_thread():
+                return _probe(label, system.loaded, work[label], cache, negligible * workers) / workers
+    return _probe(label, system.loaded, work[label], cache, negligible)
 
 
 def duration_in_words(seconds: float) -> str:

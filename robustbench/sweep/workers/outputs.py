@@ -74,7 +74,7 @@ def _probe_large_work(
             cache = None if is_model else plan.cache(label)
             negligible = forecast.LONG_RUN_SECONDS / len(plan.systems)
             try:
-                notice.expect(label, forecast.probe(label, system.loaded, work[label], cache, negligible))
+                notice.expect(label, forecast.expected_seconds(plan, label, work, cache, negligible))
             except Exception as error:
                 _note_failure(plan, failures, label, error)
     notice.give_if_due()
@@ -100,8 +100,7 @@ def translate_all(
 
     for block in plan.sources.blocks():
         block_progress = block.within(len(plan.corpus.sources), progress)
-        if plan.executor:
-            failures |= translate_on_workers(plan, plan.executor, working(), block.lines, block_progress)
+        failures |= translate_on_workers(plan, working(), block.lines, block_progress)
         for label in working():
             system, timing = plan.systems[label].loaded, partial(notice.observe, label)
             try:

@@ -1,19 +1,25 @@
 """Divides the lines of a sweep among workers. A worker's part is a shard, and its results go into the cache."""
 
+import logging
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from robustbench.config.progress import Progress, no_progress
 from robustbench.config.specs import Spec
 from robustbench.errors import RobustbenchError
 from robustbench.sweep.cache import Cache, digest
 from robustbench.sweep.plan import Plan
-from robustbench.sweep.workers.executors import Executor, run_tasks
+from robustbench.sweep.workers.cores import workers_for
+from robustbench.sweep.workers.executors import Executor, Task, run_tasks
 from robustbench.sweep.workers.translating import translate_lines, untranslated
 from robustbench.systems.base import SystemContext
 from robustbench.systems.lookup import open_system
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -43,41 +49,101 @@ class Shard:
         translate_lines(self.label, system, self.lines, self.cache, no_progress)
 
 
+@dataclass(frozen=True)
+class ShardGroup:
+    """Shards of several systems for a single worker, which then has to start only once."""
+
+    shards: Sequence[Shard]
+
+    @property
+    def name(self) -> str:
+        return " and ".join(shard.name for shard in self.shards)
+
+    def done(self) -> bool:
+        return all(shard.done() for shard in self.shards)
+
+    def __call__(self, device: str) -> None:
+        for shard in self.shards:
+            shard(device)
+
+
+def _characters(lines: Iterable[str]) -> int:
+    return sum(len(line) + 1 for line in lines)
+
+
+def _balance(items: Iterable[T], size: Callable[[T], int], count: int) -> list[list[T]]:
+    """Divides the items into at most `count` groups. Each item goes to the group that is the smallest so far."""
+    groups: list[list[T]] = [[] for _ in range(count)]
+    sizes = [0] * count
+    for item in items:
+        smallest = sizes.index(min(sizes))
+        groups[smallest].append(item)
+        sizes[smallest] += size(item)
+    return [group for group in groups if group]
+
+
 def split_into_shards(lines: Sequence[str], chunk: int | None, workers: int) -> list[list[str]]:
-    """Gives each chunk to the shard with the least text. Chunks stay whole, so the batches are those of one process."""
+    """Chunks stay whole, so that the batches are the same as in a single process."""
     size = chunk or max(1, math.ceil(len(lines) / workers))
-    shards: list[list[str]] = [[] for _ in range(workers)]
-    characters = [0] * workers
-    for start in range(0, len(lines), size):
-        part, smallest = lines[start : start + size], characters.index(min(characters))
-        shards[smallest] += part
-        characters[smallest] += sum(len(line) + 1 for line in part)
-    return [shard for shard in shards if shard]
+    chunks = (lines[start : start + size] for start in range(0, len(lines), size))
+    return [[line for each in group for line in each] for group in _balance(chunks, _characters, workers)]
 
 
-def translate_on_workers(
-    plan: Plan, executor: Executor, labels: Iterable[str], lines: Sequence[str], progress: Progress
+def _shards(plan: Plan, pending: Mapping[str, Sequence[str]], workers: int) -> list[Shard]:
+    """`pending` has the lines of each system, by its label."""
+    shards = []
+    for label, lines in pending.items():
+        system = plan.systems[label]
+        spec, fingerprint = system.choice.spec, system.loaded.fingerprint
+        assert spec is not None and fingerprint is not None  # only such systems run on workers
+        for number, part in enumerate(split_into_shards(lines, system.loaded.chunk, workers)):
+            shards.append(Shard(label, number, spec, system.context, fingerprint, plan.cache(label), part))
+    return shards
+
+
+def _run(
+    plan: Plan, executor: Executor, tasks: Sequence[Task], shards: Sequence[Shard], progress: Progress
 ) -> dict[str, RobustbenchError]:
-    """Fills the cache for those of the named systems that run on workers. Returns the error of each that failed."""
-    shards, chunks = [], 0
-    for label in labels:
-        system, cache = plan.systems[label], plan.cache(label)
-        spec, loaded = system.choice.spec, system.loaded
-        if not system.on_workers or spec is None:
-            continue
-        pending = untranslated(cache, loaded, lines)
-        for number, part in enumerate(split_into_shards(pending, loaded.chunk, executor.count)):
-            shards.append(Shard(label, number, spec, system.context, loaded.fingerprint or {}, cache, part))
-            chunks += math.ceil(len(part) / (loaded.chunk or len(part)))
+    """Runs the tasks, which consist of these shards. Returns the error of each task that failed, by its name."""
+    sizes = [(len(shard.lines), plan.systems[shard.label].loaded.chunk) for shard in shards]
+    chunks = sum(math.ceil(lines / (chunk or lines)) for lines, chunk in sizes)
 
     def stored_chunks() -> int:
         return sum(len(cache.files()) for cache in {shard.cache for shard in shards})
 
-    before = stored_chunks()
+    before, title = stored_chunks(), f"Translating on {min(executor.count, len(tasks))} workers"
 
     def tick() -> None:
         done = min(chunks, stored_chunks() - before)
-        progress(f"Translating on {executor.count} workers", done, chunks, f"{done:,} of {chunks:,} chunks")
+        progress(title, done, chunks, f"{done:,} of {chunks:,} chunks")
 
-    failed = {task.name: error for task, error in run_tasks(executor, shards, tick)}
-    return {shard.label: failed[shard.name] for shard in shards if shard.name in failed}
+    return {task.name: error for task, error in run_tasks(executor, tasks, tick)}
+
+
+def _use_spare_cores(plan: Plan, executor: Executor, pending: Mapping[str, Sequence[str]], progress: Progress) -> None:
+    workers = workers_for(sum(map(len, pending.values())), executor.count)
+    if workers == 1:
+        return
+    shards = _shards(plan, pending, workers)
+    groups = [ShardGroup(group) for group in _balance(shards, lambda shard: _characters(shard.lines), workers)]
+    # Nobody asked for these workers, so the run must not fail with them, for example when memory runs out.
+    if _run(plan, executor, groups, shards, progress):
+        log.info("A worker did not finish, so this process translates its lines. --workers 1 starts no workers.")
+
+
+def translate_on_workers(
+    plan: Plan, labels: Sequence[str], lines: Sequence[str], progress: Progress
+) -> dict[str, RobustbenchError]:
+    """Fills the cache for those of the named systems that run on workers. Returns the error of each that failed."""
+
+    def pending(chosen: Iterable[str]) -> dict[str, list[str]]:
+        return {label: untranslated(plan.cache(label), plan.systems[label].loaded, lines) for label in chosen}
+
+    if plan.spare_cores:
+        chosen = [label for label in labels if plan.systems[label].uses_spare_cores]
+        _use_spare_cores(plan, plan.spare_cores, pending(chosen), progress)
+    if plan.executor is None:
+        return {}
+    shards = _shards(plan, pending(label for label in labels if plan.systems[label].on_workers), plan.executor.count)
+    errors = _run(plan, plan.executor, shards, shards, progress)
+    return {shard.label: errors[shard.name] for shard in shards if shard.name in errors}

@@ -22,12 +22,17 @@ def carry_out(task: Callable[[str], None], device: str) -> None:
         sys.exit(str(error))
 
 
+def message_for(task: Callable[[str], None]) -> bytes:
+    """The task is pickled twice. The worker then reads it all before its slow imports, and the sender need not wait."""
+    return pickle.dumps(pickle.dumps(task))
+
+
 def _end_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
     os.kill(os.getpid(), signal.SIGTERM)
 
 
 if __name__ == "__main__":
-    given = pickle.load(sys.stdin.buffer)
+    given = pickle.loads(pickle.load(sys.stdin.buffer))
     threading.Thread(target=_end_with_parent, daemon=True).start()
     carry_out(given, sys.argv[1])
