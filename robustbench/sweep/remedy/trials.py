@@ -91,9 +91,8 @@ class Trials:
         def report(task: str, done: float, total: float | None, status: str) -> None:
             self._progress(f"Trying {what} with {system}", done, total, status)
 
-        if plan.executor:
-            for error in translate_on_workers(plan, plan.executor, [system], lines, report).values():
-                raise error
+        for error in translate_on_workers(plan, [system], lines, report).values():
+            raise error
         self._translations |= translate_lines(system, plan.systems[system].loaded, lines, plan.cache(system), report)
 
     def statistics(self, metric: str, texts: Texts) -> tuple[Floats, Floats]:
