@@ -15,7 +15,8 @@ from robustbench.sweep.cache import Cache
 from robustbench.sweep.request import Request
 from robustbench.sweep.resolve.metrics import choose_metrics, plan_metric
 from robustbench.sweep.resolve.systems import choose_systems, open_systems
-from robustbench.sweep.workers.translating import batching_order, translate_lines, translation_cache
+from robustbench.sweep.sources import batching_order
+from robustbench.sweep.workers.translating import translate_lines, translation_cache
 from robustbench.systems.base import SystemContext
 from robustbench.text.languages import stored_pair
 from robustbench.text.segments import Translation

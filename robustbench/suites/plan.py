@@ -18,8 +18,8 @@ from robustbench.suites.experiments import Experiment, SuiteSystem, comma_separa
 from robustbench.suites.prerequisites import find_missing
 from robustbench.suites.training import PlannedModel, model_folder
 from robustbench.sweep.cache import digest
-from robustbench.sweep.plan import DEFAULT_LEVELS
 from robustbench.sweep.request import Request
+from robustbench.sweep.resolve.selection import DEFAULT_LEVELS
 from robustbench.text.languages import Pair, parse_language, parse_pair
 from robustbench.training.recipe import budget, resolve_recipe
 

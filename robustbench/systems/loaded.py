@@ -51,6 +51,17 @@ class LoadedSystem:
         return self._is_local and self.fingerprint is not None
 
     @property
+    def uses_spare_cores(self) -> bool:
+        """Whether a large sweep should start workers for it without being asked."""
+        on_cpu = (self.fingerprint or {}).get("device", "cpu") == "cpu"
+        return self.capabilities.prefers_workers and self.runs_in_workers and on_cpu
+
+    @property
+    def precision(self) -> str | None:
+        """The number format that it really computes in, if its fingerprint says so."""
+        return (self.fingerprint or {}).get("precision")
+
+    @property
     def may_probe(self) -> bool:
         """Whether a dry run may time it. A plug-in with no declaration and no fingerprint may be a paid service."""
         return self._is_local and (self._declared is not None or self.adapter.fingerprint is not None)

@@ -26,7 +26,7 @@ _ADAPTER_VERSION = 1
 class NativeSystem:
     """A robustbench model, by its name or as model:FOLDER."""
 
-    capabilities = Capabilities(shows_input=True, uses_device=True)
+    capabilities = Capabilities(shows_input=True, uses_device=True, prefers_workers=True)
 
     def __init__(
         self, context: SystemContext, folder: str, *, beam: Annotated[int, Field(ge=1, le=64)] | None = None
