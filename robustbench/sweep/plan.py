@@ -19,15 +19,12 @@ from robustbench.sweep.resolve import identity, selection
 from robustbench.sweep.resolve.conditions import Grid, find_real_kinds, make_sources
 from robustbench.sweep.resolve.metrics import PlannedMetric, check_records, choose_metrics, plan_metric
 from robustbench.sweep.resolve.notices import planning_notices
-from robustbench.sweep.resolve.selection import DEFAULT_LEVELS
 from robustbench.sweep.resolve.systems import PlannedSystem, choose_systems, open_systems
 from robustbench.sweep.sources import Sources
 from robustbench.sweep.workers.executors import Executor, choose_executor, spare_cores
 from robustbench.sweep.workers.translating import translation_cache
 from robustbench.systems.base import SystemContext
 from robustbench.text.languages import Pair, in_words
-
-__all__ = ["DEFAULT_LEVELS", "Plan", "make_plan"]
 
 log = logging.getLogger(__name__)
 
@@ -137,6 +134,6 @@ def make_plan(request: Request) -> Plan:
     identity.check_free(directory, run)
     _announce(run, pair)
     defences = plan_defences(request.defences, configuration, corpus, pair.source, directory, handed_over)
-    wants_cores = executor is None and any(system.uses_spare_cores for system in systems.values())
+    wants_cores = executor is None and any(system.loaded.uses_spare_cores for system in systems.values())
     cores = spare_cores(request) if wants_cores else None
     return Plan(run, directory, pair, corpus, sources, systems, metrics, checks, executor, cores, defences)

@@ -114,6 +114,15 @@ def test_a_stored_run_keeps_its_precision_when_auto_comes_to_mean_another(adapte
     assert [precision for precision, _ in adapter.calls] == ["float32", "int8"]
 
 
+def test_a_run_that_lacks_a_failed_system_keeps_its_precision_too(adapter, tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        run({"mine": lambda lines: 1 / 0, "other": "adapter"})
+    (stored,) = (tmp_path / "results").iterdir()
+    adapter.auto = "int8"
+    assert run({"mine": list, "other": "adapter"}).path.resolve() == stored
+    assert [precision for precision, _ in adapter.calls] == ["float32"]
+
+
 def test_a_run_with_a_named_precision_is_not_taken_for_one_with_auto(adapter):
     adapter.auto = "int8"
     assert run(precision="float32").path != run().path

@@ -6,7 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from robustbench.sweep.request import Request
+from robustbench.sweep.resolve.systems import choose_systems, open_systems
 from robustbench.sweep.workers.shards import split_into_shards
+from robustbench.systems.base import SystemContext
+from robustbench.text.languages import parse_pair
 
 on_slurm = pytest.mark.skipif("ROBUSTBENCH_TEST_SLURM" not in os.environ, reason="run it under tools/slurm.sh")
 either = pytest.mark.parametrize("executor", ["local", pytest.param("slurm,minutes=5,memory=1", marks=on_slurm)])
@@ -117,6 +121,18 @@ def test_native_models_use_spare_cores_only_for_enough_lines(cli, toy, monkeypat
     assert done.status == 0
     assert started == [2]
     assert ("A worker did not finish" in done.err) == workers_fail
+
+
+@pytest.mark.parametrize(("device", "precision"), [("cpu", "int8"), ("cuda", "float32")])
+def test_workers_are_told_the_precision_that_the_run_records(monkeypatch, device, precision):
+    monkeypatch.setattr("robustbench.config.devices._has_fast_int8", lambda: True)
+    pair = parse_pair("de")
+    choices = choose_systems(Request(systems=[(None, "bpe")]), pair)
+    system = open_systems(choices, SystemContext(pair), device, [])["bpe"]
+    assert system.context.precision == precision
+    assert system.record().fingerprint["precision"] == precision
+    assert system.record().fingerprint["device"] == device
+    assert ("ctranslate2" in system.record().fingerprint) == (precision == "int8")
 
 
 SUITE = """

@@ -62,12 +62,15 @@ def directory_for(request: Request, run: Run, pair: Pair) -> RunDirectory:
 
 def outline(text_sha256: str, labels: Sequence[Sequence[str]], levels: Sequence[float], seeds: Sequence[int]) -> str:
     """What is known of a run before its systems are loaded. `labels` are those of its systems, noises and metrics."""
-    return digest([text_sha256, labels, levels, seeds])
+    return digest([text_sha256, [sorted(each) for each in labels], levels, seeds])
 
 
-def _outline_of(configuration: Configuration) -> str:
-    labels = [[each.label for each in getattr(configuration, part)] for part in _PARTS]
-    return outline(configuration.dataset.sha256, labels, configuration.levels, configuration.seeds)
+def _outline_of(run: Run) -> str:
+    stored = run.configuration
+    systems, noises, metrics = (
+        [each.label for each in part] for part in (stored.systems, stored.noises, stored.metrics)
+    )
+    return outline(stored.dataset.sha256, [[*systems, *run.failed], noises, metrics], stored.levels, stored.seeds)
 
 
 def _readable_runs(paths: Sequence[Path]) -> Iterator[Run]:
@@ -90,11 +93,7 @@ def resumed_systems(request: Request, dataset: str, pair: Pair, planned_outline:
         runs = list(_readable_runs([request.out]))
     else:
         paths = sorted(request.results.glob(f"{glob.escape(_folder_prefix(dataset, pair))}*"))
-        runs = [
-            run
-            for run in _readable_runs(paths)
-            if _asked_for_auto(run) and _outline_of(run.configuration) == planned_outline
-        ]
+        runs = [run for run in _readable_runs(paths) if _asked_for_auto(run) and _outline_of(run) == planned_outline]
     return [system for run in runs for system in run.configuration.systems]
 
 

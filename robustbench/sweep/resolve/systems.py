@@ -48,12 +48,6 @@ class PlannedSystem:
     context: SystemContext
     on_workers: bool
 
-    @property
-    def uses_spare_cores(self) -> bool:
-        spec = self.choice.spec
-        is_native = spec is not None and locate(spec, self.context.pair)[0] == "model"
-        return is_native and (self.loaded.fingerprint or {}).get("device") == "cpu"
-
     def _model(self) -> str | None:
         """The hub name or folder that the user gave. For a name such as `bpe`, the one it means, such as de-en/bpe."""
         spec = self.choice.spec
@@ -99,21 +93,33 @@ def choose_systems(request: Request, pair: Pair) -> list[SystemChoice]:
     return choices
 
 
+def _open_for_workers(spec: Spec, context: SystemContext, worker_device: str) -> tuple[LoadedSystem, SystemContext]:
+    """Opens a system on the CPU, because a cluster's login node has no GPU. Also returns the context for its workers.
+
+    The workers are told the precision, because `auto` could mean another one on their hardware.
+    """
+    loaded = open_system(spec, replace(context, device="cpu"))
+    if not loaded.runs_in_workers or not loaded.capabilities.uses_device or loaded.precision not in ("int8", "float32"):
+        return loaded, context
+    if loaded.precision == "int8" and worker_device != "cpu":  # only a CPU decodes in int8
+        loaded = open_system(spec, replace(context, device="cpu", precision="float32"))
+    return loaded, replace(context, precision=loaded.precision or context.precision)
+
+
 def _open(choice: SystemChoice, context: SystemContext, worker_device: str | None) -> PlannedSystem:
     if not isinstance(choice.system, Spec):
         return PlannedSystem(choice, open_function(choice.system), context, on_workers=False)
     if worker_device is not None:
-        # In this process it stays on the CPU, because a cluster's login node has no GPU.
-        loaded = open_system(choice.system, replace(context, device="cpu"))
+        loaded, worker_context = _open_for_workers(choice.system, context, worker_device)
         if loaded.runs_in_workers:
-            return PlannedSystem(choice, loaded.on_device(worker_device), context, on_workers=True)
+            return PlannedSystem(choice, loaded.on_device(worker_device), worker_context, on_workers=True)
     return PlannedSystem(choice, open_system(choice.system, context), context, on_workers=False)
 
 
 def _with_stored_precision(system: PlannedSystem, stored: SystemRecord, worker_device: str | None) -> PlannedSystem:
     """The system as a stored run had it, if the two differ only because `auto` now chooses another precision."""
     precision = (stored.fingerprint or {}).get("precision")
-    if precision is None or precision == (system.loaded.fingerprint or {}).get("precision"):
+    if precision is None or precision == system.loaded.precision:
         return system
     try:
         reopened = _open(system.choice, replace(system.context, precision=precision), worker_device)

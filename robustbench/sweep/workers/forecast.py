@@ -112,8 +112,8 @@ def expected_seconds(
 ) -> float:
     """The time that one system will add to the run, from a probe whose translations go into `cache`."""
     system = plan.systems[label]
-    if plan.spare_cores and system.uses_spare_cores:
-        lines = sum(each.lines for name, each in work.items() if plan.systems[name].uses_spare_cores)
+    if plan.spare_cores and system.loaded.uses_spare_cores:
+        lines = sum(each.lines for name, each in work.items() if plan.systems[name].loaded.uses_spare_cores)
         if (workers := cores.workers_for(lines, plan.spare_cores.count)) > 1:
             with cores.one_thread():
                 return _probe(label, system.loaded, work[label], cache, negligible * workers) / workers

@@ -140,7 +140,7 @@ def translate_on_workers(
         return {label: untranslated(plan.cache(label), plan.systems[label].loaded, lines) for label in chosen}
 
     if plan.spare_cores:
-        chosen = [label for label in labels if plan.systems[label].uses_spare_cores]
+        chosen = [label for label in labels if plan.systems[label].loaded.uses_spare_cores]
         _use_spare_cores(plan, plan.spare_cores, pending(chosen), progress)
     if plan.executor is None:
         return {}

@@ -8,13 +8,10 @@ from robustbench.config import folders
 from robustbench.config.progress import Progress
 from robustbench.errors import RobustbenchError
 from robustbench.sweep.cache import Cache
-from robustbench.sweep.sources import batching_order
 from robustbench.systems.base import UnfinishedError
 from robustbench.systems.loaded import LoadedSystem
 from robustbench.text.languages import Pair
 from robustbench.text.segments import Translation
-
-__all__ = ["Timing", "batching_order", "translate_lines", "translation_cache", "untranslated"]
 
 Timing = Callable[[int, float], None]  # is told that so many characters took so many seconds
 
