@@ -24,9 +24,9 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL]
 SAMPLE = catalogue.load("sample", parse_pair("de"))
 # These commands need a download, a server, a cluster or a plug-in, so only their flags are checked.
 NEEDS_MORE = re.compile(r"t5-small|openai:|slurm|vowels|data get|--dataset|results/|\.\./|TRAIN|--lang (ru|ar)")
-NUMBER = re.compile(r"[−+]?\d+(?:\.\d+)?")
-# Processors round differently, which changes a few translations and moves a score a little.
-SCORE_TOLERANCE = 1.5
+NUMBER = re.compile(r"[−+]?\d+(?:\.\d+)?%?")
+# The default precision depends on the processor. That changes a few translations, and moves the scores a little.
+SCORE_TOLERANCE, PER_CENT_TOLERANCE = 1.5, 3
 
 
 def read(name):
@@ -71,13 +71,18 @@ def words_of(line):
 
 
 def numbers_of(line):
-    return [float(number.replace("−", "-")) for number in NUMBER.findall(line)]
+    return [float(number.replace("−", "-").rstrip("%")) for number in NUMBER.findall(line)]
+
+
+def roughly_the_numbers_of(line):
+    tolerances = [PER_CENT_TOLERANCE if "%" in number else SCORE_TOLERANCE for number in NUMBER.findall(line)]
+    return [pytest.approx(value, abs=most) for value, most in zip(numbers_of(line), tolerances, strict=True)]
 
 
 def assert_prints(output, shown):
     for line in shown:
         printed = [numbers_of(row) for row in output.splitlines() if words_of(row) == words_of(line)]
-        assert pytest.approx(numbers_of(line), abs=SCORE_TOLERANCE) in printed, f"{line}\nis not in\n{output}"
+        assert roughly_the_numbers_of(line) in printed, f"{line}\nis not in\n{output}"
 
 
 @pytest.mark.skipif(shutil.which("make") is None, reason="needs make")

@@ -8,6 +8,7 @@ import ast
 import inspect
 import logging
 import re
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
@@ -38,12 +39,9 @@ def command_sections(command: Any, name: str, parent: Any = None) -> Iterator[st
 
 
 def call_form(function: Any) -> str:
-    """The parameters with their defaults, one on each line."""
-    signature = inspect.signature(function)
-    parameters = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
-    return f"{function.__name__}{inspect.Signature(parameters)}".replace(
-        ", ", ",\n" + " " * len(f"{function.__name__}(")
-    )
+    """The name of a function, and its parameters with their defaults."""
+    parameters = [each.replace(annotation=each.empty) for each in inspect.signature(function).parameters.values()]
+    return textwrap.fill(f"{function.__name__}{inspect.Signature(parameters)}", width=110, subsequent_indent="    ")
 
 
 def class_outline(cls: type) -> str:
