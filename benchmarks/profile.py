@@ -18,7 +18,7 @@ from benchmarks.race import apart
 from robustbench.analysis.profile.build import build_profile
 from robustbench.corpora import catalogue
 from robustbench.formats import files
-from robustbench.formats.profile import KINDS
+from robustbench.formats.profile import KINDS, Kind, Profile
 from robustbench.text.languages import Language, parse_pair
 
 SYSTEM = "hf:google-t5/t5-small,engine=ct2"
@@ -62,30 +62,41 @@ def replay(system: str, seeds: int, raw_only: bool, folder: Path) -> None:
         metric=["bleu", "chrf"],
         out=folder / "run",
     ).table
-    _header("Metric", "Noise", "Score", "Loss", "95% interval", "Share of the real loss")
+    _header("Metric", "Noise", "Share of the edits", "Score", "Loss", "95% interval", "Share of the real loss")
     for metric, rows in table.groupby("metric"):
         real = rows[rows.noise == "real"].delta.item()
         for row in rows.itertuples():
             interval = f"{-row.delta_high:.2f} to {-row.delta_low:.2f}"
-            _row(metric, row.noise, f"{row.score:.2f}", f"{-row.delta:.2f}", interval, f"{row.delta / real:.1%}")
+            edits = f"{row.edit_share:.1%}" if row.noise.startswith("real:") else ""
+            _row(metric, row.noise, edits, f"{row.score:.2f}", f"{-row.delta:.2f}", interval, f"{row.delta / real:.1%}")
 
 
-def _rates(name: str, lang: str, noisy: Sequence[str], clean: Sequence[str] | None = None) -> None:
-    profile, _ = build_profile(noisy, clean, Language(lang))
-    rates = {kind: 100 * count.edits / profile.tokens for kind, count in profile.kinds.items()}
-    _row(name, *(f"{rates[kind]:.2f}" if kind in rates else "-" for kind in KINDS), f"{sum(rates.values()):.2f}")
+def _profile(lang: str, noisy: Sequence[str], clean: Sequence[str] | None = None) -> Profile:
+    return build_profile(noisy, clean, Language(lang))[0]
+
+
+def _rate(profile: Profile, kinds: Sequence[Kind]) -> str:
+    """Edits per 100 tokens, or a dash if none of the kinds can be seen."""
+    counts = [profile.kinds[kind].edits for kind in kinds if kind in profile.kinds]
+    return f"{100 * sum(counts) / profile.tokens:.2f}" if counts else "-"
 
 
 def estimates() -> None:
-    _header("Edits per 100 tokens", *KINDS, "all")
-    for name, part in (("first", FIRST_HALF), ("second", SECOND_HALF)):
-        written, corrected, _ = _rocs_mt(part)
-        _rates(f"RoCS-MT, {name} half, aligned", "en", written, corrected)
-        _rates(f"RoCS-MT, {name} half, raw only", "en", written)
-    _rates("RoCS-MT, second half, its corrections", "en", _rocs_mt(SECOND_HALF)[1])
+    written, corrected, _ = _rocs_mt(SECOND_HALF)
+    first_half = _profile("en", *_rocs_mt(FIRST_HALF)[:2])
+    aligned, raw, clean = _profile("en", written, corrected), _profile("en", written), _profile("en", corrected)
+    _header("RoCS-MT", "Edits", "Share of other")
+    for name, profile in (("first half", first_half), ("second half", aligned)):
+        total = sum(count.edits for count in profile.kinds.values())
+        _row(name, total, f"{profile.kinds['other'].edits / total:.1%}")
+    _header("Second half", "Aligned", "Estimated from the raw text", "Estimated from the corrections")
+    for name, kinds in [*((kind, [kind]) for kind in KINDS), ("all", KINDS)]:
+        _row(name, *(_rate(profile, kinds) for profile in (aligned, raw, clean)))
+    _header("Text", "All", *KINDS)
     for dataset, pairs in (("mtnt", "en-fr fr ja"), ("mttt", "en-de ar cs de fr ja ko ru zh")):
         for pair in map(parse_pair, pairs.split()):
-            _rates(f"{dataset.upper()} {pair.source}", pair.source.code, catalogue.load(dataset, pair).sources)
+            profile = _profile(pair.source.code, catalogue.load(dataset, pair).sources)
+            _row(f"{dataset.upper()} {pair.source}", _rate(profile, KINDS), *(_rate(profile, [each]) for each in KINDS))
 
 
 def _endless(lines: Sequence[str], count: int, mark: str) -> Iterator[str]:

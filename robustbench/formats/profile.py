@@ -15,6 +15,7 @@ from robustbench.text.lines import read_bytes
 
 FORMAT_VERSION = 1
 MIN_LINES = 100  # with fewer lines, the rates are too uncertain to replay or to undo
+_FILE_START = re.compile(rb'\s*{\s*"format_version": \d+,\s*"language": "\w+",\s*"corrected"')
 
 Kind = Literal[
     "abbreviation",
@@ -97,9 +98,7 @@ def is_profile(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as stream:
-        return (
-            re.match(rb'\s*{\s*"format_version": \d+,\s*"language": "\w+",\s*"corrected"', stream.read(200)) is not None
-        )
+        return _FILE_START.match(stream.read(200)) is not None
 
 
 def read_profile(path: Path, language: Language) -> Profile:

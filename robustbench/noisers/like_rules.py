@@ -34,15 +34,19 @@ class Site:
 
 @dataclass(frozen=True)
 class Rule:
+    """A general edit: where it can happen, and what it does to the text there."""
+
     applies: Callable[[Site], bool]
     make: Callable[[str, Draws], str]  # gives "" for a word that is dropped
 
 
 def _for_words(applies: Callable[[str], object], make: Callable[[str, Draws], str]) -> Rule:
+    """A rule for each word of which `applies` is true."""
     return Rule(lambda site: site.place == "word" and bool(applies(site.text)), make)
 
 
 def _for_gaps(applies: Callable[[str], object], make: Callable[[str, Draws], str]) -> Rule:
+    """A rule for each gap of which `applies` is true."""
     return Rule(lambda site: site.place != "word" and bool(applies(site.text)), make)
 
 
@@ -64,6 +68,7 @@ def _swap(word: str, draws: Draws) -> str:
 
 
 def _shorten(word: str, draws: Draws) -> str:
+    """Keeps only the first few letters of the word, or leaves out its vowels."""
     letters = clusters(word)
     clipped = "".join(letters[: min(len(letters) - 2, 2 + draws.below(3))])
     return draws.choice([form for form in (clipped, _VOWEL.sub("", word)) if len(form) <= len(word) - 2])
@@ -120,7 +125,7 @@ def _punctuation_rules() -> dict[str, Rule]:
         "plain_marks": Rule(
             lambda site: site.text != site.text.translate(PLAIN_MARKS), lambda text, _: text.translate(PLAIN_MARKS)
         ),
-        "drop_marks": _for_gaps(MARK.search, lambda gap, _: " " * (" " in gap)),
+        "drop_marks": _for_gaps(MARK.search, lambda gap, _: " " if " " in gap else ""),
         "change_mark": _for_gaps(MARK.search, _change_mark),
         "stray_space": _for_gaps(MARK.search, lambda gap, _: gap.replace(" ", "") if " " in gap else f" {gap}"),
         "join": Rule(lambda site: site.place == "between" and site.text == " ", lambda gap, _: ""),
@@ -130,7 +135,7 @@ def _punctuation_rules() -> dict[str, Rule]:
 def general_rules(language: Language, edits: Sequence[FrequentEdit]) -> dict[str, Rule]:
     """The rules by name. Some take their material, such as the words that writers add, from the table of edits."""
     added, other = ([edit.noisy for edit in edits if edit.kind == kind] for kind in ("added", "other"))
-    twins = {
+    lookalikes = {
         old: new
         for edit in reversed(edits)
         if edit.kind == "lookalike" and len(edit.clean) == len(edit.noisy)
@@ -143,7 +148,10 @@ def general_rules(language: Language, edits: Sequence[FrequentEdit]) -> dict[str
         **_spelling_rules(letters[:1000]),
         **_case_rules(language),
         **_punctuation_rules(),
-        "lookalike": _for_words(twins.keys().__and__, lambda word, _: "".join(twins.get(each, each) for each in word)),
+        "lookalike": _for_words(
+            lambda word: any(letter in lookalikes for letter in word),
+            lambda word, _: "".join(lookalikes.get(letter, letter) for letter in word),
+        ),
         "invisible": _for_words(bool, Invisible(language).corrupt),
         "emoji": Rule(lambda site: site.place == "end", lambda gap, draws: emoji.corrupt(gap + space, draws)),
         "dropped": _for_words(bool, lambda word, _: ""),

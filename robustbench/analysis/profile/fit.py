@@ -29,7 +29,7 @@ def is_in_capitals(line: str) -> bool:
 
 
 def _rule_of(edit: RealEdit, first: bool) -> str:
-    """The name of the general rule that makes edits like this one."""
+    """The name of the general rule that makes edits like this one. `first` is true for the line's first word."""
     clean, noisy = edit.clean, edit.noisy
     if edit.kind == "misspelling":
         return slip_type(clean, noisy)
@@ -74,7 +74,7 @@ def _unevenness(lines: Sequence[Line], model: EditModel, language: Language) -> 
     The covariance of two edits with normal thresholds s and t is about φ(s)φ(t)(r + s·t·r²/2): the first two terms
     of the tetrachoric series. This sums both sides over all pairs of sites in a line, and solves for r.
     """
-    normal, sums = NormalDist(), [0.0, 0.0, 0.0]
+    normal, sums = NormalDist(), [0.0, 0.0, 0.0]  # the observed covariance, and the factors of r and of r²/2
     for line in lines:
         parts = pieces(line.clean, language)
         edited = {(edit.start, edit.place == "word") for edit in line.edits}
@@ -82,7 +82,7 @@ def _unevenness(lines: Sequence[Line], model: EditModel, language: Language) -> 
         for index, start in enumerate(itertools.accumulate(map(len, parts[:-1]), initial=0)):
             site, happened = site_at(parts, index), (start, index % 2 == 1) in edited
             chance = sum(option.probability for option in model.options(parts, index))
-            if count := model.occurrences(site.place, site.text):
+            if count := model.occurrences(site.place, site.text):  # leave this occurrence out of the estimate
                 chance = (chance * (count + SMOOTHING) - happened) / (count - 1 + SMOOTHING)
             chance = min(max(chance, 1e-4), 1 - 1e-4)
             threshold = normal.inv_cdf(chance)
@@ -107,6 +107,7 @@ def _without_capitals(line: Line, language: Language) -> Line:
 
 
 def fit(sample: Sequence[Line], language: Language) -> tuple[list[FrequentEdit], Replay]:
+    """Returns the table of frequent edits, and the other parameters of the noiser `like`."""
     in_capitals = [is_in_capitals(line.noisy) and not line.clean.isupper() for line in sample]
     lines = [
         _without_capitals(line, language) if flag else line for line, flag in zip(sample, in_capitals, strict=True)

@@ -40,23 +40,25 @@ _ENGLISH_I = regex.compile(r"i(?:['’](?:m|ve|ll|d))?")
 
 
 class Guesser:
+    """Guesses corrections in one language. `kinds` holds the kinds of noise that it can see in that language."""
+
     def __init__(self, language: Language) -> None:
         self._language, self.speller = language, Speller(language)
         self._slang = standard_forms(language.base)
         self._cased = language.script in _CASED_SCRIPTS
         self._full_stop = _FULL_STOPS.get(language.script, ".")
-        needs = {
+        is_visible = {
             "abbreviation": bool(self._slang),
             "misspelling": self.speller.has_word_list,
             "accents": self.speller.has_word_list,
             "case": self._cased,
         } | dict.fromkeys(["dropped", "added", "other"], False)
-        self.kinds: tuple[Kind, ...] = tuple(kind for kind in KINDS if needs.get(kind, True))  # those that it can see
+        self.kinds: tuple[Kind, ...] = tuple(kind for kind in KINDS if is_visible.get(kind, True))
         self._word = lru_cache(maxsize=2**18)(self._guess_word)
         self._gap = lru_cache(maxsize=2**14)(self._guess_gap)
 
-    def _seen(self, guess: str, text: str, place: Place) -> tuple[str, Kind | None]:
-        """The guess and its kind of noise. A guess that changes too much to be trusted is taken back."""
+    def _classified(self, guess: str, text: str, place: Place) -> tuple[str, Kind | None]:
+        """The guess and its kind of noise. If the guess changes too much to be trusted, the text stays as it is."""
         kind = None if guess == text else classify(guess, text, place, self._language)
         return (guess, kind) if kind in self.kinds else (text, None)
 
@@ -64,7 +66,7 @@ class Guesser:
         """`alone` is false for a part of an address, a hashtag or the like, which is not respelled."""
         guess = _STRAY_JOINER.sub("", _INVISIBLE.sub("", word))
         if not alone:
-            return self._seen(guess, word, "word")
+            return self._classified(guess, word, "word")
         if guess.isupper() and (in_capitals or (len(guess) > 2 and self.speller.is_common(guess))):
             guess = self._language.lower(guess)
         is_lower = guess[1:] == guess[1:].lower() and (first or guess[0] == guess[0].lower())
@@ -77,7 +79,7 @@ class Guesser:
         is_pronoun = self._language.base == "en" and _ENGLISH_I.fullmatch(guess.partition(" ")[0])
         if is_pronoun or (first and self._cased and guess.islower()):
             guess = self._language.upper(guess[0]) + guess[1:]
-        return self._seen(guess, word, "word")
+        return self._classified(guess, word, "word")
 
     def _guess_gap(self, gap: str, place: Place, needs_full_stop: bool) -> tuple[str, Kind | None]:
         guess = _EMOJI.sub("", _INVISIBLE.sub("", gap))
@@ -89,7 +91,7 @@ class Guesser:
             guess = guess or (" " if self._language.spaced else "")
         elif guess != gap:
             guess = guess.lstrip() if place == "start" else guess.rstrip()
-        return self._seen(self._full_stop if needs_full_stop and not guess else guess, gap, place)
+        return self._classified(self._full_stop if needs_full_stop and not guess else guess, gap, place)
 
     def _stands_alone(self, parts: Sequence[str], index: int) -> bool:
         before, after = parts[index - 1], parts[index + 1]

@@ -59,7 +59,7 @@ class Speller:
         return best if best and self.zipf(best) >= max(_FAMILIAR, self.zipf(word) + margin) else None
 
     @cached_property
-    def _twins(self) -> dict[tuple[str, bool], str]:
+    def _letters_by_shape(self) -> dict[tuple[str, bool], str]:
         """The language's own letter for each look-alike shape and case."""
         letters = sorted(self._own_letters, reverse=True)
         return {(skeleton(letter), letter.isupper()): letter for letter in letters if letter.lower() != letter.upper()}
@@ -70,11 +70,11 @@ class Speller:
         if self._language.spaced and regex.search(r"[０-ｚ\p{Math}]", word):
             return unicodedata.normalize("NFKC", word)
         foreign = {letter for letter in word if letter.isalpha()} - self._own_letters
-        if foreign and self._twins:
-            twins = {letter: self._twins.get((skeleton(letter), letter.isupper()), letter) for letter in foreign}
-            guess = "".join(twins.get(letter, letter) for letter in word)
+        if foreign and (by_shape := self._letters_by_shape):
+            own = {letter: by_shape.get((skeleton(letter), letter.isupper()), letter) for letter in foreign}
+            guess = "".join(own.get(letter, letter) for letter in word)
             mixed = not self._own_letters.isdisjoint(word)
-            if self._own_letters.issuperset(twins.values()) and (mixed or (len(word) > 2 and self.is_common(guess))):
+            if self._own_letters.issuperset(own.values()) and (mixed or (len(word) > 2 and self.is_common(guess))):
                 return guess
         digits = sum(map(str.isdigit, word))
         if 0 < digits <= len(word) - 2 and digits <= 4 and not _NUMBER_WITH_UNIT.fullmatch(word):
