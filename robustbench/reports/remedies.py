@@ -37,6 +37,11 @@ def _cell(estimate: Interval, show: Callable[[float], str]) -> Cell:
     return show(value), interval(low, high, show)
 
 
+def _has_clear_loss(ranking: Ranking, metric: MetricRecord) -> bool:
+    """Whether the system lost something in every resample. A share of a loss near zero can be any number."""
+    return ranking.defences[0].scores[metric.label].recovered.low is not None
+
+
 def _inline(estimate: Interval, show: Callable[[float], str]) -> str:
     return " ".join(_cell(estimate, show)).strip()
 
@@ -55,13 +60,16 @@ def _changes_text(defence: RankedDefence) -> bool:
 
 
 def _sentences(remedies: Remedies, ranking: Ranking, metric: MetricRecord) -> Iterator[str]:
+    has_clear_loss = _has_clear_loss(ranking, metric)
+    if not has_clear_loss:
+        yield f"{ranking.system} has no clear loss {_noise(remedies)}, so a defence has little to recover."
     if ranking.chosen is None:
-        yield f"None of the defences helps {ranking.system} {_noise(remedies)}, on the first half of the segments."
+        yield f"No defence helped {ranking.system} {_noise(remedies)} on the first half of the segments."
         return
     best, plain, show = ranking.defences[0], ranking.undefended[metric.label], partial(number, metric=metric)
     scores, name = best.scores[metric.label], metric_name(metric)
     result = f"{name} goes from {show(plain.noisy)} to {show(scores.noisy)}"
-    if scores.recovered.value is not None:
+    if has_clear_loss:
         result += f", which recovers {_inline(scores.recovered, per_cent)} of the loss"
     yield (
         f"The best defence for {ranking.system} {_noise(remedies)} is {best.name}. With it, {result}. "
@@ -91,11 +99,12 @@ def remedy_sentences(directory: RunDirectory, metric: MetricRecord) -> list[str]
 
 def _table(remedies: Remedies, ranking: Ranking, metric: MetricRecord) -> Table:
     plain, show, name = ranking.undefended[metric.label], partial(number, metric=metric), metric_name(metric)
+    has_clear_loss = _has_clear_loss(ranking, metric)
     shown = [each for each in ranking.defences if _changes_text(each) or each.name == ranking.chosen]
     rows = [
         [
             (defence.name, "(chosen)" if defence.name == ranking.chosen else ""),
-            _cell(defence.scores[metric.label].recovered, per_cent),
+            _cell(defence.scores[metric.label].recovered, per_cent) if has_clear_loss else ("n/a", ""),
             _cell(defence.scores[metric.label].cost, show),
             *texts(show(defence.scores[metric.label].noisy), show(defence.scores[metric.label].clean)),
             *texts(per_cent(defence.changed_noisy / remedies.reporting_segments)),
@@ -140,3 +149,11 @@ def remedy_frame(directories: Iterable[RunDirectory]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame([row for directory in directories for row in _rows(directory)], columns=_COLUMNS)
+
+
+def sentences_of_runs(directories: Iterable[RunDirectory]) -> Iterator[str]:
+    """The sentences of several runs in their first metrics, each with its test set and language pair."""
+    for directory in directories:
+        configuration = directory.read_run().configuration
+        for sentence in remedy_sentences(directory, configuration.metrics[0]):
+            yield f"{configuration.dataset.name}, {configuration.lang}: {sentence}"

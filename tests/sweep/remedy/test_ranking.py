@@ -225,3 +225,21 @@ def test_a_wrong_call_fails_before_anything_is_written(run, defences, arguments,
 def test_a_run_with_nothing_to_rank_says_why(run, caplog, arguments, cause):
     assert run("nfkc", **arguments).remedies.empty
     assert cause in caplog.text
+
+
+def test_no_share_is_shown_of_a_loss_that_may_be_chance(run):
+    noisy = sentences(40)
+    noisy[30] = noisy[30].replace("e", "ｅ")
+    directory = RunDirectory(run("nfkc", noisy).path)
+    metric = directory.read_run().configuration.metrics[0]
+    assert "has no clear loss" in remedy_sentences(directory, metric)[0]
+    assert remedy_tables(directory, metric)[0].rows[0][1] == ("n/a", "")
+
+
+def test_the_command_prints_the_ranking_and_the_option(run, cli):
+    run(None, two_kinds_of_noise())
+    files = ["--src", "test.en", "--ref", "test.de", "--noisy", "written.en", "--lang", "en-de", "--noise", "real"]
+    done = cli("run", "--system", SYSTEM, *files, "--defences", "strip-invisible", "--defences", "nfkc")
+    assert done.status == 0, done.err
+    assert "strip-invisible+nfkc (chosen)" in done.out
+    assert "give the system the option pre=strip-invisible+nfkc\n" in done.out
