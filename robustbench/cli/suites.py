@@ -4,6 +4,7 @@ from robustbench.cli import terminal
 from robustbench.cli.dry_run import show_plan
 from robustbench.formats.suite_index import SuiteDirectory
 from robustbench.reports.build import build_report
+from robustbench.reports.remedies import sentences_of_runs
 from robustbench.reports.suite import build_suite_report, terminal_tables
 from robustbench.suites.combined import plan_combined
 from robustbench.suites.plan import ExperimentPlan, SuitePlan, SuiteRequest, plan_suite
@@ -68,6 +69,10 @@ def report(directory: SuiteDirectory) -> None:
     page = build_suite_report(directory)
     for table in terminal_tables(directory):
         terminal.report_table(table)
+    if remedies := list(sentences_of_runs(directory.run_directories())):
+        terminal.result("\nThe best remedy (the report of each run has its whole ranking):")
+        for sentence in remedies:
+            terminal.result(f"- {sentence}")
     terminal.report_paths(page)
 
 

@@ -29,8 +29,8 @@ from robustbench.text.languages import Pair, parse_pair
 log = logging.getLogger(__name__)
 
 _PART = "all"
-# These fields of a request decide where and how the work is done, and not what is measured.
-_NOT_IDENTIFYING = {"out", "results", "workers", "executor", "device", "show_examples"}
+# These fields of a request do not change its scores. Defences can be ranked later, in the same directory.
+_NOT_IDENTIFYING = {"out", "results", "workers", "executor", "device", "show_examples", "defences"}
 
 
 def _identity(request: Request) -> str:
