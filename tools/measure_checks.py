@@ -9,7 +9,10 @@ import csv
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from robustbench.checks.base import Output
+import numpy as np
+
+from robustbench.checks.base import Check, Output
+from robustbench.checks.invented import Invented
 from robustbench.checks.selection import choose_checks, open_checks, run_checks
 from robustbench.config import folders
 from robustbench.config.specs import parse_specs
@@ -47,13 +50,16 @@ def reference_sets(split: str) -> Iterator[tuple[str, Pair, Pairs]]:
         yield title, parse_pair(lang), list(zip(*sides, strict=True))
 
 
-def failures(given: argparse.Namespace, pair: Pair, pairs: Pairs) -> dict[str, list[bool]]:
+def prepare(given: argparse.Namespace, pair: Pair, pairs: Pairs) -> tuple[dict[str, Check], list[Output]]:
     """The checks get no reference, since the text that they judge may be the reference."""
     specs = parse_specs(given.check) if given.check else choose_checks([])
     test_set = TestSet(pair, [source for source, _ in pairs], [], precision=given.precision)
     checks = open_checks([spec for spec in specs if spec.name not in NOT_FROM_TEXT], test_set)
-    outputs = [Output(index, source, source, Translation(text)) for index, (source, text) in enumerate(pairs)]
-    return {label: verdicts[:, 0].tolist() for label, verdicts in run_checks(checks, outputs).items()}
+    return checks, [Output(index, source, source, Translation(text)) for index, (source, text) in enumerate(pairs)]
+
+
+def failures(given: argparse.Namespace, pair: Pair, pairs: Pairs) -> dict[str, list[bool]]:
+    return {label: verdicts[:, 0].tolist() for label, verdicts in run_checks(*prepare(given, pair, pairs)).items()}
 
 
 def print_row(cells: Sequence[str], header: bool = False) -> None:
@@ -76,7 +82,10 @@ def measure_references(given: argparse.Namespace) -> None:
 
 
 def measure_hallucinations(given: argparse.Namespace) -> None:
-    """Every other row is for development, and the rest are for reporting."""
+    """Every other row is for development, and the rest are for reporting.
+
+    `invented` gets a second line, for the threshold at which 2% of these rows without a fault fail.
+    """
     with given.file.open(encoding="utf-8", newline="") as stream:
         rows = list(csv.DictReader(stream))[0 if given.split == "dev" else 1 :: 2]
     groups = {
@@ -84,10 +93,18 @@ def measure_hallucinations(given: argparse.Namespace) -> None:
         "largely detached": [row["strong-unsupport"] == "1" for row in rows],
         "no fault labelled": [all(row[label] == "0" for label in LABELS) for row in rows],
     }
+    checks, outputs = prepare(given, parse_pair("de-en"), [(row["src"], row["mt"]) for row in rows])
     print_row(["check", *groups], header=True)
-    for label, failed in failures(given, parse_pair("de-en"), [(row["src"], row["mt"]) for row in rows]).items():
-        counts = [(sum(map(min, failed, members)), sum(members)) for members in groups.values()]
-        print_row([label, *(f"{count} of {total} ({count / total:.1%})" for count, total in counts)])
+    for label, check in checks.items():
+        if isinstance(check, Invented):
+            scores = np.nan_to_num(np.array(check.scores(outputs), dtype=float), nan=1)
+            at_two_per_cent = np.quantile(scores[groups["no fault labelled"]], 0.02, method="lower")
+            results = {f"{label}, threshold {each:.3f}": scores < each for each in (check.threshold, at_two_per_cent)}
+        else:
+            results = {label: run_checks({label: check}, outputs)[label][:, 0]}
+        for name, failed in results.items():
+            found = (failed[members] for members in groups.values())
+            print_row([name, *(f"{each.sum()} of {each.size} ({each.mean():.1%})" for each in found)])
 
 
 def main() -> None:

@@ -72,11 +72,14 @@ class Invented:
         scaled = (similarity.value - self._unrelated) / (self._related - self._unrelated)
         return (similarity.tokens * scaled + _PRIOR_TOKENS) / (similarity.tokens + _PRIOR_TOKENS)
 
-    def failed(self, outputs: Sequence[Output]) -> list[bool | None]:
+    def scores(self, outputs: Sequence[Output]) -> list[float | None]:
         """An output is compared with the clean source, which holds what the writer meant."""
         pairs = [(each.source, each.text) for each in outputs]
         found = similarities(self._encoder, [pair for pair in pairs if all(map(_has_letters, pair))])
-        return [self._score(found[pair]) < self.threshold if pair in found else None for pair in pairs]
+        return [self._score(found[pair]) if pair in found else None for pair in pairs]
+
+    def failed(self, outputs: Sequence[Output]) -> list[bool | None]:
+        return [None if score is None else score < self.threshold for score in self.scores(outputs)]
 
 
 def _has_letters(text: str) -> bool:
