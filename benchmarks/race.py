@@ -99,5 +99,5 @@ def race(rows: Sequence[Row], prepared: Path, rounds: int) -> list[str]:
         seconds = " : ".join(f"{statistics.median(lap.seconds for lap in side):.1f}" for side in sides)
         memory = " : ".join(f"{max(lap.megabytes for lap in side):,.0f}" for side in sides)
         agreement = row.agreement(*(side[-1].outcome.result for side in sides))
-        lines.append(f"| {row.work} | {row.beside} | **{ratio:.1f}** | {seconds} | {memory} | {agreement} |")
+        lines.append(f"| {row.work} | {row.beside} | **{ratio:.2f}** | {seconds} | {memory} | {agreement} |")
     return lines

@@ -22,7 +22,7 @@ def prepare(folder: Path) -> None:
     (folder / "pairs.json").write_text(json.dumps(random.Random(0).sample(pairs, min(_PAIRS, len(pairs)))))
 
 
-def _setting(folder: Path) -> tuple[Any, Any, list[tuple[str, str]]]:
+def _setup(folder: Path) -> tuple[Any, Any, list[tuple[str, str]]]:
     """The recipe, an untrained model with the shipped vocabularies, and the pairs."""
     import torch
 
@@ -48,7 +48,7 @@ def ours(folder: Path) -> Work:
     from robustbench.training.loop import Loop
     from robustbench.training.optimizers import build_optimizers
 
-    recipe, model, pairs = _setting(folder)
+    recipe, model, pairs = _setup(folder)
     checkpoint = Checkpoint(model, build_optimizers(model, recipe.optimizer, 1))
     data = TrainingData([TrainingPair(*each) for each in pairs])
     hardware = resolve_hardware("cpu", "float32")
@@ -68,7 +68,7 @@ def plain(folder: Path) -> Work:
     from robustbench.nmt.transformer import sinusoids
     from robustbench.nmt.vocabulary import END, START
 
-    recipe, native, pairs = _setting(folder)
+    recipe, native, pairs = _setup(folder)
     shape, source, target = recipe.transformer, native.embedder.embedding, native.decoder.embedding
     layers = shape.encoder_layers, shape.decoder_layers
     transformer = nn.Transformer(

@@ -1,4 +1,4 @@
-"""Compares a device's results with the CPU's in float32, and takes its figures.
+"""Compares a device's results with the CPU's in float32, and measures its speed.
 
     python tools/gpu_check.py [--device cuda] [--limit N] [--comet CHECKPOINT]
 
@@ -6,6 +6,7 @@ It translates MTTT de if that is installed, else the sample, and ends with statu
 """
 
 import argparse
+import itertools
 import json
 import random
 import sys
@@ -35,18 +36,18 @@ from robustbench.training.recipe import resolve_recipe
 
 PAIR = parse_pair("de")
 SYSTEMS = ("bpe", "bpe,beam=5", "char", "visual")
-# Rounding tips a tie now and then. These allow for that, and for nothing like a wrong kernel or mask.
+# Rounding sometimes decides a near tie differently. These limits allow for that, but not for a wrong kernel or mask.
 LEAST_EQUAL = {"float32": 0.97, "bfloat16": 0.5}
 MOST_COMET_DRIFT = {"float32": 1e-3, "bfloat16": 0.02}
-Check = tuple[str, bool]
+Finding = tuple[str, bool]
 
 
-def decoding(corpus: Corpus, device: str) -> Iterator[Check]:
-    def translate(system: str, setting: SystemContext) -> tuple[list[str], float, float]:
-        engine = open_system(parse_specs(system)[0], setting)
-        list(engine.translate(corpus.sources[:8]))
+def decoding(corpus: Corpus, device: str) -> Iterator[Finding]:
+    def translate(system: str, context: SystemContext) -> tuple[list[str], float, float]:
+        opened = open_system(parse_specs(system)[0], context)
+        list(opened.translate(corpus.sources[:8]))
         start = time.perf_counter()
-        lines = [each.text for each in engine.translate(corpus.sources)]
+        lines = [each.text for each in opened.translate(corpus.sources)]
         return lines, len(lines) / (time.perf_counter() - start), sacrebleu.corpus_bleu(lines, corpus.references).score
 
     for system in SYSTEMS:
@@ -54,11 +55,11 @@ def decoding(corpus: Corpus, device: str) -> Iterator[Check]:
         for precision, least in LEAST_EQUAL.items():
             lines, speed, score = translate(system, SystemContext(PAIR, device, precision))
             equal = sum(one == other for one, other in zip(lines, expected, strict=True)) / len(lines)
-            figures = f"{equal:.1%} of lines equal, BLEU {score - bleu:+.2f}, {speed:,.0f} lines/s against {slow:,.0f}"
-            yield f"{system} in {precision}: {figures}", equal >= least and abs(score - bleu) < 1
+            measured = f"{equal:.1%} of lines equal, BLEU {score - bleu:+.2f}, {speed:,.0f} lines/s against {slow:,.0f}"
+            yield f"{system} in {precision}: {measured}", equal >= least and abs(score - bleu) < 1
 
 
-def training(device: str) -> Iterator[Check]:
+def training(device: str) -> Iterator[Finding]:
     """A small visual model must learn to translate number words."""
     words = {"eins": "one", "zwei": "two", "drei": "three", "vier": "four", "fünf": "five", "sechs": "six"}
     rows = [random.Random(seed).sample(list(words), 4) for seed in range(2000)]
@@ -83,7 +84,7 @@ def training(device: str) -> Iterator[Check]:
     yield f"training in {hardware.precision}: BLEU {bleu:.1f} on a toy task, in {record['minutes']} minutes", bleu > 80
 
 
-def comet(corpus: Corpus, device: str, checkpoint: str) -> Iterator[Check]:
+def comet(corpus: Corpus, device: str, checkpoint: str) -> Iterator[Finding]:
     def score(where: str, precision: str) -> tuple[list[float], float]:
         metric = Comet(TestSet(PAIR, corpus.sources, corpus.references, where, precision), checkpoint)
         start = time.perf_counter()
@@ -108,10 +109,10 @@ def main() -> int:
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else "The CPU"
     print(f"{name} against the CPU in float32, on {len(corpus.sources):,} segments of {corpus.name}.")
     checks = [decoding(corpus, given.device), training(given.device)]
+    if given.comet:
+        checks.append(comet(corpus, given.device, given.comet))
     failed = False
-    for text, passed in (
-        each for found in checks + [comet(corpus, given.device, given.comet)] * bool(given.comet) for each in found
-    ):
+    for text, passed in itertools.chain(*checks):
         print("ok    " if passed else "FAILED", text, flush=True)
         failed |= not passed
     return int(failed)

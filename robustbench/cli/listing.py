@@ -1,46 +1,67 @@
 """`robustbench list`."""
 
 import inspect
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from robustbench.cli import terminal
+
+if TYPE_CHECKING:
+    from robustbench.config.registry import Kind
+
+_KINDS: tuple["Kind", ...] = ("noiser", "system", "defence", "metric", "check", "embedder")
+# Parts that are made from another part, and so have no entry in the registry.
+_OTHER_FORMS = {
+    "noiser": [("py:MODULE:NAME", "Your own Python function or class", "any language", "unit")],
+    "metric": [
+        ("consistency:METRIC", "A metric against the system's own clean output", "any language", "the metric's")
+    ],
+}
+
+
+def _part_rows(kind: "Kind") -> Iterator[tuple[str, str, str, str]]:
+    from robustbench.config import registry
+    from robustbench.config.specs import options_of
+    from robustbench.noisers.lookup import units_of
+    from robustbench.systems.lookup import FORMS, SHARED_OPTIONS
+
+    for name in registry.names(kind):
+        factory = registry.load(kind, name)
+        summary, _, languages = (inspect.getdoc(factory) or "").partition("\n")[0].rstrip(".").partition(". For ")
+        options = list(factory.Options.model_fields if kind == "embedder" else options_of(factory))
+        if kind == "noiser":
+            options.insert(0, f"unit={'|'.join(units_of(factory))}")
+        if kind == "system":
+            yield FORMS.get(name, name), summary, "those that it has", ", ".join([*SHARED_OPTIONS, *options])
+        else:
+            yield name, summary, languages or "any language", ", ".join(options)
+    yield from _OTHER_FORMS.get(kind, [])
+
+
+def _model_rows() -> Iterator[tuple[str, str, str]]:
+    """Each model with the pairs for which its name selects it."""
+    from robustbench.config import folders
+
+    pairs = set()
+    for root in (folders.SHIPPED_MODELS, folders.models_folder()):
+        for model in root.glob("*-*/*/"):
+            source, _, target = model.parent.name.partition("-")
+            pairs |= {f"{language}-{target}" for language in folders.source_languages(model) or [source]}
+    pairs_of: dict[tuple[str, str], list[str]] = {}
+    for pair in sorted(pairs):
+        for name, folder in folders.models(pair).items():
+            pairs_of.setdefault((name, str(folder)), []).append(pair)
+    for (name, location), its_pairs in pairs_of.items():
+        yield name, ", ".join(its_pairs), location
 
 
 def list_all() -> None:
     """Show the noisers, systems, metrics, checks, embedders, suites and models, with their options."""
-    from robustbench.config import folders, registry
-    from robustbench.config.specs import options_of
-    from robustbench.noisers.noise import units_of
     from robustbench.suites.definition import built_in_suites, read_suite
-    from robustbench.systems.lookup import FORMS, SHARED_OPTIONS
 
-    kinds: tuple[registry.Kind, ...] = ("noiser", "system", "defence", "metric", "check", "embedder")
-    for kind in kinds:
-        rows = []
-        for name in registry.names(kind):
-            factory = registry.load(kind, name)
-            if kind == "embedder":
-                names = list(factory.Options.model_fields)
-            else:
-                shared = {"noiser": [f"unit={'|'.join(units_of(factory))}"], "system": SHARED_OPTIONS}
-                names = [*shared.get(kind, []), *options_of(factory)]
-            summary = (inspect.getdoc(factory) or "").partition("\n")[0]
-            what, _, languages = summary.partition(". For ")
-            suits = languages.rstrip(".") or ("those that it has" if kind == "system" else "any language")
-            rows.append(
-                (FORMS.get(name, name) if kind == "system" else name, what.rstrip("."), suits, ", ".join(names))
-            )
-        if kind == "metric":
-            rows.append(
-                ("consistency:METRIC", "A metric against the system's own clean output", "any language", "the metric's")
-            )
-        terminal.table([kind, "what it is", "languages", "options"], rows)
+    for kind in _KINDS:
+        terminal.table([kind, "what it is", "languages", "options"], list(_part_rows(kind)))
         terminal.result("")
     terminal.table(["suite", "parts"], [(name, ", ".join(read_suite(name)[0].parts)) for name in built_in_suites()])
     terminal.result("")
-    pairs = sorted(
-        {path.name for root in (folders.SHIPPED_MODELS, folders.models_folder()) for path in root.glob("*-*/")}
-    )
-    terminal.table(
-        ["model", "pair", "folder"],
-        [(name, pair, str(path)) for pair in pairs for name, path in folders.models(pair).items()],
-    )
+    terminal.table(["model", "pair", "folder"], list(_model_rows()))

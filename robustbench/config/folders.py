@@ -35,7 +35,7 @@ def source_languages(model: Path) -> list[str]:
     """The languages that a model reads, if it reads several."""
     try:
         return list(json.loads((model / "config.json").read_bytes())["source_languages"])
-    except (ValueError, KeyError, TypeError):  # one damaged model must not stop the runs of all the others
+    except (OSError, ValueError, KeyError, TypeError):  # one damaged model must not stop the runs of all the others
         return []
 
 

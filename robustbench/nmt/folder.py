@@ -21,8 +21,8 @@ _SCALE = ":scale"
 Storage = Literal["float32", "int8"]
 
 
-def _narrow(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Each matrix as 8-bit integers with one scale a row."""
+def _quantize(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Stores each matrix as 8-bit integers, with one scale for each row."""
     stored = dict(weights)
     for name, weight in weights.items():
         if weight.dim() == 2:
@@ -31,7 +31,7 @@ def _narrow(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return stored
 
 
-def _widen(stored: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def _dequantize(stored: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {
         name: weight * stored[name + _SCALE] if weight.dtype == torch.int8 else weight
         for name, weight in stored.items()
@@ -41,7 +41,7 @@ def _widen(stored: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 def save_model(model: Model, folder: Path, storage: Storage = "float32") -> None:
     weights = {name: weight.cpu().contiguous() for name, weight in model.state_dict().items()}
-    files.write_bytes(folder / WEIGHTS, safetensors.torch.save(_narrow(weights) if storage == "int8" else weights))
+    files.write_bytes(folder / WEIGHTS, safetensors.torch.save(_quantize(weights) if storage == "int8" else weights))
     for name, content in model.files.items():
         files.write_bytes(folder / name, content)
     source = model.config.source.model_copy(update={"requires": getattr(model.embedder, "requires", {})})
@@ -61,7 +61,7 @@ def load_model(folder: Path) -> Model:
     try:
         with torch.random.fork_rng(devices=[]):  # building a model draws weights
             model = Model(config, {path.name: path.read_bytes() for path in _vocabularies(folder)})
-        model.load_state_dict(_widen(safetensors.torch.load((folder / WEIGHTS).read_bytes())))
+        model.load_state_dict(_dequantize(safetensors.torch.load((folder / WEIGHTS).read_bytes())))
     except (OSError, KeyError, ValueError, RuntimeError, SafetensorError) as error:
         raise InputError(f"The model in {folder} is damaged or incomplete: {error}") from None
     found = getattr(model.embedder, "requires", {})

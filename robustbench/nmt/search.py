@@ -16,7 +16,7 @@ from robustbench.nmt.transformer import Decoder, padding_bias
 from robustbench.nmt.vocabulary import END, START
 
 _FIRST_ROOM = 32
-_STEPS_BETWEEN_LOOKS = {"cpu": 1, "cuda": 8}
+_STEPS_BETWEEN_CHECKS = {"cpu": 1, "cuda": 8}
 _SHARE_TO_DROP = 1 / 8  # copying the caches pays only when this share of the sentences can leave at once
 _BLOCK = 32
 
@@ -35,7 +35,7 @@ class _Batch:
         self.caches = decoder.start(memory, beam, _FIRST_ROOM)
         self.bias = padding_bias(mask)
         self.position = 0
-        self.limits = torch.tensor(limits, device=memory.device)  # of those that are left
+        self.limits = torch.tensor(limits, device=memory.device)  # of the unfinished sentences
         self.sentences = torch.arange(len(limits), device=memory.device)  # their rows in the output
         self.output = torch.full((len(limits), max(limits)), END, device=memory.device)
 
@@ -51,8 +51,8 @@ class _Batch:
         return logits
 
     def drop_finished(self, done: Tensor) -> Tensor | None:
-        """Removes the finished sentences, if it is time to look and there are enough. Returns the rows that stay."""
-        if self.position % _STEPS_BETWEEN_LOOKS[done.device.type] or int(done.sum()) < _SHARE_TO_DROP * len(done):
+        """Removes the finished sentences, if it is time to check and there are enough. Returns the rows that stay."""
+        if self.position % _STEPS_BETWEEN_CHECKS[done.device.type] or int(done.sum()) < _SHARE_TO_DROP * len(done):
             return None
         rows, filled = (~done).nonzero()[:, 0], self.position * self.beam
         self.bias, self.limits, self.sentences = self.bias[rows], self.limits[rows], self.sentences[rows]
@@ -69,7 +69,7 @@ class _Batch:
 
 
 def _largest(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`topk` over the last dimension. The winners lie in the blocks with the highest maxima."""
+    """`topk` over the last dimension. It is faster to search only the blocks that have the highest maxima."""
     if scores.size(-1) % _BLOCK or scores.size(-1) <= count * _BLOCK:
         return scores.topk(count)
     blocks = scores.unflatten(-1, (-1, _BLOCK)).amax(-1).topk(count).indices
@@ -99,7 +99,7 @@ def beam_search(
     history = torch.full((len(limits), beam, 1), START, device=device)  # [B, K, position + 1]
     scores = torch.full((len(limits), beam), -math.inf, device=device)
     scores[:, 0] = 0
-    record = torch.full((len(limits),), -math.inf, device=device)  # of the best hypothesis that has ended
+    best_ended = torch.full((len(limits),), -math.inf, device=device)  # the best score of an ended hypothesis
     ended = torch.zeros_like(batch.sentences)
     done = torch.zeros_like(ended, dtype=torch.bool)
     own_entry = torch.eye(beam, device=device).log()  # 0 for a hypothesis's own entry in the cache, -inf for the others
@@ -107,7 +107,7 @@ def beam_search(
     while len(done) and batch.position < max(limits):
         ancestry = torch.cat([ancestry, own_entry.expand(len(done), -1, -1)], dim=2)
         totals = batch.logits(history[:, :, -1], ancestry[:, None]).log_softmax(-1).add_(scores[:, :, None])
-        # At most K candidates end here, so the best 2 K hold K that go on.
+        # At most K candidates end at this step, so at least K of the best 2 K can continue.
         best, flat = _largest(totals.flatten(1), 2 * beam)
         parents = flat // totals.size(-1) + beam * torch.arange(len(done), device=device)[:, None]
         pieces, length = flat % totals.size(-1), batch.position
@@ -119,8 +119,8 @@ def beam_search(
         cut = (batch.limits == length) & (ended == 0)  # then the best candidate is taken as it stands
         leader = candidates[torch.arange(len(done), device=device), rank.masked_fill(cut, 0), 1:]
         kept = batch.output[batch.sentences, :length]
-        batch.output[batch.sentences, :length] = torch.where(((score > record) | cut)[:, None], leader, kept)
-        record = torch.maximum(record, score)
+        batch.output[batch.sentences, :length] = torch.where(((score > best_ended) | cut)[:, None], leader, kept)
+        best_ended = torch.maximum(best_ended, score)
         done = done | (ended >= beam) | (batch.limits <= length)
 
         scores, chosen = best.masked_fill(pieces == END, -math.inf).topk(beam)
@@ -128,5 +128,5 @@ def beam_search(
         history = candidates.take_along_dim(chosen[:, :, None], dim=1)
         if (rows := batch.drop_finished(done)) is not None:
             history, scores, ancestry = history[rows], scores[rows], ancestry[rows]
-            record, ended, done = record[rows], ended[rows], done[rows]
+            best_ended, ended, done = best_ended[rows], ended[rows], done[rows]
     return batch.results(limits)

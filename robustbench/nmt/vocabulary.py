@@ -1,4 +1,4 @@
-"""SentencePiece vocabularies that leave the text as it is: normalising would erase noise unseen."""
+"""SentencePiece vocabularies that leave the text as it is: normalising it would silently remove some noise."""
 
 import io
 from collections.abc import Sequence

@@ -29,7 +29,7 @@ def _table(*rows: tuple[str, ...]) -> list[str]:
     return [lines[0], "|" + "---|" * len(rows[0]), *lines[1:], ""]
 
 
-def _effort(record: Mapping[str, Any]) -> str:
+def _describe_record(record: Mapping[str, Any]) -> str:
     pairs = sum(corpus["pairs"] for corpus in record["data"])
     # A model of several languages has corpora such as `de-en/news` and `fr-en/news`, which are named once here.
     languages = record["recipe"]["data"].get("languages")
@@ -38,10 +38,10 @@ def _effort(record: Mapping[str, Any]) -> str:
     return f"{record['steps']:,} steps in {record['minutes']} minutes on {pairs:,} pairs from {data}"
 
 
-def effort(folder: Path) -> str:
+def describe_training(folder: Path) -> str:
     """What a model was trained on, and for how long."""
     record = folder / RECORD
-    return _effort(json.loads(record.read_bytes())) if record.exists() else "training that is not recorded"
+    return _describe_record(json.loads(record.read_bytes())) if record.exists() else "training that is not recorded"
 
 
 def validation_bleu(folder: Path) -> float | None:
@@ -50,7 +50,7 @@ def validation_bleu(folder: Path) -> float | None:
     return best_validation(json.loads(record.read_bytes())["validations"])["mean"] if record.exists() else None
 
 
-def _advantages(record: Mapping[str, Any]) -> list[str]:
+def _notes_on_fairness(record: Mapping[str, Any]) -> list[str]:
     """What this model had that a system it is compared with may not have had."""
     recipe, notes = record["recipe"], []
     teacher = recipe["teacher"]
@@ -83,8 +83,8 @@ def summary(folder: Path) -> str:
     return " ".join(
         [
             f"{record['parameters'] / 1e6:.1f} million parameters ({shape['encoder_layers']}+{shape['decoder_layers']} "
-            f"layers of width {shape['width']}), beam {recipe['decoding']['beam']}; {_effort(record)}.",
-            *_advantages(record),
+            f"layers of width {shape['width']}), beam {recipe['decoding']['beam']}; {_describe_record(record)}.",
+            *_notes_on_fairness(record),
         ]
     )
 
@@ -129,7 +129,7 @@ def write_card(folder: Path, name: str) -> None:
         f"The weights are those of step {best['step']:,}, which had the best validation {measure}, "
         f"stored as {record.get('storage', 'float32')}.",
         "",
-        *(f"{note}\n" for note in _advantages(record)),
+        *(f"{note}\n" for note in _notes_on_fairness(record)),
         "The whole recipe, which is also in `recipe.toml`:",
         "",
         "```toml",

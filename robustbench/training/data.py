@@ -14,7 +14,7 @@ from robustbench.corpora import catalogue
 from robustbench.corpora.corpus import Corpus, concatenate, read_aligned, read_folder, stem_and_language
 from robustbench.errors import InputError, UnavailableError, unknown
 from robustbench.text.languages import Language, Pair, parse_language, parse_pair
-from robustbench.training.filters import check_filters, usable
+from robustbench.training.filters import usable
 from robustbench.training.recipe import Data
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,6 @@ def locate_data(settings: Data, pair: Pair, encoding: str = "utf-8") -> tuple[li
     training = _readers(settings.train or [default_training_set(pair)], pair, "train", encoding)
     dev_sets = [] if settings.train else [name for name in _DEV_SETS if catalogue.installed(name, pair)]
     validation = _readers(settings.validation or dev_sets, pair, "dev", encoding)
-    check_filters(settings)
     return training, validation
 
 

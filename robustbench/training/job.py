@@ -19,7 +19,7 @@ from robustbench.nmt.folder import load_model, model_hash, save_model
 from robustbench.noisers.noise import Noise
 from robustbench.text.languages import Language, Pair
 from robustbench.training.batches import TrainingData, TrainingPair
-from robustbench.training.card import RECORD, effort, validation_bleu, write_card
+from robustbench.training.card import RECORD, describe_training, validation_bleu, write_card
 from robustbench.training.checkpoint import Checkpoint, restore_checkpoint, save_checkpoint
 from robustbench.training.data import corpus_language
 from robustbench.training.initial_model import initial_model
@@ -68,7 +68,7 @@ class Job:
         return pairs
 
 
-def _record(job: Job, checkpoint: Checkpoint, hardware: Hardware, ending: str) -> dict[str, Any]:
+def _record(job: Job, checkpoint: Checkpoint, hardware: Hardware, stop_reason: str) -> dict[str, Any]:
     def described(corpus: Corpus) -> dict[str, Any]:
         stated = job.recipe.data.terms  # by the whole name, or by the name without its pair
         terms = stated.get(corpus.name) or stated.get(corpus.name.partition("/")[2], corpus.terms)
@@ -79,7 +79,7 @@ def _record(job: Job, checkpoint: Checkpoint, hardware: Hardware, ending: str) -
         "robustbench": __version__,
         "job": job.identity(),
         "recipe": job.recipe.model_dump(),
-        "teacher": job.parent and effort(job.parent),
+        "teacher": job.parent and describe_training(job.parent),
         "data": [described(corpus) for corpus in job.corpora],
         "validation": [described(corpus) for corpus in job.validation],
         "parameters": sum(weight.numel() for weight in checkpoint.model.parameters()),
@@ -88,13 +88,13 @@ def _record(job: Job, checkpoint: Checkpoint, hardware: Hardware, ending: str) -
         "steps": state.step,
         "target_pieces": state.tokens,
         "minutes": round(state.seconds / 60, 1),
-        "ended_by": ending,
+        "ended_by": stop_reason,
         "validations": state.validations,
     }
 
 
 def _announce_parent(folder: Path) -> None:
-    log.info("It starts from the model in %s, which had %s.", folder, effort(folder))
+    log.info("It starts from the model in %s, which had %s.", folder, describe_training(folder))
     if (bleu := validation_bleu(folder)) is not None and bleu < _USELESS_BLEU:
         log.warning(
             "The model in %s scored only %.1f BLEU in validation, so there is little to learn from it. "

@@ -19,7 +19,7 @@ from robustbench.training.checkpoint import Checkpoint
 from robustbench.training.losses import ForwardPass, imitation_loss, translation_loss
 from robustbench.training.optimizers import learning_rate
 from robustbench.training.recipe import Recipe
-from robustbench.training.validation import merit
+from robustbench.training.validation import validation_score
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class Loop:
         batches = stream(self.data, model, settings, state.place)
         passes = max(1, round(settings.batch_tokens / settings.pass_tokens))
         clock = saved = monotonic()
-        while not (ending := self._ending()):
+        while not (stop_reason := self._stop_reason()):
             parts, positions = zip(*(next(batches) for _ in range(passes)), strict=True)
             self.update(parts)
             new_epoch = positions[-1].epoch > state.place.epoch
@@ -66,15 +66,17 @@ class Loop:
                 saved = now
             if reading:
                 status = f"step {state.step}, {losses}, {state.tokens / state.seconds:.0f} pieces/s"
-                progress(f"Training {name}", self._spent(), 1 if settings.minutes or settings.steps else None, status)
+                progress(
+                    f"Training {name}", self._budget_used(), 1 if settings.minutes or settings.steps else None, status
+                )
         if self.unread_losses:
             self._read_losses()
         if not state.validations or state.validations[-1]["step"] != state.step:
             self._validate()
         model.load_state_dict(self.checkpoint.best)
-        return ending
+        return stop_reason
 
-    def _spent(self) -> float:
+    def _budget_used(self) -> float:
         """The share of the budget that has been used."""
         settings, state = self.recipe.training, self.checkpoint.state
         by_time = state.seconds / (60 * settings.minutes) if settings.minutes else 0
@@ -83,14 +85,14 @@ class Loop:
 
     def _translating(self) -> bool:
         """False during the first part of a run with a teacher, when the encoder only imitates it."""
-        return self.teacher is None or self._spent() >= self.recipe.teacher.imitate_only
+        return self.teacher is None or self._budget_used() >= self.recipe.teacher.imitate_only
 
-    def _ending(self) -> str | None:
-        merits = [merit(validation) for validation in self.checkpoint.state.validations]
+    def _stop_reason(self) -> str | None:
+        scores = [validation_score(validation) for validation in self.checkpoint.state.validations]
         patience = self.recipe.training.patience
-        if patience and merits and len(merits) - 1 - merits.index(max(merits)) >= patience:
+        if patience and scores and len(scores) - 1 - scores.index(max(scores)) >= patience:
             return "patience"
-        return "budget" if self._spent() == 1 else None
+        return "budget" if self._budget_used() == 1 else None
 
     def _teacher_pass(self, batch: Batch) -> ForwardPass | None:
         if self.teacher is None:
@@ -100,7 +102,7 @@ class Loop:
     def _backward(self, parts: Sequence[Batch], tokens: int) -> dict[str, Tensor]:
         """Adds up the gradients of all the parts, and returns their losses."""
         model, recipe, translating = self.checkpoint.model, self.recipe, self._translating()
-        weight = recipe.teacher.weight * (1 - self._spent()) if translating else 1.0
+        weight = recipe.teacher.weight * (1 - self._budget_used()) if translating else 1.0
         totals: dict[str, Tensor] = {}
         model.train()
         for part in parts:
@@ -130,7 +132,12 @@ class Loop:
 
     def update(self, parts: Sequence[Batch]) -> None:
         """One step of the optimisers. It reads nothing back from the device."""
-        model, state, recipe, spent = self.checkpoint.model, self.checkpoint.state, self.recipe, self._spent()
+        model, state, recipe, budget_used = (
+            self.checkpoint.model,
+            self.checkpoint.state,
+            self.recipe,
+            self._budget_used(),
+        )
         tokens = sum(len(pair.pieces) - 1 for part in parts for pair in part)
         self.unread_losses.append(self._backward_within_memory(parts, tokens))
         if recipe.optimizer.clip_norm:
@@ -139,7 +146,7 @@ class Loop:
         state.tokens += tokens
         for optimizer in self.checkpoint.optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = group["share"] * learning_rate(recipe.optimizer, state.step, spent)
+                group["lr"] = group["share"] * learning_rate(recipe.optimizer, state.step, budget_used)
             with self.hardware.autocast():  # for Muon's matrix products
                 optimizer.step()
             optimizer.zero_grad()
@@ -156,7 +163,7 @@ class Loop:
         checkpoint, state = self.checkpoint, self.checkpoint.state
         with self.hardware.autocast():
             validation = {"step": state.step, "seconds": round(state.seconds), **self.validate(checkpoint.model)}
-        if all(merit(validation) >= merit(earlier) for earlier in state.validations):
+        if all(validation_score(validation) >= validation_score(earlier) for earlier in state.validations):
             checkpoint.best = {name: weight.cpu().clone() for name, weight in checkpoint.model.state_dict().items()}
         state.validations.append(validation)
         scores = ", ".join(f"{score:.1f} on {name}" for name, score in validation["bleu"].items())

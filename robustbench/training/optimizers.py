@@ -71,11 +71,11 @@ def build_optimizers(model: nn.Module, settings: Optimizer, decoder_share: float
     return [adam, Muon(for_muon, settings.weight_decay)] if for_muon else [adam]
 
 
-def learning_rate(settings: Optimizer, step: int, spent: float) -> float:
-    """The rate for a step counted from 1, when the share `spent` of the budget is gone."""
+def learning_rate(settings: Optimizer, step: int, budget_used: float) -> float:
+    """The rate for a step counted from 1, when this share of the budget has been used."""
     warm_up = min(1.0, step / settings.warmup_steps)
     if settings.schedule == "inverse_sqrt":
         decay = min(1.0, (settings.warmup_steps / step) ** 0.5)
     else:
-        decay = min(1.0, (1 - spent) / (1 - _LINEAR_HOLD))
+        decay = min(1.0, (1 - budget_used) / (1 - _LINEAR_HOLD))
     return settings.learning_rate * warm_up * decay

@@ -51,11 +51,11 @@ class Validator:
         return float(sum(losses)) / sum(len(pair.pieces) - 1 for pair in pairs)
 
 
-def merit(validation: Mapping[str, Any]) -> float:
+def validation_score(validation: Mapping[str, Any]) -> float:
     """A number that is higher for a better validation. The loss is recorded only when the recipe chooses by it."""
     return float(-validation["loss"] if "loss" in validation else validation["mean"])
 
 
 def best_validation(validations: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
     """The one whose weights are kept, which is the latest of those that are equally good."""
-    return max(reversed(validations), key=merit)
+    return max(reversed(validations), key=validation_score)

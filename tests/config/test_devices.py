@@ -36,7 +36,7 @@ def short_of_memory(monkeypatch, owner, name, most):
 def test_looking_for_finished_sentences_less_often_changes_no_output(toy, monkeypatch, beam):
     model, lines = load_model(toy.model("char")), [*toy.sources, "Q-7", "zwei drei " * 20]
     expected = model.translate(lines, beam)
-    monkeypatch.setitem(search._STEPS_BETWEEN_LOOKS, "cpu", search._STEPS_BETWEEN_LOOKS["cuda"])
+    monkeypatch.setitem(search._STEPS_BETWEEN_CHECKS, "cpu", search._STEPS_BETWEEN_CHECKS["cuda"])
     assert model.translate(lines, beam) == expected
 
 
