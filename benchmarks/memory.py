@@ -33,23 +33,9 @@ def measure(sweeps: Sequence[tuple[int, list[str]]] = SWEEPS) -> Iterator[str]:
             source, reference, out = (Path(scratch, name) for name in ("text.de", "text.en", "run"))
             files.write_lines(source, _recombined(corpus.sources, segments))
             files.write_lines(reference, _recombined(corpus.references[0], segments))
-            cost = run_command(
-                [
-                    "run",
-                    "--system",
-                    "cmd:cat",
-                    "--lang",
-                    "de",
-                    "--src",
-                    source,
-                    "--ref",
-                    reference,
-                    "--out",
-                    out,
-                    *flags,
-                ],
-                {"ROBUSTBENCH_CACHE": Path(scratch, "cache")},
-            )
+            text = ["--lang", "de", "--src", source, "--ref", reference]
+            arguments = ["run", "--system", "cmd:cat", *text, "--out", out, *flags]
+            cost = run_command(arguments, {"ROBUSTBENCH_CACHE": Path(scratch, "cache")})
             conditions = len(RunDirectory(out).read_finished().configuration.grid)
         yield f"| {segments:,} | {conditions} | {cost.megabytes:,.0f} | {cost.processor_seconds:,.0f} |"
 
