@@ -1,5 +1,7 @@
 """The `robustbench` command."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -52,6 +54,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     terminal.show_messages()
+    atexit.register(gc.freeze)  # Python would otherwise spend half a second collecting PyTorch's objects as it ends
     try:
         app(prog_name="robustbench")
     except (RobustbenchError, OSError) as error:
