@@ -2,8 +2,8 @@
 
     ROBUSTBENCH_DATA=... python tools/ship.py models/de-en/bpe
 
-The scores are those of the stored weights, decoded in float32. A model of one pair is scored on the test sets of Tatoeba
-and MTTT. A model of several source languages is scored on the Tatoeba test set of each.
+The scores are those of the stored weights, decoded in float32. A model of one pair is scored on the test sets of
+Tatoeba and MTTT. A model of several source languages is scored on the Tatoeba test set of each.
 """
 
 import json
