@@ -22,7 +22,7 @@ from robustbench.nmt.transformer import sinusoids
 from robustbench.nmt.vocabulary import END, START, UNKNOWN
 
 _TABLE_POSITIONS = 100_000  # this bounds the memory that a block's table takes
-_BATCH_POSITIONS = 1_500  # for each thread, so that a batch stays in the processor's cache
+_BATCH_POSITIONS = 800  # for each thread, so that a batch stays in the processor's cache
 _BATCH_HYPOTHESES = 320
 _NEVER = -1e4  # the bias of the pieces that must not be output: padding, unknown and start
 
