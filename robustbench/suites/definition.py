@@ -70,6 +70,7 @@ class Part(Settings):
     seed: int = 0
     seeds: PositiveInt = 1
     limit: PositiveInt | None = None
+    sample: PositiveInt | None = None
     differences: Texts = Field(default_factory=list)
     # This stays empty, because `Experiment.systems` holds them. The field lets errors list it as a valid key.
     systems: list[SystemEntry] = Field(default_factory=list)

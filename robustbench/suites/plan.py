@@ -110,6 +110,18 @@ def _check_systems(experiment: Experiment) -> None:
             )
 
 
+def _limit_and_sample(experiment: Experiment, scale: SuiteScale, flags: Request) -> tuple[int | None, int | None]:
+    """The flags come before the scale, and the scale comes before the part."""
+    part = experiment.part
+    if part.limit and part.sample:
+        raise InputError(f"The part {experiment.part_name} has both `limit` and `sample`. Keep only one of them.")
+    if flags.limit is not None or flags.sample is not None:
+        return flags.limit, flags.sample
+    if scale.limit:
+        return scale.limit, None
+    return part.limit, part.sample
+
+
 def _plan_experiment(experiment: Experiment, scale: SuiteScale, request: SuiteRequest, runs: Path) -> ExperimentPlan:
     _check_systems(experiment)
     part, flags = experiment.part, request.flags
@@ -120,7 +132,7 @@ def _plan_experiment(experiment: Experiment, scale: SuiteScale, request: SuiteRe
         models = {system.entry.label: _planned_model(system, experiment, request) for system in to_train}
         systems = [(each.entry.label, _system_spec(each, models.get(each.entry.label))) for each in experiment.systems]
     levels = parse_levels(flags.levels or part.p or ([1.0] if part.analyse else DEFAULT_LEVELS))
-    flags_choose_segments = flags.limit is not None or flags.sample is not None
+    limit, sample = _limit_and_sample(experiment, scale, flags)
     resolved = replace(
         flags,
         systems=systems,
@@ -133,7 +145,8 @@ def _plan_experiment(experiment: Experiment, scale: SuiteScale, request: SuiteRe
         references=[Path(each) for each in part.ref],
         seed=part.seed if request.seed is None else request.seed,
         seeds=part.seeds if request.seeds is None else request.seeds,
-        limit=flags.limit if flags_choose_segments else scale.limit or part.limit,
+        limit=limit,
+        sample=sample,
         out=None,
         results=runs,
     )
