@@ -48,7 +48,7 @@ def _start_up() -> Iterator[str]:
         yield f"| `{' '.join(arguments)}` | {seconds:.2f} | {max(cost.megabytes for cost in costs):,.0f} |"
 
 
-def _unpack_first_release(folder: Path) -> bool:
+def unpack_first_release(folder: Path) -> bool:
     """False if this checkout lacks git's history."""
     command = ["git", "-C", str(CHECKOUT), "archive", FIRST_RELEASE, "robustbench"]
     archive = subprocess.run(command, capture_output=True, check=False)
@@ -57,6 +57,11 @@ def _unpack_first_release(folder: Path) -> bool:
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
         tar.extractall(folder, filter="data")
     return True
+
+
+def side_variables(code: Path, release: Path, cache: Path) -> dict[str, object]:
+    """The environment for running this code with the first release's models."""
+    return {"PYTHONPATH": code, "ROBUSTBENCH_CACHE": cache, "ROBUSTBENCH_MODELS": release / "robustbench" / "shipped"}
 
 
 def _beside_first_release(scratch: Path, release: Path, segments: int, sample: int) -> Iterator[str]:
@@ -72,11 +77,7 @@ def _beside_first_release(scratch: Path, release: Path, segments: int, sample: i
         ours, theirs = (
             run_command(
                 ["run", *arguments, "--out", scratch / side / name],
-                {
-                    "PYTHONPATH": code,
-                    "ROBUSTBENCH_CACHE": scratch / side / "cache",
-                    "ROBUSTBENCH_MODELS": release / "robustbench" / "shipped",
-                },
+                side_variables(code, release, scratch / side / "cache"),
             )
             for side, code in (("ours", CHECKOUT), ("theirs", release))
         )
@@ -94,7 +95,7 @@ def measure(segments: int | None) -> Iterator[str]:
     segments = min(segments or whole, whole)
     with tempfile.TemporaryDirectory() as scratch:
         release = Path(scratch, "release")
-        if _unpack_first_release(release):
+        if unpack_first_release(release):
             yield ""
             yield from _beside_first_release(Path(scratch), release, segments, max(1, segments // 10))
         else:

@@ -95,6 +95,27 @@ def test_a_cache_that_cannot_be_written_is_noticed_before_anything_is_translated
     assert adapter.calls == []
 
 
+@pytest.fixture
+def full_cache(monkeypatch):
+    def full_disk(cache, entries):
+        raise OSError(errno.ENOSPC, "No space left on device", str(cache.folder))
+
+    monkeypatch.setattr("robustbench.sweep.cache.Cache.write", full_disk)
+
+
+def test_a_cache_that_fills_up_does_not_cost_a_command_all_its_work(full_cache, caplog):
+    path = run("cmd:cat,version=1,label=cat").path
+    assert (path / "outputs/cat/clean.txt").read_bytes() == (path / "sources/clean.txt").read_bytes()
+    assert "could not be cached" in caplog.text
+
+
+def test_a_cache_that_fills_up_stops_a_system_that_works_in_chunks(full_cache, adapter):
+    adapter.chunk = 9
+    with pytest.raises(OSError, match=r"No space left.*cache"):
+        run()
+    assert len(adapter.calls) == 1
+
+
 def test_an_error_in_writing_names_the_file(tmp_path):
     def rows():
         yield ["a"]

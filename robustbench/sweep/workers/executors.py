@@ -53,15 +53,21 @@ class Workers:
     device: str
 
 
+def _local_devices(name: str) -> list[str]:
+    if name == "cpu":
+        return [name]
+    from robustbench.config.devices import devices_for  # imports torch, which commands and CTranslate2 do not need
+
+    return devices_for(name)
+
+
 class Local:
     """Processes on this machine, which share its cores."""
 
     on_other_machines = False
 
     def __init__(self, workers: Workers, *, retries: NonNegativeInt = 2) -> None:
-        from robustbench.config.devices import devices_for  # imports torch, which commands do not need
-
-        self._devices = devices_for(workers.device)  # they are assigned to the workers in turn
+        self._devices = _local_devices(workers.device)  # they are assigned to the workers in turn
         self.retries, self.count = retries, workers.count or len(self._devices)
         self.device = self._devices[0].partition(":")[0]
 

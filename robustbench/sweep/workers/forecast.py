@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 LONG_RUN_SECONDS = 600
 _PROBE_SIZES = (1, 8, 32, 128, 512)  # lines. The first call only warms the system up
-_PROBE_SECONDS = 1.0  # no larger call follows one that took this long
+_PROBE_SECONDS = 2.0  # no larger call follows one that took this long
 _PROBE_SHARE = 8  # a probe's call has at most one in this many of the lines
 _TRUSTED_SECONDS = 10  # of timed work, before a running sweep's speed is believed
 

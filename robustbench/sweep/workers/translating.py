@@ -1,5 +1,6 @@
 """Has a system translate the lines that its cache lacks, and stores them a chunk at a time."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -12,6 +13,8 @@ from robustbench.systems.base import UnfinishedError
 from robustbench.systems.loaded import LoadedSystem
 from robustbench.text.languages import Pair
 from robustbench.text.segments import Translation
+
+log = logging.getLogger(__name__)
 
 Timing = Callable[[int, float], None]  # is told that so many characters took so many seconds
 
@@ -83,7 +86,13 @@ def _translate_chunk(
     if len(results) != len(texts):
         raise RobustbenchError(f"The system {label} was given {len(texts)} lines and returned {len(results)}.")
     translated = dict(zip(texts, results, strict=True))
-    _store(cache, system, translated)
+    try:
+        _store(cache, system, translated)
+    except OSError as error:
+        # Stopping costs a system with chunks only one chunk. One without chunks would lose all its work.
+        if system.chunk is not None:
+            raise
+        log.warning("The translations of %s could not be cached, but this run still uses them. %s", label, error)
     timing(sum(map(len, texts[timed:])), time.monotonic() - since)
     return translated
 
