@@ -33,8 +33,10 @@ _NOTES = {
     ),
     "views": (
         "“Saw” shows the noisy source as the system reads it: as pieces, or as a picture with a bar under it for each "
-        "window. A red piece is unknown to the system."
+        "window. The sign ▁ stands for a space, and a red piece is unknown to the system."
     ),
+    "noisers": "Each example is a clean line, and under it the same line with noise. The edits are marked.",
+    "checks": "A check looks for one kind of fault in an output, and needs no reference.",
     "statistics": (
         "Read retention beside the mean score, because a weak system has little to lose. The confidence intervals "
         "come from resampling the segments. They do not cover the variation from training a system again."
@@ -152,16 +154,18 @@ def report_content(directory: RunDirectory, scores: Scores, images: dict[str, by
         }
         for metric in configuration.metrics
     ]
+    has_views = any(output["pieces"] or output["picture"] for each in quoted["examples"] for output in each["systems"])
     selection = "" if dataset.selection == "all" else f" ({dataset.selection})"
     return {
         "title": f"Robustness to noise: {dataset.name}, {configuration.lang}",
         "subject": subject(scores),
         "data": f"{dataset.description}. {counted(dataset.segments, 'segment')}{selection}.",
         "metrics": metrics,
+        "segments": dataset.segments,
         "noisers": _noisers(scores, quoted["examples"]),
         "failures": _failures(scores),
         "columns": overview_columns(scores),
-        "notes": _NOTES,
+        "notes": _NOTES if has_views else _NOTES | {"views": ""},
         "terms": TERMS,
         "diagnosis": _plain(diagnosis_tables(directory, scores, levels[-1:])),
         "all_levels": _plain(diagnosis_tables(directory, scores, levels)) if len(levels) > 1 else [],

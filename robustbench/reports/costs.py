@@ -10,7 +10,7 @@ from robustbench.reports.charts import Bar, BarChart, axis
 from robustbench.reports.scores import MEASURED_LEVEL, Scores
 from robustbench.reports.tables import Table, bounded, system_groups, texts
 from robustbench.reports.terms import defined
-from robustbench.reports.wording import condition_name, half_point, interval, listed, metric_name, number, per_cent
+from robustbench.reports.wording import condition_name, interval, listed, metric_name, number, per_cent, wide_gap
 
 _KINDS_NAMED = 3
 _MOST_BARS = 36  # more do not fit the summary's page
@@ -45,6 +45,11 @@ def at_measured_level(scores: Scores, noise: str) -> bool:
     return noise in scores.replayed and MEASURED_LEVEL in scores.configuration.levels
 
 
+def where_measured(scores: Scores, noise: str) -> str:
+    """The end of a sentence about an `outcome`."""
+    return f"{scores.where(noise)} at its measured rate" if at_measured_level(scores, noise) else scores.where(noise)
+
+
 def outcome(scores: Scores, metric: MetricRecord, system: str, noise: str) -> Outcome:
     """The mean over the levels. Replayed noise is taken at its measured rate, where it stands for the user's text."""
     if noise in scores.configuration.summarised and not at_measured_level(scores, noise):
@@ -64,19 +69,22 @@ class Costs:
     metric: MetricRecord
 
     @property
-    def _systems(self) -> list[str]:
+    def systems(self) -> list[str]:
         """The ranked systems that have a score to lose."""
         return [system for system in self.scores.ranked if not self.scores.near_zero(self.metric, system)]
 
-    def _loss(self, system: str, noise: str) -> float:
+    def loss(self, system: str, noise: str) -> float:
         return -self.metric.sign * outcome(self.scores, self.metric, system, noise).delta[0]
+
+    def clearly_loses(self, system: str, noise: str) -> bool:
+        """Whether the whole confidence interval of the change is a loss."""
+        _, *bounds = outcome(self.scores, self.metric, system, noise).delta
+        return all(self.metric.sign * bound < 0 for bound in bounds)
 
     def of_system(self, system: str, noise: str) -> str:
         """A system's clean and noisy score in a sentence."""
         scores, name, show = self.scores, metric_name(self.metric), partial(number, metric=self.metric)
-        found, where = outcome(scores, self.metric, system, noise), scores.where(noise)
-        if at_measured_level(scores, noise):
-            where += " at its measured rate"
+        found, where = outcome(scores, self.metric, system, noise), where_measured(scores, noise)
         clean, (delta, *delta_bounds) = show(scores.mean(self.metric.label, system, CLEAN)), found.delta
         if scores.near_zero(self.metric, system):
             return f"The {name} of {system} {where} is {show(found.score[0])}."
@@ -89,40 +97,53 @@ class Costs:
             signed = partial(show, sign="+")
             return f"{start}, a change of {signed(delta)} {interval(delta_bounds[0], delta_bounds[1], signed)}."
         kept = f"{per_cent(found.retention[0])} {interval(*found.retention[1:], per_cent)}".strip()
-        if math.isfinite(found.half_p):
-            half = half_point(found.half_p, scores.configuration.levels)
-            return f"{start}. It keeps {kept} of its score, and half is gone at the noise level p = {half}."
-        return f"{start}. It keeps {kept} of its score."
+        sentence = f"{start}. It keeps {kept} of its score."
+        if not math.isfinite(found.half_p):
+            return sentence
+        if gap := wide_gap(found.half_p, scores.configuration.levels):
+            return f"{sentence} The score halves between the noise levels p = {gap.replace(' to ', ' and ')}."
+        return f"{sentence} The score halves at the noise level p = {found.half_p:.2f}."
 
     def worst_noiser(self, system: str) -> str | None:
-        losses = {noise.label: self._loss(system, noise.label) for noise in self.scores.configuration.effective}
-        if system in self._systems and len(losses) > 1 and max(losses.values()) > 0:
-            return max(losses, key=losses.__getitem__)
-        return None
+        """The noiser that costs the system most, if there are several and that cost is more than chance."""
+        noises = [noise.label for noise in self.scores.configuration.effective]
+        if system not in self.systems or len(noises) < 2:
+            return None
+        worst = max(noises, key=partial(self.loss, system))
+        return worst if self.clearly_loses(system, worst) else None
 
     def of_noisers(self) -> Iterator[str]:
         """Which noiser costs each system most."""
         systems: dict[str, list[str]] = {}
-        for system in self._systems:
+        for system in self.systems:
             if worst := self.worst_noiser(system):
                 systems.setdefault(worst, []).append(system)
         sentences = []
         for noise, group in systems.items():
-            losses = listed([number(self._loss(system, noise), self.metric) for system in group])
-            sentences.append(f"{noise} costs {listed(group)} most: {losses} points of {metric_name(self.metric)}.")
+            losses = listed([number(self.loss(system, noise), self.metric) for system in group])
+            verb = "It loses" if len(group) == 1 else "They lose"
+            sentences.append(f"The worst noiser for {listed(group)} is {noise}.")
+            sentences.append(f"{verb} {losses} points of {metric_name(self.metric)}.")
         if sentences:
-            yield "Of the noisers, " + " ".join(sentences)
+            yield " ".join(sentences)
+
+    def of_replayed(self) -> Iterator[str]:
+        for noise in self.scores.replayed:
+            costs = [f"{number(self.loss(system, noise), self.metric)} for {system}" for system in self.systems]
+            if len(costs) > 1:  # the verdict on a single system already gives its loss
+                where = where_measured(self.scores, noise)
+                yield f"The loss in points of {metric_name(self.metric)} {where} is {listed(costs)}."
 
     def of_kinds(self) -> Iterator[str]:
         """The kinds of real edit that cost most, for the system that does best on the real text."""
         kinds, scores, metric = self.scores.configuration.real_kinds, self.scores, self.metric
-        if not kinds or not self._systems:
+        if not kinds or not self.systems:
             return
-        system = max(self._systems, key=lambda each: metric.sign * scores.mean(metric.label, each, REAL))
+        system = max(self.systems, key=lambda each: metric.sign * scores.mean(metric.label, each, REAL))
         parts = []
-        for kind in sorted(kinds, key=lambda kind: -self._loss(system, kind.label))[:_KINDS_NAMED]:
+        for kind in sorted(kinds, key=lambda kind: -self.loss(system, kind.label))[:_KINDS_NAMED]:
             _, low, high = outcome(scores, metric, system, kind.label).delta
-            if (loss := self._loss(system, kind.label)) > 0:
+            if (loss := self.loss(system, kind.label)) > 0:
                 chance = ", which may be chance" if low <= 0 <= high else ""
                 cost = f"{number(loss, metric)} points{chance}"
                 parts.append(f"{kind_name(kind)} ({per_cent(kind.share)} of the edits, {cost})")
@@ -136,8 +157,8 @@ class Costs:
         return Bar(label, self.scores.style(system), value, min(bounds), max(bounds), text)
 
     def _by_cost(self, noises: Sequence[str]) -> list[str]:
-        systems = self._systems or self.scores.systems
-        return sorted(noises, key=lambda noise: -sum(self._loss(system, noise) for system in systems))
+        systems = self.systems or self.scores.systems
+        return sorted(noises, key=lambda noise: -sum(self.loss(system, noise) for system in systems))
 
     def chart(self) -> BarChart:
         """The summary's figure: the cost of each kind of real edit if there are any, and else each noiser's score."""
@@ -154,7 +175,7 @@ class Costs:
                 *first,
                 *self._by_cost([each.label for each in configuration.effective if each.label not in first]),
             ]
-            caption = f"{name} on clean text and under each noise, with the noiser that costs most first."
+            caption = f"{name} on clean text and under each noise, with the noisers that cost most first."
             if len(noises) > len(first):
                 caption += " A noiser's bar is the mean over the noise levels."
         shown = noises[: max(2, _MOST_BARS // len(scores.systems))]

@@ -1,8 +1,11 @@
 """Examples made ready to show: the edits marked, and the pictures given their windows."""
 
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+import regex
 
 from robustbench.errors import InputError
 from robustbench.formats.run_directory import Configuration, ExampleOutput, ExampleRecord
@@ -10,14 +13,30 @@ from robustbench.reports.windows import draw_windows
 from robustbench.reports.wording import condition_name, number
 from robustbench.text.segments import View
 
+# A character with no shape, unless it joins the parts of an emoji. segment.js has the same pattern.
+_INVISIBLE = regex.compile(r"(?<![\p{Extended_Pictographic}\p{Emoji_Modifier}\uFE0F])\p{Cf}")
+# A letter with its marks, or a run of joined Arabic letters. The PDF would draw them apart if a mark split them.
+_SHAPED_TOGETHER = regex.compile(r"(?:(?=\p{Joining_Type=D})\X(?=[\p{Joining_Type=D}\p{Joining_Type=R}]))*\X")
+
+
+def _visible(edit: str) -> str:
+    return _INVISIBLE.sub(lambda found: f"[U+{ord(found[0]):04X}]", edit)
+
 
 def marked(source: str, edits: Sequence[tuple[int, int, str]], *, noisy: bool) -> list[tuple[str, bool]]:
     """The clean or the noisy line, as stretches of text that are edited or not."""
-    stretches, position = [], 0
+    line, position, edited = "", 0, set[int]()
     for start, end, text in edits:
-        stretches += [(source[position:start], False), (text if noisy else source[start:end], True)]
-        position = end
-    return [stretch for stretch in [*stretches, (source[position:], False)] if stretch[0]]
+        line += source[position:start]
+        shown = text if noisy else source[start:end]
+        edited.update(range(len(line), len(line) + len(shown)))
+        line, position = line + shown, end
+    shapes = _SHAPED_TOGETHER.finditer(line + source[position:])
+    stretches = []
+    for is_edited, group in itertools.groupby(shapes, key=lambda shape: not edited.isdisjoint(range(*shape.span()))):
+        text = "".join(shape[0] for shape in group)
+        stretches.append((_visible(text) if is_edited else text, is_edited))
+    return stretches
 
 
 def _picture(output: ExampleOutput, views: Path, images: dict[str, bytes]) -> dict[str, Any] | None:

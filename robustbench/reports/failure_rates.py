@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from robustbench.formats.run_directory import ANY_CHECK, CLEAN, REAL, MetricRecord
 from robustbench.reports.charts import Chart, Series
+from robustbench.reports.costs import at_measured_level, where_measured
 from robustbench.reports.figures import noise_chart
-from robustbench.reports.scores import Scores
+from robustbench.reports.scores import MEASURED_LEVEL, Scores
 from robustbench.reports.tables import Cell, Table, bounded, comparison_cells, system_groups, texts
 from robustbench.reports.terms import defined
 from robustbench.reports.wording import condition_name, listed, per_cent
@@ -16,11 +18,19 @@ from robustbench.stats.significance import ALPHA
 
 _CHECKS_IN_SUMMARY = 5
 _COMMON_ON_CLEAN_TEXT = 20  # per cent of the outputs to which a check applies
+_COUNTS_NOTE = "Where no output fails, or all of them do, the count stands in place of an interval."
 
 
 def rate_text(rate: float, sign: str = "") -> str:
     """A rate in per cent. One that is above 0 never looks like 0."""
     return "< 0.1%" if 0 < rate < 0.05 and not sign else per_cent(rate / 100, 1, sign)
+
+
+def _cell(row: Any, column: str) -> Cell:
+    """Resampling gives no interval if no output fails, or if all do. The count then says how much the rate means."""
+    if row.checked > 0 and row.failed in (0, row.checked):
+        return rate_text(getattr(row, column)), f"({row.failed:,.0f} of {row.checked:,.0f})"
+    return bounded(row, column, rate_text)
 
 
 def check_title(check: MetricRecord) -> str:
@@ -39,30 +49,45 @@ class FailureRates:
     def _checks(self) -> list[MetricRecord]:
         return self.rates.configuration.checks
 
-    def _failures(self, check: MetricRecord, noise: str) -> float:
+    @property
+    def _where(self) -> str:
+        return "on the text as it stands" if self.main_noise == CLEAN else where_measured(self.rates, self.main_noise)
+
+    def _rate(self, check: str, system: str, noise: str) -> str:
+        """The rate that the summary gives: over all the levels, or at the measured rate of replayed noise."""
+        if at_measured_level(self.rates, noise):
+            return rate_text(self.rates.row(check, system, noise, MEASURED_LEVEL).score)
+        return rate_text(self.rates.mean(check, system, noise))
+
+    def _failures(self, check: MetricRecord, noise: str, systems: Sequence[str] = ()) -> float:
+        """How many outputs of these systems fail the check. With none given, all the systems count."""
+        systems = systems or self.rates.systems
         if noise == CLEAN:
-            return sum(self.rates.row(check.label, system, CLEAN, 0).failed for system in self.rates.systems)
-        return sum(self.rates.summary(check.label, system, noise).failed for system in self.rates.systems)
+            return sum(self.rates.row(check.label, system, CLEAN, 0).failed for system in systems)
+        return sum(self.rates.summary(check.label, system, noise).failed for system in systems)
 
     @property
     def failing(self) -> list[MetricRecord]:
-        """The checks that some output failed: `any`, and then those with the most failures."""
+        """The checks that some output failed: `any`, and then those that ranked systems fail most."""
         failed = {label for (label, *_), row in self.rates.rows.items() if row.failed > 0}
         checks = [check for check in self._checks if check.label in failed]
-        return sorted(checks, key=lambda check: (check.label != ANY_CHECK, -self._failures(check, self.main_noise)))
+        counts = {check.label: self._failures(check, self.main_noise, self.rates.ranked) for check in checks}
+        return sorted(checks, key=lambda check: (check.label != ANY_CHECK, -counts[check.label]))
 
     def sentences(self) -> Iterator[str]:
         rates, noise = self.rates, self.main_noise
         if not self.failing:
             yield f"No output fails any of the {len(self._checks) - 1} checks."
             return
-        shares = []
-        for system in rates.systems:
-            clean = "" if noise == CLEAN else f" ({rate_text(rates.mean(ANY_CHECK, system, CLEAN))} on clean text)"
-            shares.append(f"{rate_text(rates.mean(ANY_CHECK, system, noise))} for {system}{clean}")
-        where = "on the text as it stands" if noise == CLEAN else rates.where(noise)
-        sentence = f"The share of outputs that fail a check {where} is {listed(shares)}."
-        if self._failures(commonest := self.failing[1], noise):
+        shares = listed([f"{self._rate(ANY_CHECK, system, noise)} for {system}" for system in rates.systems])
+        sentence = f"The share of outputs that fail a check {self._where} is {shares}."
+        if noise != CLEAN and self._failures(self.failing[0], CLEAN):
+            sentence += (
+                f" On clean text it is {listed([self._rate(ANY_CHECK, each, CLEAN) for each in rates.systems])}."
+            )
+        elif noise != CLEAN:
+            sentence += " On clean text none fails."
+        if self._failures(commonest := self.failing[1], noise, rates.ranked):
             sentence += f" The most common failure is “{commonest.title}”."
         yield sentence
         # A check that applies to few segments can fail on all of them and hardly move the overall rate.
@@ -87,23 +112,26 @@ class FailureRates:
             sentences.append(f"The text has nothing for these checks to look at: {listed(unused)}.")
         return " ".join(sentences)
 
-    def _cell(self, check: MetricRecord, system: str, noise: str) -> Cell:
-        if noise != CLEAN:
-            return bounded(self.rates.summary(check.label, system, noise), "area", rate_text)
-        row = self.rates.row(check.label, system, CLEAN, 0)
-        return rate_text(row.score), "" if math.isnan(row.score) else f"({row.failed:,.0f} of {row.checked:,.0f})"
+    def _segments(self, check: MetricRecord) -> str:
+        """How many clean segments the check applies to. A rate of 100% may be that of a single segment."""
+        return f"{max(self.rates.row(check.label, each, CLEAN, 0).checked for each in self.rates.systems):,.0f}"
 
-    def _tables(
-        self, caption: str, header: Sequence[str], rows: Sequence[tuple[list[str], dict[str, Cell]]], name: str
-    ) -> list[Table]:
-        """Each row is given as its labels, and its cell for each system."""
+    def _over_levels(self, check: MetricRecord, noise: str) -> dict[str, Cell]:
+        if noise == CLEAN:
+            return self._at_level(check, CLEAN, 0)
+        return {each: _cell(self.rates.summary(check.label, each, noise), "area") for each in self.rates.systems}
+
+    def _at_level(self, check: MetricRecord, noise: str, p: float | None) -> dict[str, Cell]:
+        return {each: _cell(self.rates.row(check.label, each, noise, p), "score") for each in self.rates.systems}
+
+    def _tables(self, empty: Table, rows: Sequence[tuple[list[str], dict[str, Cell]]]) -> list[Table]:
+        """Adds the systems' columns to an empty table. Each row is its first cells, and its cell for each system."""
         return [
-            Table(
-                caption,
-                [*header, *systems],
-                [[*texts(*labels), *(cells[system] for system in systems)] for labels, cells in rows],
-                name=name + suffix,
-                note=defined("failure rate"),
+            replace(
+                empty,
+                header=[*empty.header, *systems],
+                rows=[[*texts(*first), *(cells[system] for system in systems)] for first, cells in rows],
+                name=empty.name + suffix,
             )
             for suffix, systems in system_groups(self.rates)
             if rows
@@ -113,44 +141,36 @@ class FailureRates:
         noise = self.main_noise
 
         def cell(check: MetricRecord, system: str) -> Cell:
-            if noise == CLEAN:
-                return self._cell(check, system, CLEAN)
-            return self._cell(check, system, noise)[0], f"({self._cell(check, system, CLEAN)[0]})"
+            clean = "" if noise == CLEAN else f"({self._rate(check.label, system, CLEAN)})"
+            return self._rate(check.label, system, noise), clean
 
         checks = [check for check in self.failing if self._failures(check, noise) or self._failures(check, CLEAN)]
         rows = [
-            ([check_title(check)], {system: cell(check, system) for system in self.rates.systems})
+            ([check_title(check), self._segments(check)], {each: cell(check, each) for each in self.rates.systems})
             for check in checks[:_CHECKS_IN_SUMMARY]
         ]
-        caption = "Failure rates" if noise == CLEAN else f"Failure rates {self.rates.where(noise)} (and on clean text)"
-        return self._tables(caption, ["check"], rows, "failures.summary")
-
-    def _by_noise(
-        self, checks: Sequence[MetricRecord], noises: Sequence[str]
-    ) -> list[tuple[list[str], dict[str, Cell]]]:
-        return [
-            ([check_title(check), noise], {system: self._cell(check, system, noise) for system in self.rates.systems})
-            for check in checks
-            for noise in (CLEAN, *noises)
-        ]
+        caption = "Failure rates" if noise == CLEAN else f"Failure rates {self._where} (and on clean text)"
+        note = defined("failure rate", "applies")
+        return self._tables(Table(caption, ["check", "segments"], [], "failures.summary", note=note), rows)
 
     def check_tables(self) -> list[Table]:
         """Each check on clean text and under the main noises."""
-        caption = "Failure rates of each check (count) [95% interval]"
-        rows = self._by_noise(self.failing, self.rates.main_noises)
-        return self._tables(caption, ["check", "noise"], rows, "failures.by-check")
+        rows = [
+            ([check_title(check), noise, self._segments(check)], self._over_levels(check, noise))
+            for check in self.failing
+            for noise in (CLEAN, *self.rates.main_noises)
+        ]
+        caption, header = "Failure rates of each check [95% interval]", ["check", "noise", "segments"]
+        note = f"{defined('failure rate', 'applies')} {_COUNTS_NOTE}"
+        return self._tables(Table(caption, header, [], "failures.by-check", note=note, labels=2), rows)
 
     def noise_tables(self, check: MetricRecord) -> list[Table]:
         """One check under each noise, with all its levels together."""
-        caption = f"{check_title(check)}: failure rates under each noise, over all its levels (count) [95% interval]"
-        rows = [(labels[1:], cells) for labels, cells in self._by_noise([check], self.rates.configuration.summarised)]
-        for kind in self.rates.configuration.real_kinds:
-            rows.append(([kind.label], self._at_level(check, kind.label, None)))
-        return self._tables(caption, ["noise"], rows, f"failures.by-noise.{check.slug}")
-
-    def _at_level(self, check: MetricRecord, noise: str, p: float | None) -> dict[str, Cell]:
-        rates = self.rates
-        return {each: bounded(rates.row(check.label, each, noise, p), "score", rate_text) for each in rates.systems}
+        configuration = self.rates.configuration
+        rows = [([noise], self._over_levels(check, noise)) for noise in (CLEAN, *configuration.summarised)]
+        rows += [([kind.label], self._at_level(check, kind.label, None)) for kind in configuration.real_kinds]
+        caption = f"{check_title(check)}: failure rates under each noise, over all its levels [95% interval]"
+        return self._tables(Table(caption, ["noise"], [], f"failures.by-noise.{check.slug}", note=_COUNTS_NOTE), rows)
 
     def level_tables(self) -> list[Table]:
         """The share of outputs that fail any check, at every level."""
@@ -163,7 +183,7 @@ class FailureRates:
             if noise in (CLEAN, REAL, *configuration.summarised)
         ]
         caption = "Any check: failure rates at every noise level [95% interval]"
-        return self._tables(caption, ["noise"], rows, "failures.by-level")
+        return self._tables(Table(caption, ["noise"], [], "failures.by-level", note=_COUNTS_NOTE), rows)
 
     def test_tables(self) -> list[Table]:
         noises = (CLEAN, *self.rates.main_noises)
@@ -172,6 +192,7 @@ class FailureRates:
             for check in self.failing
             for test in self.rates.tests
             if test.metric == check.label and test.noise in noises and not math.isnan(test.difference)
+            if any(self.rates.mean(check.label, system, test.noise) for system in (test.system, test.versus))
         ]
         if not tests:
             return []
@@ -186,7 +207,9 @@ class FailureRates:
             rows,
             name="failures.who-fails-less",
             significant=[(place, 3) for place, (_, test) in enumerate(tests) if test.p_holm <= ALPHA],
-            note=f"{defined('p-value')} The correction is Holm's, for each check. † Significant.",
+            note=f"{defined('p-value')} The correction is Holm's, for each check. † Significant. "
+            "A pair is left out if neither system fails.",
+            labels=3,
         )
         return [table]
 
@@ -208,7 +231,7 @@ class FailureRates:
                     noise.label: [series(check, system, noise.label) for system in rates.systems]
                     for noise in configuration.effective
                 },
-                subject=f"Failure rates of “{check_title(check)}”",
+                subject=f"{check_title(check)}: the share of outputs that fail",
                 label="failure rate",
                 per_cent=True,
             )

@@ -17,6 +17,12 @@ Figure = Chart | BarChart | HeatMap
 FORMATS = ("svg", "pdf", "png")
 # What a plot can show, with the columns of scores.csv that hold the value and its confidence interval.
 VIEWS = {"score": ["score", "low", "high"]} | {name: with_bounds(name) for name in ("delta", "retention", "difference")}
+_SUBJECTS = {
+    "score": "{}",
+    "delta": "The change in {} from clean text",
+    "retention": "The share of the clean {} that is kept",
+    "difference": "The difference in {} between systems",
+}
 _MOST_COLUMNS = 4
 
 
@@ -62,7 +68,7 @@ def noise_chart(
         return Panel(noise.label, x, y, series[noise.label])
 
     where = f"{dataset.name} {configuration.lang}, {counted(dataset.segments, 'segment')}"
-    caption = f"{subject} on {where}. Bands are 95% confidence intervals."
+    caption = f"{subject}, on {where}. Bands are 95% confidence intervals."
     return Chart([panel(noise) for noise in configuration.noises], overview_columns(scores), caption)
 
 
@@ -87,7 +93,7 @@ def score_chart(scores: Scores, metric: MetricRecord, view: str) -> Chart:
     series = {noise.label: list(_series(scores, metric, noise.label, view)) for noise in configuration.effective}
     label = {"score": metric.title, "delta": "change from clean", "retention": "retention", "difference": "difference"}
     from_zero = view != "score" or metric.true_zero
-    subject, per_cent = metric_name(metric), view == "retention"
+    subject, per_cent = _SUBJECTS[view].format(metric_name(metric)), view == "retention"
     chart = noise_chart(scores, series, subject=subject, label=label[view], from_zero=from_zero, per_cent=per_cent)
     if view == "score" and len(configuration.seeds) > 1:
         bars = f"Vertical bars span the scores of the {len(configuration.seeds)} seeds."

@@ -56,9 +56,13 @@ def verdict_sentences(scores: Scores, metric: MetricRecord) -> Iterator[str]:
 
 
 def cost_sentences(scores: Scores, metric: MetricRecord) -> Iterator[str]:
+    """If the user's own noise is known, the worst noiser is left to the details: the text may have none of it."""
     costs = Costs(scores, metric)
-    yield from costs.of_kinds()
-    yield from costs.of_noisers()
+    if scores.configuration.real_kinds or scores.replayed:
+        yield from costs.of_kinds()
+        yield from costs.of_replayed()
+    else:
+        yield from costs.of_noisers()
 
 
 def detail_sentences(scores: Scores, metric: MetricRecord) -> Iterator[str]:

@@ -8,6 +8,7 @@ from robustbench.reports.costs import Costs
 from robustbench.reports.failure_rates import FailureRates, failure_sentences
 from robustbench.reports.figures import figure_name
 from robustbench.reports.findings import cost_sentences, verdict_sentences
+from robustbench.reports.headline import headline
 from robustbench.reports.remedies import remedy_sentences
 from robustbench.reports.scores import Scores
 from robustbench.reports.terms import TERMS, metric_definition
@@ -64,6 +65,7 @@ def summary(directory: RunDirectory, scores: Scores, metric: MetricRecord) -> di
     shown = {name for name, _ in chart.groups} if chart else set()
     tables = FailureRates(scores.rates).summary_tables() if scores.rates else []
     return {
+        "headline": headline(scores, metric),
         "verdict": list(verdict_sentences(scores, metric)),
         "warnings": warnings_beside(scores, metric),
         "costs": list(cost_sentences(scores, metric)),

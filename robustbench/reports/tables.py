@@ -1,5 +1,6 @@
 """The tables of scores, as plain text that the terminal, the pages and the exports all show."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -36,6 +37,7 @@ class Table:
     best: Sequence[tuple[int, int]] = ()  # (row, column) of the cells that are shown in bold
     significant: Sequence[tuple[int, int]] = ()  # (row, column) of the cells that get a dagger
     note: str = ""  # explains the marks and the terms
+    labels: int = 1  # how many of the first columns together name a row. A narrow page keeps them in view
 
 
 def texts(*values: str) -> list[Cell]:
@@ -82,9 +84,12 @@ def highest_level_tables(scores: Scores, metric: MetricRecord) -> list[Table]:
         caption += " (change, retention)" if metric.ratios else " (change)"
     note = defined("changed", "change", "retention") if metric.ratios else defined("changed", "change")
     if len(scores.ranked) > 1:
+        versus = scores.systems[0]
+        if any(system.baseline for system in configuration.systems):
+            versus = f"the system's baseline, or from {versus} if it has none,"
         note += (
-            " The best score is bold. † The 95% interval of the difference from the baseline, or else from "
-            f"{scores.systems[0]}, does not hold 0."
+            f" The best score is bold. † The 95% interval of the difference from {versus} does not include 0. "
+            "This mark is not corrected for the number of comparisons."
         )
     tables = []
     for suffix, systems in system_groups(scores):
@@ -109,7 +114,11 @@ def area_table(scores: Scores, metric: MetricRecord, noises: Sequence[str]) -> T
 
     def half(row: Any) -> Cell:
         value, bounds = bounded(row, "half_p", partial(half_point, levels=levels))
-        return value, "" if any(wide_gap(p, levels) for p in (row.half_p_low, row.half_p, row.half_p_high)) else bounds
+        if math.isinf(row.half_p_low) or any(
+            wide_gap(p, levels) for p in (row.half_p_low, row.half_p, row.half_p_high)
+        ):
+            return value, ""
+        return value, bounds
 
     columns: dict[str, Callable[[Any], Cell]] = {
         "mean score": partial(bounded, name="area", show=partial(number, metric=metric)),
@@ -137,7 +146,7 @@ def area_table(scores: Scores, metric: MetricRecord, noises: Sequence[str]) -> T
             significant += [(keys.index((noise, system)), column) for system in beaten]
     note = defined(*terms) + (" The best system is bold. † Significantly worse than the best." if best else "")
     caption = f"{metric_name(metric)} as the mean over the noise levels [95% interval]"
-    return Table(caption, header, rows, f"summary.{metric.slug}", best, significant, note)
+    return Table(caption, header, rows, f"summary.{metric.slug}", best, significant, note, labels=2)
 
 
 def oriented(scores: Scores, test: Comparison) -> Comparison:
@@ -192,6 +201,7 @@ def comparison_tables(scores: Scores, metric: MetricRecord) -> list[Table]:
                     name=f"tests.who-{better.replace(' ', '-')}.{metric.slug}",
                     significant=[(place, 2) for place, test in enumerate(tests) if test.p_holm <= ALPHA],
                     note=f"{defined('p-value')} The correction is Holm's. † Significant.",
+                    labels=2,
                 )
             )
     return tables
@@ -225,7 +235,7 @@ def recovery_tables(scores: Scores, metric: MetricRecord, levels: Sequence[float
                 rows,
                 name=f"recovered.{system.slug}.{metric.slug}",
                 significant=significant,
-                note=f"{defined('recovered', 'interval')} † The interval does not hold 0.",
+                note=f"{defined('recovered', 'interval')} † The interval does not include 0.",
             )
         )
     return tables

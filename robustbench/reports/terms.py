@@ -21,6 +21,7 @@ TERMS = {
         "number of tests, and a difference is significant if it is at most 0.05."
     ),
     "failure rate": "A failure rate is the share of outputs that fail a check, among those to which the check applies.",
+    "applies": "The column “segments” says to how many segments it applies.",
     "growth": "Growth is the length of the input over that of the clean input, in the system's own units.",
     "unknown": "Unknown is the share of characters that the system cannot represent.",
     "seed": "Each seed gives another random draw of the same noise.",

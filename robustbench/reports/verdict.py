@@ -40,10 +40,10 @@ class Verdict:
         (only,) = found
         own, theirs = self._show(ranking, only.own), self._show(ranking, only.theirs)
         if only.reverses:
-            rest = f"{only.rival} is ahead, with {theirs} against {own}"
+            basis, rest = f"on {only.noise} alone", f"{only.rival} is ahead, with {theirs} against {own}"
         else:
-            rest = f"{first} has {own} and {only.rival} has {theirs}"
-        return f"But this lead rests on {only.noise} alone. Without that noiser, {rest}."
+            basis, rest = f"mostly on {only.noise}", f"{first} has {own} and {only.rival} has {theirs}"
+        return f"But this lead rests {basis}. Without that noiser, {rest}."
 
     def _chance(self, lead: Lead) -> str:
         if not lead.not_beaten:

@@ -15,6 +15,7 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shuti
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium")
 STORED = Path(__file__).parents[1] / "stored" / "v1"
 MARKUP = "</script><img src=x onerror=alert(1)>"
+LONG_NAMES = [f"a-system-with-a-long-name-{number}" for number in range(3)]
 PHONE = {"width": 375, "height": 667}
 NUMBERS = {"eins": "one", "zwei": "two", "drei": "three", "vier": "four", "fünf": "five", "sechs": "six"}
 NUMBERS |= {"sieben": "seven", "acht": "eight"}
@@ -34,15 +35,27 @@ def browser():
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic", "--disable-sync"])
 
 
-@pytest.fixture(scope="module")
-def result(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("browser")
-    systems = {"bpe": f"model:{STORED / 'bpe'}", "visual": f"model:{STORED / 'visual'}", "dictionary": dictionary}
-    files = {"src": STORED / "text.de", "ref": STORED / "text.en", "out": folder / "run"}
+def shared_run(folder, systems, noise, **arguments):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ROBUSTBENCH_CACHE", str(folder / "cache"))
         patch.setattr("robustbench.reports.figures.FORMATS", ["svg"])
-        return robustbench.run(systems, "swap,emoji", lang="de", p=[0.1, 1], seeds=2, metric="bleu,ter", **files)
+        return robustbench.run(systems, noise, out=folder / "run", **arguments)
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    systems = {"bpe": f"model:{STORED / 'bpe'}", "visual": f"model:{STORED / 'visual'}", "dictionary": dictionary}
+    arguments = {"src": STORED / "text.de", "ref": STORED / "text.en", "p": [0.1, 1], "seeds": 2, "metric": "bleu,ter"}
+    return shared_run(tmp_path_factory.mktemp("browser"), systems, "swap,emoji", lang="de", **arguments)
+
+
+@pytest.fixture(scope="module")
+def arabic(tmp_path_factory):
+    """A run with no reference, whose text holds markup, and whose systems have long names."""
+    folder = tmp_path_factory.mktemp("arabic")
+    (folder / "a.ar").write_text("".join(f"مرحبا بالعالم الكبير {number} {MARKUP}\n" for number in range(4)), "utf-8")
+    systems = dict.fromkeys([MARKUP, *LONG_NAMES], lambda lines: [f"你好{line}" for line in lines])
+    return shared_run(folder, systems, "invisible", src=folder / "a.ar", lang="ar-zh", p=1, metric="chrf")
 
 
 @pytest.fixture
@@ -104,6 +117,52 @@ def test_picking_a_fragile_segment_sets_its_noise_and_level(visit, result):
     }
     assert (page.input_value("[name=noise]"), float(page.inner_text("#level output"))) in worst
     assert page.locator("#explored .noisy mark").count() > 0
+
+
+def test_each_output_shows_its_score_and_failed_checks_and_unknown_pieces_are_marked(visit, result):
+    page = visit(result.report, "#explorer?segment=1&noise=emoji&p=1")
+    *_, from_clean, from_noisy = (each.locator(".tag") for each in page.locator("#explored .judged").all())
+    assert from_clean.all_inner_texts() == ["TER 0.0"]
+    assert from_noisy.all_inner_texts() == ["TER 100.0", "Failed: Empty output"]
+    emoji = page.locator("#explored .noisy mark").all_text_contents()
+    assert "".join(page.locator("#explored .pieces .unknown").all_text_contents()) == "".join(emoji)
+
+
+def test_segments_can_be_searched_filtered_by_check_and_sorted_by_loss(visit, result):
+    page = visit(result.report, "#explorer?noise=swap&p=0.1")
+
+    def listed():
+        return page.eval_on_selector_all("[name=segment] option", "all => all.map((each) => Number(each.value))")
+
+    def scores():
+        return [float(tag.split()[1]) for tag in page.locator("#explored .judged .tag:not(.failed)").all_inner_texts()]
+
+    sources = (STORED / "text.de").read_text("utf-8").splitlines()
+    page.fill("[name=search]", "Sieben Zwei")
+    assert sorted(listed()) == [number for number, line in enumerate(sources, 1) if "sieben zwei" in line]
+    page.fill("[name=search]", "no such words")
+    assert page.inner_text("#found") == "No segment matches."
+    page.fill("[name=search]", "")
+    page.select_option("[name=noise]", "swap")
+    page.locator("[name=p]").fill("1")
+
+    page.select_option("[name=sort]", "loss")
+    losses = []
+    for _ in range(4):
+        losses.append(round(sum(scores()[1::2]) - sum(scores()[::2]), 1))  # TER rises with the loss
+        page.click("text=Next")
+    assert losses == sorted(losses, reverse=True)
+    assert losses[0] > losses[-1]
+
+    page.locator("[name=p]").fill("0")
+    assert page.locator("#explored .judged .failed").count() == 0
+    page.select_option("[name=failed]", "empty")
+    assert "Failed: Empty output" in page.inner_text("#explored")
+
+
+def test_a_wrong_address_opens_the_first_view(visit, result):
+    page = visit(result.report, "#explorer?metric=x&view=x&check=x&noise=x&p=7&at=x&segment=999&sort=x&failed=x&open=x")
+    assert page.inner_text("main") == visit(result.report).inner_text("main")
 
 
 def test_the_address_restores_the_view_after_a_reload_and_after_back(visit, result):
@@ -189,31 +248,35 @@ def test_on_a_phone_the_page_is_accessible_and_focus_is_never_under_a_bar(visit,
     assert accessibility_faults(page) == []
 
 
-def test_a_printed_table_keeps_its_last_column(visit, write):
-    text = write("text.de", ["Wir sehen uns morgen am Bahnhof", "Das ist ein sehr langer Satz", "Heute ist es kalt"])
-    systems = {
-        f"a-system-with-a-long-name-{number}": lambda lines: [f"{each}!" for each in lines] for number in range(4)
-    }
-    result = robustbench.run(systems, "delete", src=text, ref=text, lang="de", p=0.5, metric="chrf")
-    page = visit(result.report, "#statistics?open=deltas-tables")
+def test_on_a_phone_all_the_labels_of_a_row_stay_in_view_when_a_table_scrolls(visit, result):
+    page = visit(result.report, "#statistics")
+    page.set_viewport_size(PHONE)
+    frame = page.locator("#statistics .scroll:visible").first
+    assert frame.evaluate("(frame) => (frame.scrollLeft = frame.scrollWidth, frame.scrollLeft)") > 0
+    label = frame.locator("tbody th").first
+    assert label.bounding_box()["x"] == frame.bounding_box()["x"]
+    assert label.inner_text() == "overall"
+    assert label.evaluate("(cell) => getComputedStyle(cell, '::after').content") == '"bpe"'
+
+
+def test_a_printed_table_keeps_its_last_column(visit, arabic):
+    page = visit(arabic.report, "#statistics?open=deltas-tables")
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 700, "height": 1000})  # A4 within its margins
     assert page.evaluate("Math.max(...all('table').map((each) => each.getBoundingClientRect().right))") <= 700
     page.pdf(path="printed.pdf")
     printed = re.sub(r"\s", "", "".join(each.extract_text() for each in pypdf.PdfReader("printed.pdf").pages))
-    assert "tokenschanged" + "".join(systems) in printed
+    assert "tokenschanged" + MARKUP.replace(" ", "") + "".join(LONG_NAMES) in printed
     assert "Copytable" not in printed
 
 
-def test_arabic_runs_right_to_left_and_markup_stays_text_on_a_phone(visit, write):
-    source = write("a.ar", [f"مرحبا بالعالم الكبير {number} {MARKUP}" for number in range(4)])
-    systems = {MARKUP: lambda lines: [f"你好{line}" for line in lines]}
-    result = robustbench.run(systems, "swap", src=source, lang="ar-zh", p=1)
-    page = visit(result.report, "#explorer?open=examples.inputs")
+def test_arabic_runs_right_to_left_and_markup_stays_text_on_a_phone(visit, arabic):
+    page = visit(arabic.report, "#explorer?open=examples.inputs")
     page.set_viewport_size(PHONE)
     assert page.evaluate("getComputedStyle(document.querySelector('.noisy')).direction") == "rtl"
     assert page.get_attribute("#explored .output", "lang") == "zh"
     assert MARKUP in page.inner_text("#explored")
+    assert page.get_attribute("#explored .noisy [data-code]", "data-code").startswith("U+")  # an invisible character
     assert MARKUP in page.inner_text("#curves .readout")
     assert page.locator("img[src=x]").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

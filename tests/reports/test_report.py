@@ -3,11 +3,16 @@ import re
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pypdf
 import pytest
 
 import robustbench
+from robustbench.corpora import catalogue
+from robustbench.formats.run_directory import RunDirectory, slug
+from robustbench.reports.build import build_report
 from robustbench.reports.examples import marked
+from robustbench.text.languages import parse_pair
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
 AWKWARD = '<unk> & 5% $x$ #a </script> *b* "q" \\n'
@@ -18,41 +23,45 @@ def pdf_text(path):
     return " ".join(" ".join(page.extract_text() for page in pypdf.PdfReader(path).pages).split())
 
 
-@pytest.fixture
-def result():
+def page_text(path):
+    return " ".join(html.unescape(re.sub("<[^>]*>", "", path.read_text("utf-8"))).split())
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    """One run with all its files. A test that changes them takes `copy`."""
+    folder = tmp_path_factory.mktemp("report")
     systems = {LABEL: lambda lines: [AWKWARD] * len(lines), "pixels": f"model:{STORED / 'visual'}"}
-    return robustbench.run(systems, "swap,delete", p=[0.5, 1], limit=12)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("DATA", "MODELS", "CACHE"):
+            patch.setenv(f"ROBUSTBENCH_{name}", str(folder / name))
+        return robustbench.run(systems, "swap,delete", p=[0.5, 1], limit=12, out=folder / "run")
 
 
-@pytest.mark.all_formats
-def test_the_page_is_self_contained_with_a_plot_for_each_noise_and_metric(result):
+@pytest.fixture
+def copy(result, tmp_path):
+    return shutil.copytree(result.path, tmp_path / "copy")
+
+
+def test_the_page_is_self_contained(result):
     page = result.report.read_text("utf-8")
     assert all(target.startswith(("data:", "#")) for target in re.findall(r'(?:src|href)="([^"]*)"', page))
-    assert (
-        page.split("Examples of each noise")[1].count('alt="The noisy source as rendered') == 4
-    )  # what the visual model saw of two examples a noise
-    assert "<mark>" in page
+    examples = page.split("Examples of each noise")[1]
+    assert examples.count('alt="The noisy source as rendered') == 4  # two examples for each noiser
+    assert "<mark>" in examples
     assert "nrefs:1|case:mixed|eff:no|tok:13a" in page
+
+
+def test_each_figure_and_table_is_written_in_three_formats(result):
+    views = ("", ".heatmap", ".delta", ".summary", ".difference")
+    names = {f"{metric}{view}" for metric in ("bleu", "chrf") for view in views}
+    names |= {f"noise.{noise}.{metric}" for noise in ("swap", "delete") for metric in ("bleu", "chrf")}
+    names.add("chrf.retention")  # both systems have a BLEU score near 0, so BLEU has none
+    rates = pd.read_csv(result.path / "check_scores.csv")
+    names |= {f"failures.{slug(check)}" for check in rates.metric[rates.failed > 0]}
     figures = {path.name for path in (result.path / "figures").glob("[!.]*")}
-    names = (
-        "{}",
-        "{}.heatmap",
-        "{}.delta",
-        "{}.summary",
-        "{}.retention",
-        "{}.difference",
-        "noise.swap.{}",
-        "noise.delete.{}",
-    )
-    assert figures == {
-        f"{name.format(metric)}.{ending}"
-        for name in names
-        for metric in ("bleu", "chrf")
-        for ending in ("svg", "pdf", "png")
-    } - {f"bleu.retention.{ending}" for ending in ("svg", "pdf", "png")}  # both systems have a BLEU score near 0
-    assert {path.name for path in result.path.glob("tables/summary.bleu.*")} == {
-        f"summary.bleu.{ending}" for ending in ("tex", "md", "csv")
-    }
+    assert figures == {f"{name}.{ending}" for name in names for ending in ("svg", "pdf", "png")}
+    assert {path.suffix for path in result.path.glob("tables/summary.bleu.*")} == {".tex", ".md", ".csv"}
     assert "tok\\:13a" in (result.path / "method.md").read_text()
 
 
@@ -83,14 +92,86 @@ def test_both_formats_show_the_deltas_of_the_table(write):
     assert expected in pdf_text(result.path / "report.pdf")
 
 
-def test_a_report_is_rebuilt_from_the_run_directory_alone(result, cli, tmp_path):
-    moved = result.path.rename(tmp_path / "moved")
-    page = (moved / "report.html").read_bytes()
-    for folder in (tmp_path / "cache", moved / "figures"):
-        shutil.rmtree(folder)
-    (moved / "report.html").unlink()
-    assert cli("report", moved).status == 0
-    assert (moved / "report.html").read_bytes() == page
+def test_a_report_is_rebuilt_from_the_run_directory_alone(result, copy, cli):
+    shutil.rmtree(copy / "figures")
+    (copy / "report.html").unlink()
+    assert cli("report", copy).status == 0
+    assert (copy / "report.html").read_bytes() == result.report.read_bytes()
+
+
+@pytest.mark.all_formats
+def test_only_the_files_whose_data_changed_or_that_were_damaged_are_drawn_again(copy):
+    def drawn_again():
+        paths = [*copy.glob("*.pdf"), *copy.glob("figures/[!.]*")]
+        before = {path: path.stat().st_ino for path in paths}  # a file is written under another name, and renamed
+        build_report(RunDirectory(copy))
+        return {path.name for path in paths if path.stat().st_ino != before[path]}
+
+    assert drawn_again() == set()
+    (copy / "figures" / "bleu.png").write_bytes(b"")
+    assert drawn_again() == {"bleu.png"}
+    table = pd.read_csv(copy / "scores.csv", dtype=str, keep_default_na=False)
+    table.loc[(table.metric == "chrf") & (table.noise == "swap"), "delta_low"] = "-50"
+    table.to_csv(copy / "scores.csv", index=False)
+    assert drawn_again() == {"chrf.delta.svg", "chrf.delta.pdf", "chrf.delta.png", "report.pdf"}
+
+
+def test_no_examples_leaves_out_every_source_reference_and_output(copy, cli):
+    texts = [AWKWARD, *(copy / "sources" / "clean.txt").read_text("utf-8").splitlines()]
+    texts += (copy / "references" / "1.txt").read_text("utf-8").splitlines()
+
+    def quoted(text):
+        return [each for each in texts if each in text]
+
+    assert len(quoted(html.unescape((copy / "report.html").read_text("utf-8")))) == len(texts)
+    assert cli("report", copy, "--no-examples").status == 0
+    page = html.unescape((copy / "report.html").read_text("utf-8"))
+    assert quoted(page) == []
+    assert "data:image/png" not in page  # what the visual model saw
+    assert quoted(pdf_text(copy / "report.pdf")) == []
+    assert "clean source" not in pdf_text(copy / "report.pdf")
+
+
+def test_the_summary_is_one_page_that_the_html_opens_with_and_minor_warnings_go_last(write, engines):
+    sources = catalogue.load("sample", parse_pair("de")).sources[:40]
+    files = {
+        "src": write("text.de", ["", *sources[1:]]),
+        "ref": write("text.en", [*map(str.upper, sources[:-1]), ""]),
+    }
+    systems = {f"release-{number}": engines.brittle for number in range(4)} | {"sturdy": engines.sturdy}
+    result = robustbench.run(systems, "invisible", lang="de", p=0.5, metric="chrf", defences="strip-invisible", **files)
+    assert len(pypdf.PdfReader(result.path / "summary.pdf").pages) == 1
+    summary, page = pdf_text(result.path / "summary.pdf"), page_text(result.report)
+    opening = page.split("A darker cell")[0]
+    parts = [
+        "sturdy is the best under invisible.",
+        "reference is blank on line 40",
+        "What costs most",
+        "How often outputs fail",
+        "The best defence for sturdy",
+    ]
+    for text in (summary, opening):
+        assert re.search(".*".join(map(re.escape, parts)), text)
+        assert "source is blank" not in text
+    assert "reference is blank on line 40" in page.split("Read retention beside")[1]
+    assert "source is blank on line 1" in page.split("Other warnings")[1]
+    assert "Defences for sturdy" in page
+    assert (result.path / "tables" / "defences.sturdy.chrf.csv").exists()
+
+
+def test_the_pdf_brings_its_own_fonts_for_hebrew_devanagari_thai_and_arabic(write):
+    words = {
+        "NotoSerifHebrew": "שלום",
+        "NotoSansDevanagari": "नमस्ते",
+        "NotoSansThai": "สวัสดี",
+        "NotoNaskhArabic": "مرحبا",
+    }
+    text = write("text.he", [" ".join(words.values())])
+    result = robustbench.run(lambda lines: lines, "swap", src=text, ref=text, lang="he", p=1, metric="chrf")
+    pages = pypdf.PdfReader(result.path / "report.pdf").pages
+    fonts = " ".join(font.get_object()["/BaseFont"] for page in pages for font in page["/Resources"]["/Font"].values())
+    for name in words:
+        assert name in fonts
 
 
 @pytest.mark.all_formats
@@ -110,8 +191,8 @@ def test_a_noiser_that_did_nothing_is_not_shown_as_a_flat_curve(cli, write):
         ("scores.csv", ",", ";", "not as robustbench wrote it"),
     ],
 )
-def test_a_run_that_cannot_be_reported_says_why(cli, name, old, new, message):
-    path = robustbench.run(lambda lines: lines, "none", limit=2).path / name
+def test_a_run_that_cannot_be_reported_says_why(cli, copy, name, old, new, message):
+    path = copy / name
     path.write_text(path.read_text().replace(old, new))
     done = cli("report", path.parent)
     assert done.status == 2
@@ -121,4 +202,18 @@ def test_a_run_that_cannot_be_reported_says_why(cli, name, old, new, message):
 def test_a_deletion_is_marked_in_the_clean_line_and_an_insertion_in_the_noisy():
     edits = [(1, 2, ""), (7, 7, "x")]
     assert marked("Wal und", edits, noisy=False) == [("W", False), ("a", True), ("l und", False)]
-    assert marked("Wal und", edits, noisy=True) == [("W", False), ("l und", False), ("x", True)]
+    assert marked("Wal und", edits, noisy=True) == [("Wl und", False), ("x", True)]
+
+
+@pytest.mark.parametrize(
+    ("source", "edit", "expected"),
+    [
+        ("ثلاث سنوات", (6, 7, "ت"), [("ثلاث ", False), ("ستو", True), ("ات", False)]),  # و joins no letter after it
+        ("किताब", (0, 1, "ग"), [("गि", True), ("ताब", False)]),
+        ("Wal", (1, 1, "\u200b"), [("W", False), ("[U+200B]", True), ("al", False)]),
+        ("Wal", (0, 1, "W\u200d"), [("W[U+200D]", True), ("al", False)]),
+        ("Wal", (3, 3, "👩\u200d💻"), [("Wal", False), ("👩\u200d💻", True)]),
+    ],
+)
+def test_a_mark_keeps_joined_letters_together_and_shows_invisible_ones(source, edit, expected):
+    assert marked(source, [edit], noisy=True) == expected

@@ -1,6 +1,9 @@
 #let report = json(bytes(sys.inputs.content))
 #let grey = luma(90)
-#let fonts = ("Noto Sans", "Noto Naskh Arabic", "Noto Sans CJK JP", "Noto Serif Hebrew", "Noto Sans Devanagari", "Noto Sans Thai")
+#let fonts = (
+  "Noto Sans", "Noto Naskh Arabic", (name: "Noto Sans Math", covers: regex("[≤≥]")), "Noto Sans CJK JP",
+  "Noto Serif Hebrew", "Noto Sans Devanagari", "Noto Sans Thai",
+)
 
 #let page-style(body, numbering: "1") = {
   set document(title: report.title, date: none)
@@ -42,7 +45,7 @@
 
 #let notice(lines) = if lines.len() > 0 { block(width: 100%, fill: rgb("#fff8e6"), inset: 8pt, list(..lines.map(breakable))) }
 
-#let note(value) = block(text(fill: grey, value))
+#let note(value, sticky: false) = block(sticky: sticky, text(fill: grey, value))
 #let entries(..cells) = grid(columns: (34mm, 1fr), column-gutter: 3mm, row-gutter: 0.75em, ..cells)
 #let term(name) = text(fill: grey, breakable(name))
 #let signed(signature) = entries(..for (name, value) in signature { (term(name), text(size: 8pt, breakable(value))) })

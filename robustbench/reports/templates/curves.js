@@ -50,7 +50,7 @@ function pointText([, value, low, high, lowestSeed, highestSeed], { decimals, pe
   const show = (number) =>
     (perCent === undefined ? number.toFixed(decimals) : `${(100 * number).toFixed(1)}%`).replace("-", "−");
   if (value === null) return "n/a";
-  const bounds = low === null ? "" : ` [${show(low)}, ${show(high)}]`;
+  const bounds = low === high ? "" : ` [${show(low)}, ${show(high)}]`;
   const seeds = lowestSeed == null ? "" : `, seeds ${show(lowestSeed)} to ${show(highestSeed)}`;
   return show(value) + bounds + seeds;
 }

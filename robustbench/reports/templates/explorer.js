@@ -50,10 +50,12 @@ function matches(segment, form, search) {
   return String(segment.line) === search || texts.some((text) => plain(text).includes(plain(search)));
 }
 
-// The condition that picking a segment sets: one in which it fails the chosen check, or a fragile segment's worst.
+// The condition that picking a segment sets: one in which it fails a check, or a fragile segment's worst.
 function ownCondition(segment, present, check, sort) {
-  if (check) return [present, ...conditions].find((each) => fails(formOf(segment, each), check)) ?? present;
-  if (sort || !segment.worst) return present;
+  const failing = (label) => [present, ...conditions].find((each) => fails(formOf(segment, each), label)) ?? present;
+  if (check) return failing(check);
+  if (sort) return present;
+  if (!segment.worst) return segment.failing ? failing("any") : present;
   const level = segment.worst.p === null ? present.level : data.levels.indexOf(segment.worst.p);
   return { noise: noisePosition(segment.worst.noise), level };
 }
@@ -67,7 +69,7 @@ function listSegments(present, search, check, sortName) {
   for (const entry of entries) {
     const { segment, condition } = entry;
     entry.value = sort ? sort.value(segment, formOf(segment, condition)) : 0;
-    const remark = sort ? sort.text(entry.value) : segment.fragile ? "fragile" : segment.failing ? "fails a check" : "";
+    const remark = sort ? sort.text(entry.value) : segment.worst ? "fragile" : segment.failing ? "fails a check" : "";
     const start = Array.from(segment.source).slice(0, LABEL_LENGTH).join("");
     entry.label = remark ? `${segment.line} (${remark}): ${start}` : `${segment.line}: ${start}`;
   }
@@ -94,15 +96,15 @@ function renderExplorer() {
   if (control("search").value !== search) control("search").value = search;
   const entries = listSegments(present, search.trim(), choose("failed"), choose("sort"));
   offer(control("segment"), entries.map(({ segment, label }) => [segment.line, label]));
-  // It opens on a segment that the noise has changed, if there is one.
-  const changed = entries.find(({ segment }) => formOf(segment, present).edits.length);
-  const line = choose("segment", String(changed?.segment.line));
+  // It opens on an ordinary segment that the noise has changed, if there is one.
+  const changed = entries.map(({ segment }) => segment).filter((segment) => formOf(segment, present).edits.length);
+  const opening = changed.find((segment) => !segment.worst && !segment.failing) ?? changed[0];
+  const isNarrowed = search || control("failed").value || control("sort").value;
+  const line = choose("segment", isNarrowed ? null : String(opening?.line));
   const segment = entries.find((entry) => String(entry.segment.line) === line)?.segment;
   showCondition(present);
   byId("explored").replaceChildren(...(segment ? segmentRows(segment, formOf(segment, present)) : []));
-  const count = `${entries.length} of the explorer's ${data.segments.length} segments are listed.`;
-  const fragile = "A fragile segment lost much for little noise, and picking it sets that noise.";
-  const found = segment ? `${count} ${data.segments.some((each) => each.fragile) ? fragile : ""}` : "No segment matches.";
+  const found = segment ? `${control("segment").selectedIndex + 1} of ${entries.length}` : "No segment matches.";
   if (byId("found").textContent !== found) byId("found").textContent = found;
 }
 
@@ -124,7 +126,7 @@ function setUpExplorer() {
     .map(([label, title]) => [label, title, data.segments.filter((segment) => everFails(segment, label)).length])
     .filter(([, , count]) => count > 0);
   offer(control("failed"), [["", "all segments"], ...counted.map(([label, title, count]) => [label, `${title} (${count})`])]);
-  offer(control("sort"), [["", "as drawn"], ...Object.entries(sorts).map(([name, { title }]) => [name, title])]);
+  offer(control("sort"), [["", "unsorted"], ...Object.entries(sorts).map(([name, { title }]) => [name, title])]);
   offer(control("noise"), data.noises.map(({ label }) => [label, label]));
   for (const select of [control("failed"), control("sort")]) {
     select.parentElement.hidden = select.options.length < 2;

@@ -4,20 +4,25 @@
 
 #let paragraphs(title, sentences) = if sentences.len() > 0 {
   heading(level: 2, title)
-  sentences.map(breakable).join(" ")
+  sentences.map(breakable).join(parbreak())
 }
 
 #let summary(own) = {
-  list(spacing: 0.8em, ..own.verdict.map(sentence => text(size: 10pt, breakable(sentence))))
+  set par(spacing: 0.9em)
+  if own.headline != "" { block(below: 1.2em, text(size: 11.5pt, strong(breakable(own.headline)))) }
   notice(own.warnings)
-  paragraphs("What costs most", own.costs)
-  if own.chart != none { block(breakable: false, text(size: 8pt, bar-chart(own.chart))) }
+  list(tight: false, spacing: 0.9em, ..own.verdict.map(breakable))
+  if own.chart != none {
+    heading(level: 2)[What costs most]
+    own.costs.map(breakable).join(" ")
+    block(breakable: false, text(size: 8pt, bar-chart(own.chart)))
+  }
   paragraphs("How often outputs fail", own.failures)
   own.failure_tables.map(numbers).join()
   paragraphs("The best remedy", own.remedies)
   block(width: 100%, above: 1.4em, inset: (top: 6pt), stroke: (top: 0.3pt + luma(180)), {
     set text(size: 7.5pt, fill: grey)
-    breakable(own.definitions)
+    par(breakable(own.definitions))
     for (label, explanation) in own.noisers [ #strong(breakable(label)): #explanation]
   })
 }

@@ -8,17 +8,16 @@
   body
 })
 #let marks(stretches) = written-in(report.source, for (value, edited) in stretches {
-  if edited { highlight(fill: rgb("#ffd966"), value) } else { value }
+  if edited { highlight(fill: rgb("#ffd966"), top-edge: 0.95em, bottom-edge: -0.3em, value) } else { value }
 })
 #let chip(fill, body) = box(fill: fill, inset: (x: 1pt), outset: (y: 2pt), text(size: 7.5pt, body))
 #let pieces(values) = written-in(report.source, values.map(((piece, unknown)) => {
   if unknown { chip(red, underline(piece)) } else { chip(rgb("#e6f0f7"), piece) }
 }).join(h(0.8pt)))
 #let judged(output) = {
-  written-in(report.target, breakable(output.text))
-  let tags = output.failed.map(title => chip(red, "Failed: " + title))
-  if output.score != "" { tags.insert(0, chip(luma(238), output.score)) }
-  if tags.len() > 0 { block(above: 0.7em, tags.join(h(3pt))) }
+  let score = if output.score != "" { chip(luma(238), output.score) }
+  grid(columns: (1fr, auto), column-gutter: 3mm, written-in(report.target, breakable(output.text)), score)
+  if output.failed.len() > 0 { block(above: 0.7em, output.failed.map(title => chip(red, "Failed: " + title)).join(h(3pt))) }
 }
 
 #let example(own) = {
@@ -44,7 +43,7 @@
 }
 #let examples(title, kind) = if report.at(kind).len() > 0 {
   heading(title)
-  note(report.notes.at(kind) + " " + report.notes.views)
+  note(report.notes.at(kind) + " " + report.notes.views, sticky: true)
   report.at(kind).map(example).join()
 }
 #let tables(metric, ..names) = for name in names.pos() { metric.tables.at(name).map(numbers).join() }
@@ -59,6 +58,7 @@
   heading("Findings: " + metric.name)
   if place > 0 {
     let own = metric.summary
+    par(strong(breakable(own.headline)))
     list(..(own.verdict + own.costs + own.remedies).map(breakable))
     notice(own.warnings.filter(warning => warning not in report.metrics.first().summary.warnings))
   }
@@ -71,6 +71,7 @@
 
 #if report.noisers.len() > 0 {
   heading[What each noise does]
+  if report.examples.len() > 0 { note(report.notes.noisers, sticky: true) }
   entries(..for noiser in report.noisers {
     (term(noiser.label), block(breakable: false, {
       noiser.explanation
@@ -82,7 +83,7 @@
 #if report.failures != none and report.failures.checks.len() > 0 {
   let (any, ..checks) = report.failures.checks
   heading[Failures]
-  note("A check looks for one kind of fault in an output, and needs no reference. " + report.failures.passed)
+  note(report.notes.checks + " " + report.failures.passed)
   entries(..for check in checks { (term(check.title), check.explanation) })
   report.failures.tables.map(numbers).join()
   if any.image != none { curves(any.image, "The failure rate") }
@@ -91,13 +92,14 @@
 
 #if report.metrics.first().remedy_tables.len() > 0 {
   heading[Remedies]
-  note(report.terms.defence)
+  note(report.terms.defence, sticky: true)
   for metric in report.metrics { metric.remedy_tables.map(numbers).join() }
 }
 
 #for metric in report.metrics {
   heading("Statistics: " + metric.name)
-  note(report.notes.statistics)
+  note(report.notes.statistics, sticky: true)
+  notice(metric.summary.warnings)
   tables(metric, "summary", "tests")
   plot(metric, "difference")
   tables(metric, "scores", "recovered", "seeds")

@@ -4,11 +4,15 @@ const [source, target] = ["source", "target"].map((side) => JSON.parse(byId("exp
 const writtenIn = ({ lang, dir }) => ({ lang, dir });
 const splitOutput = (text) => (target.spaced ? (text.match(/\s+|\S+/gu) ?? []) : Array.from(text));
 
+// A character with no shape, unless it joins the parts of an emoji.
+const INVISIBLE = /(?<![\p{Extended_Pictographic}\p{Emoji_Modifier}\uFE0F])(\p{Cf})/u;
+
 function markedEdit(text) {
   if (!text) return html("mark", { class: "gone", role: "img", "aria-label": "deleted" });
-  if (!/^\p{Cf}+$/u.test(text)) return html("mark", {}, text);
-  const codes = Array.from(text, (each) => `U+${each.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`);
-  return html("mark", { class: "unseen", "data-code": codes.join(" ") }, text);
+  const code = (character) => `U+${character.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
+  // Splitting puts the invisible characters at the odd positions.
+  const parts = text.split(INVISIBLE).map((part, i) => (i % 2 ? html("span", { "data-code": code(part) }, part) : part));
+  return html("mark", {}, ...parts);
 }
 
 // Edits count in code points, as Python does.
@@ -72,9 +76,10 @@ function seen(output, system) {
 const scoreText = (score) => score.toFixed(data.metric.decimals).replace("-", "−");
 
 // A run of the first release has no scores or checks for single outputs.
-function tags({ score, failed = [] }) {
-  const found = failed.map((label) => html("span", { class: "tag failed" }, `Failed: ${data.checks[label] ?? label}`));
-  return score == null ? found : [html("span", { class: "tag" }, `${data.metric.name} ${scoreText(score)}`), ...found];
+function judged({ score, failed = [] }, line) {
+  const tags = failed.map((label) => html("span", { class: "tag failed" }, `Failed: ${data.checks[label] ?? label}`));
+  if (score != null) tags.unshift(html("span", { class: "tag" }, `${data.metric.name} ${scoreText(score)}`));
+  return [html("div", { class: "judged" }, line, ...tags)];
 }
 
 function segmentRows(segment, form) {
@@ -93,8 +98,8 @@ function segmentRows(segment, form) {
   for (const [i, { label, style }] of data.systems.entries()) {
     const [before, after] = [segment.forms[0].outputs[i], form.outputs[i]];
     const term = (origin) => [swatch(style), html("b", {}, label), `, from ${origin}`];
-    row(term("clean"), [line(target, [before.text]), ...tags(before)], startsGroup);
-    row(term("noisy"), [line(target, markedOutput(before.text, after.text), "output"), ...tags(after)]);
+    row(term("clean"), judged(before, line(target, [before.text])), startsGroup);
+    row(term("noisy"), judged(after, line(target, markedOutput(before.text, after.text), "output")));
   }
   return rows;
 }

@@ -1,0 +1,64 @@
+import pandas as pd
+import pytest
+
+import robustbench
+from robustbench.formats.run_directory import RunDirectory
+from robustbench.reports.failure_rates import FailureRates, rate_text
+from robustbench.reports.scores import Scores
+
+WORDS = ["Haus", "Baum", "Garten", "Fenster", "Wasser", "Brot", "Straße", "Himmel"]
+
+
+def careful(lines):
+    return [line.upper() for line in lines]
+
+
+def careless(lines):
+    """Drops the digits, and gives nothing for a line whose first word it does not know."""
+    return [line.upper().replace("12", "") if line.split()[0] in WORDS else "" for line in lines]
+
+
+@pytest.fixture
+def result(write, no_report):
+    """A run with no reference. Only 4 of its 56 lines have a number."""
+    lines = [f"{first} und {second}" for first in WORDS for second in WORDS if first != second]
+    source = write("text.de", [f"{line} 12" for line in lines[:4]] + lines[4:])
+    return robustbench.run({"careful": careful, "careless": careless}, "swap", src=source, lang="de", p=[0.5, 1])
+
+
+@pytest.fixture
+def rates(result):
+    return FailureRates(Scores.read(RunDirectory(result.path)).rates)
+
+
+def rows_of(table, title):
+    return [dict(zip(table.header, row, strict=True)) for row in table.rows if row[0][0] == title]
+
+
+def test_a_check_that_applies_to_few_segments_gives_their_number_and_no_false_interval(rates):
+    clean, _ = rows_of(*rates.check_tables(), "Numbers lost or changed")
+    assert clean["segments"] == ("4", "")
+    assert clean["careful"] == ("0.0%", "(0 of 4)")
+    assert clean["careless"] == ("100.0%", "(4 of 4)")
+    assert "“Numbers lost or changed” is common even with no added noise: 4 of 4 for careless." in rates.sentences()
+
+
+def test_a_failure_rate_has_an_interval_a_curve_and_a_paired_test(result, rates):
+    outputs = (result.path / "outputs" / "careless" / "swap.p0.5.seed0.txt").read_text("utf-8").splitlines()
+    _, series = rates.charts()["empty"].panels[0].series
+    points = {p: values for p, *values in series.points}
+    assert [points[p][0] for p in (0, 0.5, 1)] == pytest.approx([0, outputs.count("") / 56, 1])
+    assert points[0.5][1] < points[0.5][0] < points[0.5][2]
+
+    stored = pd.read_csv(result.path / "check_summary.csv").set_index(["metric", "system"]).loc["empty", "careless"]
+    _, noisy = rows_of(*rates.check_tables(), "Empty output")
+    assert noisy["careless"] == (f"{stored.area:.1f}%", f"[{stored.area_low:.1f}%, {stored.area_high:.1f}%]")
+
+    (test,) = rows_of(*rates.test_tables(), "Empty output")  # on clean text neither fails, so there is no such row
+    assert test["noise"][0] == "swap"
+    assert test["fails less"][0] == "careful"
+
+
+def test_a_rate_above_zero_never_looks_like_zero():
+    assert rate_text(0.01) == "< 0.1%"
+    assert rate_text(0) == "0.0%"
