@@ -80,8 +80,9 @@ def _write_report(directory: RunDirectory, examples: bool) -> None:
     content = report_content(directory, scores, images, quote=quote)
     data = page_data(directory, scores, figures, quote=quote)
     files.write_text(directory.path / _PAGE, render_html("run", content | {"page": data}, images))
-    documents = {"report.pdf": "run", "summary.pdf": "summary"}
-    write_documents(directory.path, {name: Document.of(each, content, images) for name, each in documents.items()})
+    first_page = {"title": content["title"], "data": content["data"], "summary": content["metrics"][0]["summary"]}
+    documents = {"report.pdf": Document.of("run", content, images), "summary.pdf": Document.of("summary", first_page)}
+    write_documents(directory.path, documents)
 
 
 def build_report(directory: RunDirectory, *, examples: bool = True) -> Path:

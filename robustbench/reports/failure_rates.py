@@ -239,5 +239,9 @@ class FailureRates:
         }
 
 
+def failure_summary_tables(scores: Scores) -> list[Table]:
+    return FailureRates(scores.rates).summary_tables() if scores.rates else []
+
+
 def failure_sentences(scores: Scores) -> list[str]:
     return list(FailureRates(scores.rates).sentences()) if scores.rates else []

@@ -5,7 +5,7 @@ from typing import Any
 
 from robustbench.formats.run_directory import OVERALL, MetricRecord, Notice, RunDirectory, level_text
 from robustbench.reports.costs import Costs
-from robustbench.reports.failure_rates import FailureRates, failure_sentences
+from robustbench.reports.failure_rates import failure_sentences, failure_summary_tables
 from robustbench.reports.figures import figure_name
 from robustbench.reports.findings import cost_sentences, verdict_sentences
 from robustbench.reports.headline import headline
@@ -63,7 +63,6 @@ def summary(directory: RunDirectory, scores: Scores, metric: MetricRecord) -> di
     """The summary in one metric, as the templates need it."""
     chart = Costs(scores, metric).chart() if scores.main_noises else None
     shown = {name for name, _ in chart.groups} if chart else set()
-    tables = FailureRates(scores.rates).summary_tables() if scores.rates else []
     return {
         "headline": headline(scores, metric),
         "verdict": list(verdict_sentences(scores, metric)),
@@ -77,7 +76,7 @@ def summary(directory: RunDirectory, scores: Scores, metric: MetricRecord) -> di
             if noise.explanation and noise.label in shown
         ],
         "failures": failure_sentences(scores),
-        "failure_tables": [asdict(table) for table in tables],
+        "failure_tables": [asdict(table) for table in failure_summary_tables(scores)],
         "remedies": remedy_sentences(directory, metric),
         "definitions": _definitions(scores, metric),
     }

@@ -121,7 +121,7 @@ def test_no_examples_leaves_out_every_source_reference_and_output(copy, cli):
     texts += (copy / "references" / "1.txt").read_text("utf-8").splitlines()
 
     def quoted(text):
-        return [each for each in texts if each in text]
+        return [each for each in texts if each in text.replace("\\u0027", "'")]  # as the page's JSON has it
 
     assert len(quoted(html.unescape((copy / "report.html").read_text("utf-8")))) == len(texts)
     assert cli("report", copy, "--no-examples").status == 0

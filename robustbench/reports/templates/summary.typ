@@ -3,4 +3,4 @@
 #show: page-style.with(numbering: none)
 
 #note(report.data)
-#one-page(summary(report.metrics.first().summary))
+#one-page(summary(report.summary))
