@@ -71,7 +71,7 @@ _HINTS = {
     "urls": r"@#/",
     "emoji": r"\u20e3-\u2bff\ufe0f\U0001f000-\U0001faff",
 }
-_DOT_IN_WORD = r"|\.[^\s.]"
+_BARE_ADDRESS = r"|\.(?:com|org|net|edu|gov|io|(?<=[wW]{3}\.))"
 _SINGULARS = {"number": "numbers", "placeholder": "placeholders", "url": "urls", "emojis": "emoji"}
 
 PROTECT_HELP = (
@@ -82,7 +82,7 @@ PROTECT_HELP = (
 
 @cache
 def _hint(*kinds: str) -> re.Pattern[str]:
-    return re.compile(f"[{''.join(_HINTS[kind] for kind in kinds)}]" + (_DOT_IN_WORD if "urls" in kinds else ""))
+    return re.compile(f"[{''.join(_HINTS[kind] for kind in kinds)}]" + (_BARE_ADDRESS if "urls" in kinds else ""))
 
 
 @cache
