@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _MOST_WORKERS = 16
-_MEMORY_FOR_EACH = 2 * 2**30  # bytes of the machine's memory. A worker with a shipped model takes a quarter of this
+_MEMORY_FOR_EACH = 2 * 2**30  # bytes of the machine's memory. A worker with a shipped model takes up to half of it
 _FEWEST_LINES = 4000  # for each worker, because it takes some seconds to start
 
 
