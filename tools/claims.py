@@ -266,18 +266,18 @@ def _tests(claim: Claim, found: dict[Run, Finding]) -> str:
 
 
 def sections(directory: SuiteDirectory) -> Iterator[str]:
-    suite, directories = directory.read_suite(), directory.run_directories()
-    runs = [Run.read(each, resamples_for(len(directories))) for each in directories]
+    suite, records = directory.read_suite(), [record for record in directory.read_experiments() if record.run]
+    runs = [Run.read(RunDirectory(directory.path / str(each.run)), resamples_for(len(records))) for each in records]
     findings = {claim: decide(claim, runs) for claims in PAPERS.values() for claim in claims}
     yield "# Do the papers' claims hold on the shipped models?"
-    done = {(record.part, record.name) for record in directory.read_experiments()}
+    done = {(record.part, record.name) for record in records}
     planned = [(part, name) for part, names in suite.parts.items() for name in names]
     if missing := [" ".join(experiment) for experiment in planned if experiment not in done]:
         yield f"**These were not run:** {', '.join(missing)}."
     yield "The noise level is p = 1 unless a row gives another. [The method](#the-method) explains the outcomes."
-    for test_set in dict.fromkeys(run.test_set for run in runs):
-        on_set = [run for run in runs if run.test_set == test_set]
-        yield f"## On {test_set}"
+    for title in dict.fromkeys(record.title for record in records):
+        on_set = [run for run, record in zip(runs, records, strict=True) if record.title == title]
+        yield f"## {title}"
         yield from _outcomes(findings, on_set)
         yield from _training_on_noise(runs, on_set)
     yield from ["## BLEU without added noise", _clean_scores(runs), "## The method", METHOD, "## The tests"]
