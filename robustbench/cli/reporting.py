@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def report_run(directory: "RunDirectory", *, examples: bool = True) -> None:
     from robustbench.reports.build import build_report
     from robustbench.reports.costs import Costs
-    from robustbench.reports.failure_rates import FailureRates
+    from robustbench.reports.failure_rates import failure_summary_tables
     from robustbench.reports.findings import findings
     from robustbench.reports.method import usage_lines
     from robustbench.reports.remedies import remedy_sentences, remedy_tables
@@ -32,9 +32,7 @@ def report_run(directory: "RunDirectory", *, examples: bool = True) -> None:
         for table in highest_level_tables(scores, metric) + recovery_tables(scores, metric, levels):
             terminal.report_table(table)
     main_metric = configuration.metrics[0]
-    summary_tables = Costs(scores, main_metric).kind_tables()
-    if scores.rates:
-        summary_tables += FailureRates(scores.rates).summary_tables()
+    summary_tables = Costs(scores, main_metric).kind_tables() + failure_summary_tables(scores)
     for table in summary_tables + remedy_tables(directory, main_metric):
         terminal.report_table(table)
     if configuration.effective:
