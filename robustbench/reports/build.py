@@ -17,7 +17,7 @@ from robustbench.reports.content import (
 from robustbench.reports.costs import Costs
 from robustbench.reports.diagnosis import diagnosis_tables
 from robustbench.reports.exports import latex_text, markdown_text, write_tables
-from robustbench.reports.failure_rates import FailureRates
+from robustbench.reports.failure_rates import FailureReport
 from robustbench.reports.figures import Figure, figure_name, metric_figures, write_charts
 from robustbench.reports.page_data import page_data
 from robustbench.reports.pages import render_html
@@ -38,7 +38,7 @@ def _figures(scores: Scores) -> dict[str, Figure]:
         if scores.main_noises:
             figures[figure_name(metric, "summary")] = Costs(scores, metric).chart()
     if scores.rates:
-        charts = FailureRates(scores.rates).charts()
+        charts = FailureReport(scores.rates).charts()
         figures |= {
             failure_figure_name(each): charts[each.label] for each in configuration.checks if each.label in charts
         }
@@ -59,7 +59,7 @@ def _write_exports(directory: RunDirectory, scores: Scores) -> None:
     for metric in scores.configuration.metrics:
         tables |= {table.name: [table] for table in defence_tables(directory, metric)}
     if scores.rates:
-        rates = FailureRates(scores.rates)
+        rates = FailureReport(scores.rates)
         by_noise = [table for check in rates.failing for table in rates.noise_tables(check)]
         tables |= {table.name: [table] for table in (*rates.check_tables(), *by_noise, *rates.test_tables())}
     write_tables(directory.path / "tables", tables, subject(scores))

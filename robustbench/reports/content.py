@@ -9,7 +9,7 @@ from robustbench.reports import method, tables
 from robustbench.reports.costs import Costs
 from robustbench.reports.diagnosis import diagnosis_tables, length_table
 from robustbench.reports.examples import present
-from robustbench.reports.failure_rates import FailureRates, check_title
+from robustbench.reports.failure_rates import FailureReport, check_title
 from robustbench.reports.figures import figure_name, overview_columns, views_of
 from robustbench.reports.findings import findings
 from robustbench.reports.heatmap import heat_map
@@ -97,7 +97,7 @@ def failure_figure_name(check: MetricRecord) -> str:
 def _failures(scores: Scores) -> dict[str, Any] | None:
     if scores.rates is None:
         return None
-    rates = FailureRates(scores.rates)
+    rates = FailureReport(scores.rates)
     return {
         "passed": rates.passed(),
         "tables": _plain(rates.check_tables()),

@@ -38,7 +38,7 @@ def check_title(check: MetricRecord) -> str:
 
 
 @dataclass(frozen=True)
-class FailureRates:
+class FailureReport:
     rates: Scores  # `Scores.rates`
 
     @property
@@ -240,8 +240,8 @@ class FailureRates:
 
 
 def failure_summary_tables(scores: Scores) -> list[Table]:
-    return FailureRates(scores.rates).summary_tables() if scores.rates else []
+    return FailureReport(scores.rates).summary_tables() if scores.rates else []
 
 
 def failure_sentences(scores: Scores) -> list[str]:
-    return list(FailureRates(scores.rates).sentences()) if scores.rates else []
+    return list(FailureReport(scores.rates).sentences()) if scores.rates else []

@@ -3,7 +3,7 @@ import pytest
 
 import robustbench
 from robustbench.formats.run_directory import RunDirectory
-from robustbench.reports.failure_rates import FailureRates, rate_text
+from robustbench.reports.failure_rates import FailureReport, rate_text
 from robustbench.reports.scores import Scores
 
 WORDS = ["Haus", "Baum", "Garten", "Fenster", "Wasser", "Brot", "Straße", "Himmel"]
@@ -28,7 +28,7 @@ def result(write, no_report):
 
 @pytest.fixture
 def rates(result):
-    return FailureRates(Scores.read(RunDirectory(result.path)).rates)
+    return FailureReport(Scores.read(RunDirectory(result.path)).rates)
 
 
 def rows_of(table, title):
