@@ -1,6 +1,7 @@
 """Measures how machine translation degrades on noisy input.
 
-The names in `__all__` and the command line are the public interface. All modules are internal.
+The public interface is the command line, the names in `__all__`, and the module `plugins`. All other modules are
+internal.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -30,7 +31,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    # On use, so that the command line starts without pandas and matplotlib.
+    # These are imported only when they are used, so that the command line starts without loading pandas.
     if name in ("Result", "run"):
         from robustbench import api
 

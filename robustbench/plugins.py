@@ -1,4 +1,4 @@
-"""What another package needs to add a part, such as a noiser, system, metric or reader. See docs/extending.md."""
+"""The names that another package needs to add a part, such as a noiser or a system. See docs/extending.md."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -53,7 +53,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    # On use, so that another package's noiser starts without torch.
+    # These are imported only when they are used, so that another package's noiser does not have to load torch.
     if name in ("Embedder", "Encoded"):
         from robustbench.nmt.embedders import base
 

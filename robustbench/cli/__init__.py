@@ -1,1 +1,1 @@
-"""Argument parsing and printing only. Commands import their work on use, so that the others start fast."""
+"""Parses the command line and prints. Each command imports what it needs when it runs, so that all start fast."""

@@ -22,7 +22,7 @@ def augment(
     protect: Protect = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
-    """Write a noised copy of a parallel corpus, to train your own system on."""
+    """Write a noisy copy of a parallel corpus, to train your own system on."""
     from robustbench.noisers.levels import parse_level
     from robustbench.noisers.noise import Noise
     from robustbench.text.languages import parse_pair

@@ -77,7 +77,7 @@ def _replay(replay: "Replay", dry_run: bool) -> None:
 def break_system(
     system: Annotated[list[str], Option(metavar="SPEC", help="The system to test, such as bpe or hf:MODEL.")],
     lang: Annotated[
-        str | None, Option(metavar="PAIR", help="The languages. de (the default) means de-en, and en-de names a pair.")
+        str | None, Option(metavar="PAIR", help="The language pair, such as en-de. Default: de, into English.")
     ] = None,
     src: Annotated[Path | None, Option(metavar="FILE", help="Your own text, in any format that `run` reads.")] = None,
     ref: Annotated[
@@ -89,9 +89,11 @@ def break_system(
         list[str] | None, Option(metavar="SPEC", help="The noisers that supply the edits. Default: mix (one typo).")
     ] = None,
     queries: Annotated[
-        int | None, Option(metavar="N", help="The most noisy forms of each segment to translate. Default: 60.")
+        int | None, Option(metavar="N", help="How many noisy versions of each segment to try at most. Default: 60.")
     ] = None,
-    max_edits: Annotated[int | None, Option(metavar="N", help="The most edits in one segment. Default: 3.")] = None,
+    max_edits: Annotated[
+        int | None, Option(metavar="N", help="The largest number of edits in one segment. Default: 3.")
+    ] = None,
     drop: Annotated[
         str | None,
         Option(
@@ -104,7 +106,8 @@ def break_system(
         list[str] | None, Option(metavar="SPEC", help="The metric that gives that score. Default: chrf.")
     ] = None,
     check: Annotated[
-        list[str] | None, Option(metavar="SPEC", help="Add a check, such as invented, or drop the defaults with none.")
+        list[str] | None,
+        Option(metavar="SPEC", help="Add a check, such as invented. --check none turns most default checks off."),
     ] = None,
     protect: Protect = None,
     replay: Annotated[
@@ -113,9 +116,11 @@ def break_system(
             metavar="DIR", help="Run the cases of an earlier search again. The exit status is 1 if any still breaks."
         ),
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Count the queries, but make none.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Count the lines that the search may translate, then stop.")
+    ] = False,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Where the cases go. Default: results/break-DATASET-PAIR-HASH.")
+        Path | None, Option(metavar="DIR", help="The folder for the results. Default: results/break-DATASET-PAIR-HASH.")
     ] = None,
     limit: Annotated[int | None, Option(metavar="N", help="Use the first N segments.")] = None,
     sample: Annotated[int | None, Option(metavar="N", help="Use N segments, drawn with --seed.")] = None,

@@ -8,7 +8,11 @@ from typer import Argument, Option, Typer
 from robustbench.cli import options, terminal
 from robustbench.errors import InputError, unknown
 
-app = Typer(help="List, download and register test and training sets.", no_args_is_help=True, rich_markup_mode=None)
+app = Typer(
+    help="List, download and add data sets, or learn a lexicon of misspellings.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
 
 
 @app.command("list")
@@ -80,7 +84,7 @@ def get(
 
 @app.command()
 def add(
-    name: Annotated[str, Argument(metavar="NAME", help="wipo, or a name for a set of your own.")],
+    name: Annotated[str, Argument(metavar="NAME", help="The name of your set. For WIPO's corpus, use wipo.")],
     lang: options.Lang,
     src: Annotated[Path, Option(metavar="FILE", help="The source text: plain lines, a table, TMX, XLIFF, PO or SRT.")],
     ref: Annotated[Path | None, Option(metavar="FILE", help="Its reference translation.")] = None,

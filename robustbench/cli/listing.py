@@ -32,7 +32,7 @@ def _part_rows(kind: "Kind") -> Iterator[tuple[str, str, str, str]]:
         if kind == "noiser":
             options.insert(0, f"unit={'|'.join(units_of(factory))}")
         if kind == "system":
-            yield FORMS.get(name, name), summary, "those that it has", ", ".join([*SHARED_OPTIONS, *options])
+            yield FORMS.get(name, name), summary, "depends on the system", ", ".join([*SHARED_OPTIONS, *options])
         else:
             yield name, summary, languages or "any language", ", ".join(options)
     yield from _OTHER_FORMS.get(kind, [])
@@ -56,7 +56,7 @@ def _model_rows() -> Iterator[tuple[str, str, str]]:
 
 
 def list_all() -> None:
-    """Show the noisers, systems, metrics, checks, embedders, suites and models, with their options."""
+    """Show all the noisers, systems, defences, metrics, checks, embedders, suites and models."""
     from robustbench.suites.definition import built_in_suites, read_suite
 
     for kind in _KINDS:

@@ -111,7 +111,11 @@ def analyse(
     seed: options.Seed = 0,
     data: options.TrainingData = None,
 ) -> None:
-    """Measure a text without translating it: sequence lengths, their growth under noise, pixels and kinds of edit."""
+    """Measure a text without translating it.
+
+    It reports how long the text is for each model, how much longer noise makes it, its pixel density when it is drawn,
+    and the kinds of edit that the noise makes.
+    """
     from robustbench.analysis import measurements
     from robustbench.noisers.levels import parse_levels
     from robustbench.reports.measurements import measurement_table

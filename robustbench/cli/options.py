@@ -5,23 +5,44 @@ from typing import Annotated
 from typer import Option
 
 Lang = Annotated[
-    str, Option(metavar="PAIR", help="de means de-en; en-de names a pair; pt-BR and en:pt-BR have a region.")
+    str,
+    Option(
+        metavar="PAIR",
+        help="The language pair, such as en-de or en:pt-BR. A single code, such as de or pt-BR, means into English.",
+    ),
 ]
-Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N. auto takes a GPU where there is one.")]
+Device = Annotated[
+    str, Option(metavar="NAME", help="Where models run: cpu, cuda or cuda:N. auto uses a GPU if there is one.")
+]
 Precision = Annotated[
-    str, Option(metavar="NAME", help="auto, float32, bfloat16 or int8. int8 is for translating on a CPU.")
+    str,
+    Option(
+        metavar="NAME",
+        help="The number format that models compute in: float32, bfloat16 or int8. int8 is only for translating on a "
+        "CPU. auto chooses a format that suits the hardware.",
+    ),
 ]
 Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of your input, such as cp1252 or utf-16.")]
-Seed = Annotated[int, Option(metavar="N", help="Decides the noise.")]
-Dataset = Annotated[str | None, Option(metavar="NAME[:SPLIT]", help="Default: mttt if it is installed, else sample.")]
-SourceColumn = Annotated[str | None, Option(metavar="NAME", help="In a table: the source's header, or its number.")]
-ReferenceColumns = Annotated[list[str] | None, Option(metavar="NAME", help="The same for a reference. Repeats.")]
-Minutes = Annotated[float | None, Option(metavar="N", help="The time budget for training a model.")]
-Steps = Annotated[int | None, Option(metavar="N", help="A budget in updates, which makes training repeatable.")]
+Seed = Annotated[int, Option(metavar="N", help="The random seed of the noise. The same seed gives the same noise.")]
+Dataset = Annotated[
+    str | None,
+    Option(metavar="NAME[:SPLIT]", help="A named test set. Default: mttt if it is installed, or else sample."),
+]
+SourceColumn = Annotated[
+    str | None, Option(metavar="NAME", help="If --src is a table: the header or number of the source column.")
+]
+ReferenceColumns = Annotated[
+    list[str] | None, Option(metavar="NAME", help="The header or number of a reference column. Can be repeated.")
+]
+Minutes = Annotated[float | None, Option(metavar="N", help="Train a model for at most N minutes.")]
+Steps = Annotated[
+    int | None, Option(metavar="N", help="Train a model for at most N updates. Unlike --minutes, this is repeatable.")
+]
 TrainingData = Annotated[
     list[str] | None,
     Option(
         metavar="SET|FOLDER|FILE",
-        help="Training text: a set, a folder of CORPUS.LANG files, or a source and then a target file. Repeats.",
+        help="The training text: a named set, or a folder of CORPUS.LANG files. Can be repeated. For a single pair "
+        "of files, give the flag twice: first the source file, then the target file.",
     ),
 ]

@@ -98,7 +98,8 @@ def compare(
     old: Annotated[
         Path,
         Argument(
-            metavar="OLD", help="The run of the current release. If it is the only run, only its limits are tested."
+            metavar="OLD",
+            help="The run of the current release. If it is the only run, only --min and --max are tested.",
         ),
     ],
     new: Annotated[
@@ -114,11 +115,13 @@ def compare(
     ] = None,
     floor: Annotated[
         list[str] | None,
-        Option("--min", metavar="LIMIT", help="A lowest score, as in chrf@keyboard=40. Can be repeated."),
+        Option("--min", metavar="LIMIT", help="Require at least this score, as in chrf@keyboard=40. Can be repeated."),
     ] = None,
     ceiling: Annotated[
         list[str] | None,
-        Option("--max", metavar="LIMIT", help="A highest failure rate, as in placeholder=2%. Can be repeated."),
+        Option(
+            "--max", metavar="LIMIT", help="Allow at most this failure rate, as in placeholder=2%. Can be repeated."
+        ),
     ] = None,
     test: Annotated[
         list[str] | None,

@@ -112,7 +112,7 @@ def run(
     src_column: options.SourceColumn = None,
     ref_column: options.ReferenceColumns = None,
     noisy_column: Annotated[
-        str | None, Option(metavar="NAME", help="The column with the source as it was really written.")
+        str | None, Option(metavar="NAME", help="The header or number of the column with the source as it was written.")
     ] = None,
     encoding: options.Encoding = "utf-8",
     p: Annotated[
@@ -140,8 +140,8 @@ def run(
         list[str] | None,
         Option(
             metavar="SPEC",
-            help="Add a check of the outputs, such as term:glossary.csv or invented. The light checks run by default, "
-            "and --check none turns them off.",
+            help="Add a check of the outputs, such as term:glossary.csv or invented. The checks for numbers, "
+            "placeholders and other common faults run by default. --check none turns most of them off.",
         ),
     ] = None,
     defences: Annotated[

@@ -70,7 +70,7 @@ def report(directory: SuiteDirectory) -> None:
     for table in terminal_tables(directory):
         terminal.report_table(table)
     if remedies := list(sentences_of_runs(directory.run_directories())):
-        terminal.result("\nThe best remedy (the report of each run has its whole ranking):")
+        terminal.result("\nThe best defence (the report of each run has the whole ranking):")
         for sentence in remedies:
             terminal.result(f"- {sentence}")
     terminal.report_paths(page)

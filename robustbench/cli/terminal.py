@@ -110,9 +110,6 @@ def report_table(shown: "ReportTable") -> None:
         result(f"\n{note}")
 
 
-figures = report_table  # the earlier name, until nothing uses it
-
-
 def report_paths(page: Path) -> None:
     result(f"\nReport: {page}\nPDF:    {page.with_suffix('.pdf')}")
     if (summary := page.with_name("summary.pdf")).exists():

@@ -14,24 +14,34 @@ def _given(**values: Any) -> dict[str, Any]:
 
 def train(
     recipe: Annotated[
-        str, Argument(metavar="RECIPE", help="An embedder such as bpe or visual, visual-robust, or a TOML file.")
+        str,
+        Argument(
+            metavar="RECIPE",
+            help="What to train: bpe, char, visual, visual-robust, any other embedder, or a recipe in a TOML file.",
+        ),
     ],
     lang: options.Lang = "de",
     preset: Annotated[
-        str | None, Option(metavar="NAME", help="small (the default), multilingual, iwslt or base.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The model's size and default settings: small, multilingual, iwslt or base. Default: small.",
+        ),
     ] = None,
     data: options.TrainingData = None,
     encoding: options.Encoding = "utf-8",
     minutes: options.Minutes = None,
     steps: options.Steps = None,
     seed: Annotated[
-        int | None, Option(metavar="N", help="Decides the first weights and the order of the data.")
+        int | None, Option(metavar="N", help="The random seed of the initial weights and of the order of the data.")
     ] = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
-    out: Annotated[Path | None, Option(metavar="DIR", help="Default: $ROBUSTBENCH_MODELS/PAIR/RECIPE.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder for the model. Default: $ROBUSTBENCH_MODELS/PAIR/RECIPE.")
+    ] = None,
     overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace the model that is there, once the new one is done.")
+        bool, Option("--overwrite", help="Replace an existing model when the new one is finished.")
     ] = False,
 ) -> None:
     """Train a model from a recipe.

@@ -1,4 +1,4 @@
-"""What `--device` and `--precision` come to on this machine, and how work is fed to a GPU."""
+"""Resolves `--device` and `--precision` for this machine, and keeps a GPU supplied with work."""
 
 import logging
 import multiprocessing
@@ -89,7 +89,7 @@ def _has_bfloat16(device: torch.device) -> bool:
 
 def out_of_memory_error() -> RobustbenchError:
     return RobustbenchError(
-        "The GPU ran out of memory on a single segment. Free some, or try --precision bfloat16 or --device cpu."
+        "The GPU ran out of memory on a single segment. Free some memory, or try --precision bfloat16 or --device cpu."
     )
 
 

@@ -1,4 +1,4 @@
-"""Finds noisers, systems, metrics and source embedders by name, and imports them on use."""
+"""Finds a noiser, a system or any other part by its name, and imports it only when it is needed."""
 
 from importlib import import_module
 from typing import Any, Literal

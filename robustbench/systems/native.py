@@ -19,7 +19,7 @@ from robustbench.systems.base import Capabilities, SystemContext
 from robustbench.text.languages import Pair, parse_language, stored_pair
 from robustbench.text.segments import Translation, View
 
-# Raised whenever the same folder and settings come to give other translations.
+# Increase it whenever the same model folder and settings start to give different translations.
 _ADAPTER_VERSION = 1
 
 
