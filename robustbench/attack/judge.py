@@ -48,7 +48,7 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Trial:
-    """What came of one noisy source."""
+    """The result of translating one noisy source."""
 
     noisy_source: str
     output: str

@@ -1,4 +1,4 @@
-"""Outputs that are no translation at all, or not a whole one."""
+"""Checks for outputs that are not a translation at all, or not a complete one."""
 
 from collections import Counter
 from functools import lru_cache

@@ -98,7 +98,7 @@ class Untranslated(LightCheck):
         if not mostly_copied and self._probabilities(text)[0] > _CERTAIN:
             return False
         words = [word for word in _words(text) if word not in names]
-        # fastText is lost among misspelt words, so words that were copied from the input are counted too.
+        # fastText is unreliable on misspelt words, so words that were copied from the input are counted too.
         given_words = source_words.union(_words(given))
         copies = sum(word in given_words for word in words)
         if self._counts_copies and copies >= _FEWEST_COPIES and 2 * copies > len(words):

@@ -1,4 +1,4 @@
-"""From the values of `--check` to the checks of a run, and their verdicts."""
+"""Chooses the checks of a run from the values of `--check`, and runs them."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -16,10 +16,6 @@ from robustbench.metrics.base import TestSet
 log = logging.getLogger(__name__)
 
 DEFAULT_CHECKS = ("number", "placeholder", "markup", "url", "emoji", "untranslated")
-CHECK_HELP = (
-    "Add a check of the outputs, such as term:glossary.csv or invented. The light checks run by default, and "
-    "--check none turns them off. See them all with: robustbench list."
-)
 
 
 def label_of(spec: Spec) -> str:

@@ -107,7 +107,7 @@ def break_system(
     ] = None,
     check: Annotated[
         list[str] | None,
-        Option(metavar="SPEC", help="Add a check, such as invented. --check none turns most default checks off."),
+        Option(metavar="SPEC", help="Add a check, such as invented. With none, only the basic checks run."),
     ] = None,
     protect: Protect = None,
     replay: Annotated[

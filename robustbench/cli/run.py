@@ -141,7 +141,7 @@ def run(
         Option(
             metavar="SPEC",
             help="Add a check of the outputs, such as term:glossary.csv or invented. The checks for numbers, "
-            "placeholders and other common faults run by default. --check none turns most of them off.",
+            "placeholders and other common faults run by default. With none, only the basic ones run.",
         ),
     ] = None,
     defences: Annotated[

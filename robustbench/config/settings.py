@@ -1,4 +1,4 @@
-"""Checked tables of settings, as in recipes, suites and configs, and the TOML that they come from."""
+"""Reads and validates settings, such as those of a recipe, a suite or a model's config.json."""
 
 import json
 import tomllib
@@ -30,12 +30,12 @@ class Settings(BaseModel):
 
     @classmethod
     def read(cls, path: Path, kind: str, version: int | None = None) -> Self:
-        """From a JSON file in a folder of some `kind`, whose `format_version` must be `version` if that is given."""
+        """Reads a JSON file. `kind` says in errors what its folder should be. `version` is the required format."""
         try:
             values = json.loads(path.read_bytes())
             found = values["format_version"] if version else None
         except (OSError, ValueError, KeyError, TypeError):
-            raise InputError(f"{path.parent} is not a {kind}: it has no readable {path.name} of one.") from None
+            raise InputError(f"{path.parent} is not a {kind}: its {path.name} is missing or cannot be read.") from None
         if found != version:
             raise InputError(f"{path} has format {found}, and this release reads {version}. Upgrade robustbench.")
         return cls.parse(values, str(path))
@@ -49,7 +49,7 @@ def _table_at(table: Any, path: tuple[int | str, ...]) -> Any:
 
 
 def overlay(base: Mapping[str, Any], *layers: Mapping[str, Any]) -> dict[str, Any]:
-    """The tables merged, with a later layer's value in place of an earlier one's."""
+    """Merges nested dictionaries. Where two have the same key, the later value is used."""
     merged = dict(base)
     for layer in layers:
         for key, value in layer.items():

@@ -1,4 +1,4 @@
-"""The release gate. It runs the chosen tests, and corrects their p-values for being many."""
+"""The release gate. It runs the chosen tests, and corrects their p-values for the number of tests."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -29,13 +29,15 @@ def choose_checks(old: Run, new: Run, wanted: Sequence[str]) -> tuple[list[Metri
     shared = [label for label in after if label in before and before[label].signature == after[label].signature]
     for label in wanted:
         if label not in shared:
-            raise unknown("check that both runs made alike:", label, shared)
+            raise unknown("check that both runs have:", label, shared)
     notes = []
     if not before or not after:
         side = "The new run was" if before else "The old run was" if after else "Both runs were"
         notes.append(f"{side} stored without checks, so failure rates are not compared. Run it again to add them.")
     elif not wanted and (others := [label for label in before | after if label not in shared]):
-        notes.append(f"These checks are not compared, because the runs did not both make them alike: {listed(others)}.")
+        notes.append(
+            f"These checks are not compared, because one run lacks them or has other settings: {listed(others)}."
+        )
     return [after[label] for label in shared if not wanted or label in wanted], notes
 
 

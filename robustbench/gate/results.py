@@ -41,7 +41,7 @@ class FailureRateTest(PairedTest):
     segments: int  # to which the check applies
     worse_segments: int  # on which the new system fails more often than the old one
     better_segments: int
-    broken: bool  # whether so much fails anew that no test of significance is needed
+    broken: bool  # whether there are so many new failures that no significance test is needed
 
     def is_regression(self, alpha: float) -> bool:
         significant = self.p_holm <= alpha and self.worse_segments > self.better_segments

@@ -33,7 +33,7 @@ def _tokeniser_for(target: Language) -> Tokeniser:
 
 
 def _without_blanks(references: Sequence[Sequence[str]]) -> References:
-    """A blank among a segment's references is no reference. sacrebleu would count it as one of length 0."""
+    """Leaves out a segment's blank references. sacrebleu would count each as a reference of length 0."""
     rows = [
         [line if line.strip() or not "".join(lines).strip() else None for line in lines]
         for lines in zip(*references, strict=True)

@@ -1,1 +1,1 @@
-"""Run directory -> figures and pages. Reads nothing else."""
+"""Turns run directories into tables, figures and pages. It reads nothing but those directories."""

@@ -92,7 +92,7 @@ def _sentences(run: Run) -> Iterator[str]:
         yield "Each kind of real edit was then applied to the corrected source on its own."
     yield f"We report {listed([f'{metric_name(metric)} ({metric.signature})' for metric in configuration.metrics])}."
     if any(metric.consistency for metric in configuration.metrics):
-        yield "Consistency takes the same system's clean output for the reference, and is no measure of quality."
+        yield "Consistency takes the same system's clean output for the reference, and does not measure quality."
     if checks := [check.label for check in configuration.checks if check.label != ANY_CHECK]:
         yield f"Failure rates come from the checks {listed(checks)}, over the outputs to which each applies."
     yield f"Intervals are 95% percentile intervals from {own.resamples:,} paired bootstrap resamples of the segments."

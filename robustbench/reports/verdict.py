@@ -109,7 +109,9 @@ class Verdict:
         lead, best = ranking.lead(noise), Ranking(self.scores, self.metric, "scores").lead(noise).tied
         if lead.p_values and (first := lead.tied[0]) not in best:
             own, theirs = (number(self.scores.mean(label, system, noise), self.metric) for system in (first, best[0]))
-            sentence += f" Losing less is not scoring better: {first} has {own} {where}, and {best[0]} has {theirs}."
+            sentence += (
+                f" Losing less does not mean a better score: {first} has {own} {where}, and {best[0]} has {theirs}."
+            )
         yield sentence
 
     def on_clean_text(self) -> Iterator[str]:

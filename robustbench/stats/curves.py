@@ -71,7 +71,7 @@ class Curves:
         return mean([self.at(noise, p) for p in self.configuration.levels])
 
     def segments(self, noise: str) -> int:
-        """How many segments the scores under a noise rest on."""
+        """The number of segments from which the scores under a noise are computed."""
         return self.configuration.dataset.segments
 
     def retention(self, score: Estimate) -> Estimate:

@@ -32,7 +32,7 @@ def p_value(difference: Estimate, segments: int) -> float:
         return 1.0
     far = int((np.abs(difference.resampled - difference.value) >= size - _ROUNDING).sum())
     error = max(spread * math.sqrt(segments / (segments - 1)), _ROUNDING)
-    # Even differences that all agree do so by chance once in 2 ** (segments - 1) times.
+    # By chance alone, all the segments favour the same system once in 2 ** (segments - 1) times.
     return max((far + 1) / (len(difference.resampled) + 1), _student(size / error, segments - 1), 0.5 ** (segments - 1))
 
 

@@ -117,7 +117,7 @@ def test_a_weak_system_that_loses_nothing_does_not_win(sweep, engines):
     scores, loses, _ = verdict(result)
     assert scores.startswith("sturdy has the highest")
     assert loses.startswith("weak keeps the most of its clean score under swap: 100%")
-    assert "Losing less is not scoring better" in loses
+    assert "Losing less does not mean a better score" in loses
     tests = pd.read_csv(result.path / "tests.csv").query("noise == 'swap'").set_index("test")
     assert tests.difference["scores"] < 0 < tests.difference["loses"]
     assert (tests.p_holm < 0.05).all()

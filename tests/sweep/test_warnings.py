@@ -64,7 +64,7 @@ def test_empty_refused_and_unanswered_lines_are_each_counted_once(monkeypatch):
     )
     found = [notice.text for notice in notices(list, "none")]
     assert found == [
-        f"mine {fault} of 60 lines. They are scored as they stand."
+        f"mine {fault} of 60 lines. These outputs are scored as they are."
         for fault in ("refused 3", "gave no answer, even when it was asked again, for 4", "gave an empty output for 2")
     ]
 

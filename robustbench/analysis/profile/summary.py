@@ -78,13 +78,13 @@ def notes(profile: Profile) -> list[str]:
     found = []
     if (misspelling := profile.kinds.get("misspelling")) and misspelling.edits:
         slips = ", ".join(f"{name} {count / misspelling.edits:.0%}" for name, count in misspelling.details.items())
-        found.append(f"Misspellings by type of slip: {slips}.")
+        found.append(f"Misspellings by type: {slips}.")
     if absent := [kind for kind, count in profile.kinds.items() if not count.edits]:
         found.append(f"Not found: {', '.join(absent)}.")
     if not profile.corrected:
         found.append(
             "These rates are estimates from the raw text alone, and in noisy text they are too low. "
             f"These kinds cannot be seen without corrected lines: {', '.join(unseen_kinds(profile))}. "
-            "Missing commas, names in lower case and slips that make another real word cannot be seen either."
+            "Missing commas, names in lower case and typos that make another real word cannot be seen either."
         )
     return found

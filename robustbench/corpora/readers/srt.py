@@ -28,5 +28,5 @@ class Srt:
                 )
             parts = _FORMATTING.split(subtitle.text.replace("\\N", "\n"))
             sources += render([[Code(part) if place % 2 else part for place, part in enumerate(parts)]])
-        # Two languages are often timed a little differently, so the times are no ids.
+        # Two languages are often timed a little differently, so the times cannot serve as ids.
         return Contents(sources)

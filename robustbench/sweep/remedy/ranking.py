@@ -27,7 +27,7 @@ _LEAST_BENEFIT = 0.01  # as a share of the loss. A defence that adds less is not
 
 
 def _benefit(gain: float, cost: float) -> float:
-    """What defences are ranked by. A rise on clean text is usually chance, so it earns nothing."""
+    """What defences are ranked by. A rise on clean text is usually chance, so it is not counted."""
     return gain - max(cost, 0)
 
 

@@ -36,7 +36,7 @@ def choose_levels(request: Request) -> list[float]:
 
 def choose_seeds(request: Request) -> list[int]:
     if request.seeds < 1:
-        raise InputError(f"--seeds takes the number of random draws, which must be 1 or more, not {request.seeds}.")
+        raise InputError(f"--seeds takes the number of seeds, which must be 1 or more, not {request.seeds}.")
     limits.check("seeds", request.seeds, limits.CONDITIONS)
     return list(range(request.seed, request.seed + request.seeds))
 

@@ -42,7 +42,7 @@ def _similarity(lines: Sequence[str]) -> float:
 
 
 def why_unranked(plan: Plan, clean_outputs: Sequence[str], results: SegmentResults) -> str | None:
-    """Says why a system does not translate at all. Such a system can look robust, or please a learned metric."""
+    """Says why a system does not translate at all. Such a system can look robust, or score well in COMET."""
     size = len(clean_outputs)
     for flag, fault in {"copied": "copies its source", "empty": "gives no output"}.items():
         if 2 * (count := int(results.verdicts[flag][0, :, 0].sum())) > size:
@@ -70,7 +70,7 @@ def _faulty_lines(system: str, results: SegmentResults) -> Iterator[Notice]:
         if count:
             # A model may return nothing for a few heavily noised lines. Any line that a server lost is worth knowing.
             notable = count >= _NOTABLE_SHARE * total or fault.startswith(("refused", "gave no answer"))
-            text = f"{system} {fault} {count:,} of {total:,} lines. They are scored as they stand."
+            text = f"{system} {fault} {count:,} of {total:,} lines. These outputs are scored as they are."
             yield Notice(text=text, system=system, affects_results=notable)
 
 
@@ -88,8 +88,8 @@ def system_notices(plan: Plan, system: str, clean_outputs: Sequence[str], result
             truncated = results.statistics[metric.label][..., metric.columns.index("truncated")]
             if count := int(truncated.sum()):
                 yield Notice(
-                    text=f"{metric.label} read only the start of {count:,} of {system}'s {truncated.size:,} lines: "
-                    "they are long.",
+                    text=f"{metric.label} read only the start of {count:,} of {system}'s {truncated.size:,} lines, "
+                    "because they are too long.",
                     system=system,
                     metric=metric.label,
                     affects_results=count >= _NOTABLE_SHARE * truncated.size,

@@ -25,7 +25,7 @@ class Outputs:
 
     def __init__(self, remote: bool) -> None:
         self.clean: list[str] = []  # the text of each clean segment's translation
-        # What the lines took of a server, whether in this run or when they were cached.
+        # The requests and tokens that a server needed for the lines, in this run or in the one that cached them.
         self.usage = Counter(dict.fromkeys(["requests", *_USAGE], 0)) if remote else None
         self.retried = 0  # lines of this run whose first reply was empty or an error
         self._blocks: Spool[list[Translation]] = Spool()

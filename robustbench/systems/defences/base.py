@@ -12,7 +12,7 @@ class Defence(Protocol):
     - `identity`: more entries for the system's fingerprint, such as the hash of a file.
     """
 
-    version: int  # raise it whenever an output changes, because cached translations depend on it
+    version: int  # increase it whenever an output changes, because cached translations depend on it
     basis: str  # what else decides its output, such as a library and its version
 
     def __call__(self, text: str) -> str: ...

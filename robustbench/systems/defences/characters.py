@@ -31,7 +31,7 @@ class Nfkc:
 
 
 class StripMarks:
-    """Removes the combining marks that are no part of a composed letter, such as Arabic vowel marks."""
+    """Removes the combining marks that are not part of a composed letter, such as Arabic vowel marks."""
 
     version = 1
     basis = _UNICODE

@@ -41,7 +41,7 @@ def chain_of(system: Spec) -> list[Spec]:
 
 
 def defend(engine: LoadedSystem, system: Spec, language: Language) -> LoadedSystem:
-    """The engine behind the defences that its spec names. The text of the fingerprint is part of stored cache keys."""
+    """The system with the defences that its spec names. The text of the fingerprint is part of stored cache keys."""
     specs = chain_of(system)
     if not specs:
         return engine
@@ -53,7 +53,7 @@ def defend(engine: LoadedSystem, system: Spec, language: Language) -> LoadedSyst
         keys.append(f"{name} {defence.version}, {defence.basis}")
         descriptions.append(f"{name} ({defence.basis})")
         identity |= getattr(defence, "identity", {})
-    # Nothing tells whether the user's function has changed. With version= the user vouches that it has not.
+    # Nothing tells whether the user's function has changed. With version= the user promises that it has not.
     may_change = any(isinstance(defence, OwnFunction) for defence in chain) and "version" not in system.options
     fingerprint = None
     if engine.fingerprint is not None and not may_change:

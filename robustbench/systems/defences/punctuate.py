@@ -14,7 +14,7 @@ _GAP_REPAIRS = (
     (regex.compile(r"  +"), " "),
     (regex.compile(r"^ ([,.])( |$)"), r"\1\2"),
 )
-# The contractions that are no other word without their apostrophe. So "its", "well" and "were" are not here.
+# A contraction is listed only if it is not a word without its apostrophe. So "it's", "we'll" and "we're" are left out.
 _CONTRACTIONS = {
     "en": "ain't aren't can't couldn't didn't doesn't don't hadn't hasn't haven't isn't shouldn't wasn't weren't won't "
     "wouldn't I'm I've he's she's that's there's what's who's they're they've they'll they'd we've you're you've "

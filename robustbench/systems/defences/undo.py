@@ -61,7 +61,7 @@ class Reversal:
         return lower[0] + edit.clean[1:] if is_lower_elsewhere or is_common else edit.clean
 
     def _is_mistake(self, place: Place, written: str, found: _Evidence) -> bool:
-        """One correction is enough for a rare word. A real word, a phrase or a gap needs a lead of two."""
+        """One correction is enough for a rare word. Anything else needs two more mistakes than correct uses."""
         corrected = found.corrections.total() - found.corrections[written]
         best = found.corrections.most_common(1)[0][1]
         is_rare_word = place == "word" and " " not in written and self._frequencies.per_million(written) < _REAL_WORD
