@@ -25,9 +25,11 @@ nav:
       - tutorial.md
   - How-to guides:
       - running.md
-      - adapters.md
       - data.md
       - reports.md
+      - traffic.md
+      - profile.md
+      - break.md
       - compare.md
       - paper-tables.md
       - training.md
@@ -44,7 +46,10 @@ nav:
       - python.md
       - noise.md
       - systems.md
+      - adapters.md
+      - defences.md
       - metrics.md
+      - checks.md
       - languages.md
       - formats.md
       - limits.md

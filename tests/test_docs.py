@@ -120,8 +120,11 @@ def test_the_tutorial_prints_what_it_shows(cli, write, tmp_path, monkeypatch, no
 def users_files(write, tmp_path, monkeypatch, no_report):
     """The files that the examples expect the user to have."""
     german, english = ([line[:-1] for line in lines] for lines in (SAMPLE.sources, SAMPLE.references[0]))
-    for name in ("test", "train", "tickets"):
+    for name in ("test", "train", "corrected"):
         write(f"{name}.de", german)
+    for name in ("written", "tickets"):
+        write(f"{name}.de", map(str.lower, german))
+    for name in ("test", "train", "tickets"):
         write(f"{name}.en", english)
     write("test.tsv", ["de\ten", *map("\t".join, zip(german, english, strict=True))])
     write("tickets.csv", ["id,text,human", "1,Guten Tag,Good day", "2,Bis morgen,See you tomorrow"])
@@ -156,8 +159,10 @@ def test_the_commands_of_a_page_work(page, cli, users_files):
             shutil.copy("vendor/source.txt", "vendor/translation.txt")
 
 
-@pytest.mark.parametrize(("page", "row"), [("running", r"mine +0\.5 +bleu"), ("python", r"swap +0\.5 +\d")])
-def test_the_python_example_of_a_page_prints_a_table(page, row, capsys, no_report):
+@pytest.mark.parametrize(
+    ("page", "row"), [("running", r"mine +0\.5 +bleu"), ("python", r"swap +0\.5 +\d"), ("profile", r"case +\d+")]
+)
+def test_the_python_example_of_a_page_prints_a_table(page, row, capsys, users_files):
     exec(blocks(f"docs/{page}.md", "python")[0], {})
     assert re.search(row, capsys.readouterr().out)
 
@@ -185,15 +190,17 @@ def test_the_embedder_in_the_guide_trains_and_shows_its_pieces(cli, toy, write, 
     [
         ("docs/noise.md", registry.names("noiser")),
         ("docs/metrics.md", registry.names("metric")),
+        ("docs/checks.md", registry.names("check")),
+        ("docs/defences.md", registry.names("defence")),
         ("docs/systems.md", registry.names("system")),
         ("docs/training.md", registry.names("embedder")),
         ("docs/commands.md", list(typer.main.get_command(app).commands)),
     ],
-    ids=["noisers", "metrics", "systems", "embedders", "commands"],
+    ids=["noisers", "metrics", "checks", "defences", "systems", "embedders", "commands"],
 )
 def test_a_reference_page_has_a_row_for_every_name(page, names):
     text = read(page)
-    assert [name for name in names if not re.search(rf"^\| `{re.escape(name)}[`:]", text, re.MULTILINE)] == []
+    assert [name for name in names if not re.search(rf"^\| \[?`{re.escape(name)}[`:]", text, re.MULTILINE)] == []
 
 
 def test_the_python_reference_has_every_public_name():
