@@ -24,6 +24,7 @@ from robustbench.nmt.vocabulary import END, START, UNKNOWN
 _TABLE_POSITIONS = 100_000  # this bounds the memory that a block's table takes
 _BATCH_POSITIONS = 800  # for each thread, so that a batch stays in the processor's cache
 _BATCH_HYPOTHESES = 320
+_LEAST_HYPOTHESES = 12  # with fewer, a step of the decoder is mostly overhead
 _NEVER = -1e4  # the bias of the pieces that must not be output: padding, unknown and start
 
 
@@ -75,11 +76,11 @@ def save_as_ctranslate2(model: Model, source_vectors: Tensor, folder: Path) -> N
     spec.save(str(folder))
 
 
-def _groups(lengths: Sequence[int], most_positions: int, most_rows: int) -> Iterator[slice]:
-    """Cuts rows that come longest first into groups that have at most this many positions, with their padding."""
+def _groups(lengths: Sequence[int], positions: int, most_rows: int, least_rows: int = 1) -> Iterator[slice]:
+    """Cuts rows that come longest first into groups of about this many positions, with their padding."""
     start = 0
     while start < len(lengths):
-        size = max(1, min(most_rows, most_positions // lengths[start]))
+        size = max(least_rows, min(most_rows, positions // lengths[start]))
         yield slice(start, start + size)
         start += size
 
@@ -113,7 +114,8 @@ class QuantizedSearch:
         self, translator: ctranslate2.Translator, ids: Sequence[NDArray[Any]], limits: Sequence[int], beam: int
     ) -> Iterator[Hypothesis]:
         positions = _BATCH_POSITIONS * torch.get_num_threads()
-        for batch in _groups([len(row) for row in ids], positions, _BATCH_HYPOTHESES // beam):
+        most_rows, least_rows = _BATCH_HYPOTHESES // beam, max(1, _LEAST_HYPOTHESES // beam)
+        for batch in _groups([len(row) for row in ids], positions, most_rows, least_rows):
             results = translator.translate_batch(
                 [list(map(str, row.tolist())) for row in ids[batch]],
                 beam_size=beam,
