@@ -25,16 +25,18 @@ def _test_sets_in(terms: str) -> Iterator[str]:
 def training_data(folder: Path) -> tuple[str, ...]:
     """The names of a model's training corpora, and of the test sets among them. Empty if the folder has no record.
 
-    A multilingual model's names begin with the pair, as in de-en/ted.
+    A multilingual model's names begin with the pair, as in de-en/ted. A corpus is left out if the recipe excluded the
+    test set of the same name.
     """
     try:
-        corpora = [
-            (each["name"], each["terms"]) for each in json.loads((folder / "training.json").read_bytes())["data"]
-        ]
+        record = json.loads((folder / "training.json").read_bytes())
+        corpora = [(each["name"], each["terms"]) for each in record["data"]]
     except (OSError, ValueError, KeyError, TypeError):
         return ()
-    names = []
+    names, excluded = [], record.get("recipe", {}).get("data", {}).get("exclude", [])
     for name, terms in corpora:
+        if f"{name.rpartition('/')[2]}:test" in excluded:
+            continue
         pair = re.match(r"\w+-\w+/", name)
         names += [name, *(f"{pair[0] if pair else ''}{test_set}" for test_set in _test_sets_in(terms))]
     return tuple(dict.fromkeys(names))

@@ -94,3 +94,10 @@ def test_the_test_sets_in_a_models_training_text_are_read_from_its_card(tmp_path
         *("ted", "iwslt:dev2010", "iwslt:tst2011", "iwslt:tst2012", "news"),
     )
     assert training_data(tmp_path / "absent") == ()
+
+
+def test_a_corpus_whose_test_set_was_excluded_from_training_is_not_listed(tmp_path):
+    data = [{"name": name, "terms": ""} for name in ("fr-en/tatoeba", "fr-en/news")]
+    record = {"data": data, "recipe": {"data": {"exclude": ["tatoeba:test"]}}}
+    (tmp_path / "training.json").write_text(json.dumps(record))
+    assert training_data(tmp_path) == ("fr-en/news",)
