@@ -44,6 +44,13 @@ def find_real_kinds(corpus: Corpus, language: Language) -> list[RealKind]:
     ]
 
 
+def _is_inert(noise: Noise, changed_share: float) -> bool:
+    """Replayed noise has the rate of the user's own text, so its score is meaningful however low that rate is."""
+    if [part["name"] for part in noise.signature()] == ["like"]:
+        return changed_share == 0
+    return changed_share < LEAST_SHARE
+
+
 def _real_versions(clean: Noised, written: str, kinds: Sequence[RealKind], language: Language) -> list[Noised]:
     found: dict[str, Noised] = dict(by_kind(clean.text, written, language).items()) if kinds else {}
     return [Noised.observed(clean.text, written, language), *(found.get(kind.kind, clean) for kind in kinds)]
@@ -76,7 +83,7 @@ def make_sources(corpus: Corpus, grid: Grid, language: Language) -> tuple[Source
             spec=noise.spec,
             parts=noise.signature(),
             full_share=round(changed / tokens, 6),
-            inert=changed / tokens < LEAST_SHARE,
+            inert=_is_inert(noise, changed / tokens),
             explanation=noise.explanation,
         )
         for noise, changed in zip(grid.noises, changed_at_full, strict=True)
