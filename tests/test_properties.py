@@ -195,12 +195,25 @@ JSONL = made_of(
 )
 UNIT = '<tu><tuv xml:lang="de"><seg>Haus</seg></tuv><tuv xml:lang="en"><seg>house</seg></tuv></tu>'
 TMX = made_of(UNIT, "<tu/>", "<tu><tuv/></tu>", "<tu>", "</tu>", "&amp;", "&x;", size=4).map("<tmx>{}</tmx>".format)
-
-
-@pytest.mark.parametrize(
-    ("suffix", "texts"), {"txt": TABLE, "tsv": TABLE, "csv": TABLE, "jsonl": JSONL, "tmx": TMX}.items()
+SEG = '<seg id="1">Haus</seg>'
+SGML = made_of(
+    SEG, SEG, "<seg>", "</seg>", "<seg/>", "<refset>", '<doc sysid="a">', "&#0;", "&#xD800;", "<", "\n", size=6
 )
-def test_any_file_is_aligned_text_or_a_wrong_input(tmp_path, suffix, texts):
+SUBTITLE = "1\n00:00:01,000 --> 00:00:02,000\n"
+SRT = made_of(SUBTITLE, SUBTITLE, "Haus", "<i>", "{\\an8}", "-->", "99:", "\n", "\r", size=6)
+MESSAGE = 'msgid "house"\nmsgstr "Haus"\n'
+PO = made_of(MESSAGE, MESSAGE, 'msgid ""\n', 'msgid_plural "a"\n', 'msgstr[1] "b"\n', "#~ ", "#| ", '"', "\n", size=5)
+TRANSLATED = "<trans-unit><source>Haus<x/></source><target>house</target></trans-unit>"
+XLIFF = made_of(TRANSLATED, "<trans-unit/>", "<unit><segment/></unit>", '<cp hex="D800"/>', size=4).map(
+    "<xliff><file>{}</file></xliff>".format
+)
+FILES = {"txt": TABLE, "tsv": TABLE, "csv": TABLE, "jsonl": JSONL, "tmx": TMX}
+FILES |= {"sgm": SGML, "srt": SRT, "po": PO, "xlf": XLIFF}
+
+
+@pytest.mark.parametrize(("suffix", "texts"), FILES.items(), ids=FILES)
+def test_any_file_is_aligned_text_or_a_wrong_input(tmp_path, monkeypatch, suffix, texts):
+    monkeypatch.setattr(registry, "_plugins", lambda kind: {})  # looking for them would take most of the time
     path, read = tmp_path / f"text.{suffix}", []
 
     @thorough

@@ -61,6 +61,8 @@ def output_lines(process: "subprocess.Popen[bytes]", timeout: float, longest: in
                 *lines, unfinished = (unfinished + block).split(b"\n")
                 if lines:
                     arrived.put(lines)
+            if len(unfinished) > longest:
+                _kill_group(process)  # before the pipe closes, or it would add a broken pipe to its error messages
         arrived.put(None)
 
     threading.Thread(target=read, args=[process.stdout], daemon=True).start()

@@ -13,6 +13,7 @@ from robustbench.metrics.base import TestSet
 from robustbench.text.languages import parse_pair
 
 needs_comet = pytest.mark.skipif(find_spec("comet") is None, reason="needs the extra 'comet'")
+pytestmark = pytest.mark.usefixtures("no_report")
 SAMPLE = catalogue.load("sample", parse_pair("de"))
 
 

@@ -14,6 +14,7 @@ from robustbench.errors import InputError
 from robustbench.noisers.edits import noised_share
 from robustbench.noisers.lookup import explain
 from robustbench.noisers.noise import Noise
+from robustbench.sweep.resolve.selection import choose_noises
 from robustbench.text.languages import Language, parse_pair
 
 SPECS = [
@@ -165,3 +166,28 @@ def test_lines_that_end_in_a_lone_carriage_return_are_refused(cli):
     done = cli("noise", "swap", "--p", 1, stdin="guten Tag\rbis morgen\r")
     assert done.status == 2
     assert "carriage returns" in done.err
+
+
+@pytest.mark.parametrize(
+    ("tag", "own"),
+    [
+        ("ar", "swap cambridge"),
+        ("cs", "swap cambridge l33t unicode"),
+        ("de", "swap cambridge l33t unicode"),
+        ("fr", "swap cambridge l33t unicode"),
+        ("ja", ""),
+        ("ko", "swap cambridge"),
+        ("ru", "swap cambridge unicode"),
+        ("zh", ""),
+    ],
+)
+def test_the_default_noisers_suit_the_language_and_the_others_are_not_mentioned(tag, own, caplog, monkeypatch):
+    monkeypatch.setenv("CAMELTOOLS_DATA", "absent")
+    caplog.set_level("INFO")
+    noises = choose_noises([], Language(tag))
+    assert [each.label for each in noises] == [*own.split(), "delete", "insert", "substitute"]
+    mentioned = [message.split()[2] for message in caplog.messages]
+    assert mentioned == (["diacritics"] if tag == "ar" else [])
+    lines = catalogue.load("sample", parse_pair(tag)).sources[:20]
+    for each in noises:
+        assert noised_share([each.apply(line, [1], 0)[0] for line in lines]) > 0.1

@@ -73,7 +73,8 @@ def test_a_function_gives_the_same_noise_by_name_and_as_an_object():
 def test_a_run_takes_a_noiser_object_that_has_no_version(no_report):
     stutter = importlib.import_module("my_noise").Stutter(GERMAN)
     result = robustbench.run(list, stutter, p=1, limit=1, metric="chrf")
-    assert (result.path / "sources/Stutter.p1.0.seed0.txt").read_text("utf-8").startswith("D-Der B-Bus")
+    (noisy,) = result.path.glob("sources/*.p1.0.seed0.txt")
+    assert noisy.read_text("utf-8").startswith("D-Der B-Bus")
 
 
 def test_its_docstring_explains_it():
