@@ -37,6 +37,7 @@ def test_its_noiser_system_and_metric_make_a_run(write):
 
 def test_the_list_shows_them_with_their_options_and_languages(cli):
     rows = {line.split()[0]: line for line in cli("list").out.splitlines() if line.strip()}
-    assert ("the Latin script" in rows["vowels"], "keep" in rows["vowels"]) == (True, True)
+    assert "the Latin script" in rows["vowels"]
+    assert "keep" in rows["vowels"]
     assert "unknown" in rows["glossary"]
     assert "exact" in rows

@@ -39,12 +39,13 @@ def test_a_model_folder_translates(cli, v1, embedder):
 
 def test_a_run_directory_is_reported_and_compared(cli, v1):
     done = cli("report", "run")
-    assert (done.status, "shout" in done.out) == (0, True)
+    assert done.status == 0
+    assert "shout" in done.out
     assert "data:image/png" in (v1 / "run/report.html").read_text("utf-8")
     assert cli("compare", "run", "run", "--old-system", "visual", "--new-system", "shout").status == 1
 
 
-def test_a_cache_is_believed(cli, v1, write, monkeypatch, no_report):
+def test_the_translations_in_a_stored_cache_are_used(cli, v1, write, monkeypatch, no_report):
     write("shouting.py", ["def shout(lines): raise AssertionError('not cached')"])
     monkeypatch.syspath_prepend(v1)
     flags = ["--src", "text.de", "--ref", "text.en", "--lang", "de", "--noise", "swap", "--p", 1, "--out", "again"]
@@ -74,4 +75,5 @@ def test_a_newer_format_gets_a_message(cli, v1, name, arguments):
         text.replace('"format_version": 1', '"format_version": 2').replace("n = 1", "n = 2"), "utf-8"
     )
     done = cli(*arguments)
-    assert (done.status, "Upgrade robustbench" in done.err) == (2, True)
+    assert done.status == 2
+    assert "Upgrade robustbench" in done.err

@@ -94,7 +94,7 @@ def test_the_list_shows_options_and_models(cli):
         ("run --precision half", "bfloat16, float32"),
         ("run --src three --ref two", "needs --lang"),
         ("run --src three --lang de --src-column a", "read as plain lines"),
-        ("run --noise real", "noisy twin"),
+        ("run --noise real", "each source line in two versions"),
         ("run --noise keyboard,layout=dvorak", "qwerty, qwertz"),
         ("run --metric consistency:blue", "Did you mean 'bleu'"),
         ("run --system cmd", "needs an argument"),
@@ -140,6 +140,8 @@ def test_a_wrong_call_gets_one_message_and_status_2_before_any_work(
     write("two", "ab")
     write("three", "abc")
     done = cli(*command.split())
-    assert (done.status, done.out, done.err.count("Error: ")) == (2, "", 1)
+    assert done.status == 2
+    assert done.out == ""
+    assert done.err.count("Error: ") == 1
     assert message in done.err
     assert sorted(path.name for path in tmp_path.iterdir()) == ["three", "two"]

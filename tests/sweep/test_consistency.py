@@ -1,4 +1,4 @@
-"""Runs with no reference, and with a real noisy twin."""
+"""Runs with no reference, and runs with real noise."""
 
 import json
 
