@@ -39,7 +39,7 @@ class RankedDefence(Record):
     scores: dict[str, DefendedScores]  # by metric
 
 
-class Ranking(Record):
+class DefenceRanking(Record):
     system: str
     chosen: str | None  # the name of the best defence or chain on the choosing segments. None if nothing helped
     undefended: dict[str, PlainScores]  # by metric
@@ -55,7 +55,7 @@ class Remedies(Record):
     choosing_segments: int  # so many segments from the start of the test set
     reporting_segments: int  # the rest, from which all the stored scores come
     notes: list[str]  # what changes how the results must be read
-    rankings: list[Ranking]
+    rankings: list[DefenceRanking]
 
     def write(self, directory: RunDirectory) -> None:
         files.write_json(remedies_path(directory), self.model_dump())

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from robustbench.formats.remedies import Interval, RankedDefence, Ranking, Remedies, read_remedies
+from robustbench.formats.remedies import DefenceRanking, Interval, RankedDefence, Remedies, read_remedies
 from robustbench.formats.run_directory import REAL, MetricRecord, RunDirectory, level_text, slug, with_bounds
 from robustbench.reports.tables import Cell, Table, texts
 from robustbench.reports.wording import interval, listed, metric_name, number, per_cent
@@ -37,7 +37,7 @@ def _cell(estimate: Interval, show: Callable[[float], str]) -> Cell:
     return show(value), interval(low, high, show)
 
 
-def _has_clear_loss(ranking: Ranking, metric: MetricRecord) -> bool:
+def _has_clear_loss(ranking: DefenceRanking, metric: MetricRecord) -> bool:
     """Whether the system lost something in every resample. A share of a loss near zero can be any number."""
     return ranking.defences[0].scores[metric.label].recovered.low is not None
 
@@ -59,7 +59,7 @@ def _changes_text(defence: RankedDefence) -> bool:
     return bool(defence.changed_noisy or defence.changed_clean)
 
 
-def _sentences(remedies: Remedies, ranking: Ranking, metric: MetricRecord) -> Iterator[str]:
+def _sentences(remedies: Remedies, ranking: DefenceRanking, metric: MetricRecord) -> Iterator[str]:
     has_clear_loss = _has_clear_loss(ranking, metric)
     if not has_clear_loss:
         yield f"{ranking.system} has no clear loss {_noise(remedies)}, so a defence has little to recover."
@@ -97,7 +97,7 @@ def remedy_sentences(directory: RunDirectory, metric: MetricRecord) -> list[str]
     return [*(" ".join(_sentences(remedies, each, metric)) for each in remedies.rankings), method, *remedies.notes]
 
 
-def _table(remedies: Remedies, ranking: Ranking, metric: MetricRecord) -> Table:
+def _table(remedies: Remedies, ranking: DefenceRanking, metric: MetricRecord) -> Table:
     plain, show, name = ranking.undefended[metric.label], partial(number, metric=metric), metric_name(metric)
     has_clear_loss = _has_clear_loss(ranking, metric)
     shown = [each for each in ranking.defences if _changes_text(each) or each.name == ranking.chosen]

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from robustbench.config.progress import Progress
 from robustbench.formats.remedies import (
+    DefenceRanking,
     DefendedScores,
     Interval,
     PlainScores,
     RankedDefence,
-    Ranking,
     Remedies,
     learned_profile_path,
 )
@@ -93,7 +93,7 @@ def _pre_option(plan: Plan, system: str, chain: Chain) -> str | None:
     return '"{}"'.format(value.replace('"', '""')) if "," in value else value
 
 
-def _report(plan: Plan, system: str, trials: Trials, versions: Mapping[Chain, Texts], chosen: Chain) -> Ranking:
+def _report(plan: Plan, system: str, trials: Trials, versions: Mapping[Chain, Texts], chosen: Chain) -> DefenceRanking:
     """`versions` holds the reporting segments behind each chain. The empty chain comes first."""
     undefended, metrics = versions[()], plan.run.configuration.metrics
     bootstrap = Bootstrap(len(undefended.segments))
@@ -121,7 +121,7 @@ def _report(plan: Plan, system: str, trials: Trials, versions: Mapping[Chain, Te
         scores = defence.scores[metrics[0].label]
         return defence.name != chain_name(chosen), -_benefit(scores.gain.value or 0, scores.cost.value or 0)
 
-    return Ranking(
+    return DefenceRanking(
         system=system,
         chosen=chain_name(chosen) or None,
         undefended={

@@ -40,11 +40,11 @@ def chain_of(system: Spec) -> list[Spec]:
     ]
 
 
-def defend(engine: LoadedSystem, system: Spec, language: Language) -> LoadedSystem:
+def defend(undefended: LoadedSystem, system: Spec, language: Language) -> LoadedSystem:
     """The system with the defences that its spec names. The text of the fingerprint is part of stored cache keys."""
     specs = chain_of(system)
     if not specs:
-        return engine
+        return undefended
     chain = [open_defence(spec, language) for spec in specs]
     keys, descriptions, identity = [], [], {}
     for spec, defence in zip(specs, chain, strict=True):
@@ -56,7 +56,7 @@ def defend(engine: LoadedSystem, system: Spec, language: Language) -> LoadedSyst
     # Nothing tells whether the user's function has changed. With version= the user promises that it has not.
     may_change = any(isinstance(defence, OwnFunction) for defence in chain) and "version" not in system.options
     fingerprint = None
-    if engine.fingerprint is not None and not may_change:
-        fingerprint = {**engine.fingerprint, "pre": " + ".join(keys), **identity}
-    description = f"{engine.description}, after {', then '.join(descriptions)}"
-    return LoadedSystem(engine.adapter, description, fingerprint, partial(apply_chain, chain))
+    if undefended.fingerprint is not None and not may_change:
+        fingerprint = {**undefended.fingerprint, "pre": " + ".join(keys), **identity}
+    description = f"{undefended.description}, after {', then '.join(descriptions)}"
+    return LoadedSystem(undefended.adapter, description, fingerprint, partial(apply_chain, chain))

@@ -2,7 +2,7 @@
 
 import regex
 
-from robustbench.systems.defences.words import Line, in_case_of
+from robustbench.systems.defences.words import EditableLine, in_case_of
 from robustbench.text.languages import Language
 
 _FULL_STOPS = {"Hans": "。", "Hant": "。", "Jpan": "。", "Deva": "।", "Beng": "।", "Armn": "։", "Ethi": "።"}
@@ -44,14 +44,14 @@ class Punctuate:
         words = _CONTRACTIONS.get(language.base, "").split()
         self._contractions = {word.replace("'", "").lower(): word for word in words}
 
-    def _final_mark(self, line: Line) -> str:
+    def _final_mark(self, line: EditableLine) -> str:
         start = max(index for index in range(1, len(line.parts), 2) if line.starts_sentence(index))
         if not self._question.match("".join(line.parts[start:])):
             return self._full_stop
         return " ?" if self._language.base == "fr" else "?"
 
     def __call__(self, text: str) -> str:
-        line = Line(text, self._language)
+        line = EditableLine(text, self._language)
         parts = line.parts
         for index in filter(line.is_free, range(1, len(parts))):
             if index % 2 == 0:

@@ -5,7 +5,7 @@ import json
 
 from robustbench.errors import UnavailableError
 from robustbench.noisers.slang import standard_forms
-from robustbench.systems.defences.words import Line, with_capital
+from robustbench.systems.defences.words import EditableLine, with_capital
 from robustbench.text.languages import Language
 
 
@@ -21,7 +21,7 @@ class ExpandSlang:
         self.basis = f"table {hashlib.sha256(json.dumps(self._standard).encode()).hexdigest()[:12]}"
 
     def __call__(self, text: str) -> str:
-        line, in_capitals = Line(text, self._language), text.isupper()
+        line, in_capitals = EditableLine(text, self._language), text.isupper()
         for index in line.free_words():
             word = line.parts[index]
             standard = self._standard.get(word.lower().replace("’", "'"))

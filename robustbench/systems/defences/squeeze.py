@@ -4,7 +4,7 @@ import itertools
 
 import regex
 
-from robustbench.systems.defences.words import Line, WordFrequencies
+from robustbench.systems.defences.words import EditableLine, WordFrequencies
 from robustbench.text.languages import Language
 
 _RUN = regex.compile(r"([\p{Letter}--\p{Han}])\1{2,}", regex.IGNORECASE | regex.V1)
@@ -45,7 +45,7 @@ class Squeeze:
             return text
         if not self._language.spaced:  # a run would be cut into several words. Latin letters may belong to a URL
             return _RUN.sub(lambda run: run[0] if run[1].isascii() else run[1], text)
-        line = Line(text, self._language)
+        line = EditableLine(text, self._language)
         for index in line.free_words():
             line.parts[index] = self._squeezed(line.parts[index])
         return str(line)

@@ -8,7 +8,7 @@ from pathlib import Path
 import regex
 
 from robustbench.errors import InputError, UnavailableError
-from robustbench.systems.defences.words import Line, WordFrequencies, with_capital
+from robustbench.systems.defences.words import EditableLine, WordFrequencies, with_capital
 from robustbench.text.languages import Language
 from robustbench.text.lines import iterate_lines
 
@@ -25,7 +25,7 @@ def _usual_forms(lines: Iterable[str], language: Language) -> dict[str, str]:
     """The most frequent form of each word, by its lower case. The first word of a sentence says nothing about it."""
     forms: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for text in lines:
-        line = Line(text, language)
+        line = EditableLine(text, language)
         for index in line.free_words():
             if not line.starts_sentence(index) and not text.isupper():
                 forms[language.lower(line.parts[index])][line.parts[index]] += 1
@@ -55,7 +55,7 @@ class Truecase:
     def _is_ordinary(self, word: str) -> bool:
         return self._frequencies.per_million(word) >= (_ORDINARY_WORD if len(word) > 3 else _ORDINARY_SHORT_WORD)
 
-    def _is_shouted(self, line: Line, index: int) -> bool:
+    def _is_shouted(self, line: EditableLine, index: int) -> bool:
         """Whether the word is in capitals for emphasis. One of two letters, such as US, must stand beside another."""
         word = line.parts[index]
         if not word.isupper() or any(map(str.isdigit, word)):
@@ -65,7 +65,7 @@ class Truecase:
             return self._is_ordinary(word) or (len(word) > 4 and self._frequencies.per_million(word) > 0)
         return len(word) > 2 and self._is_ordinary(word)
 
-    def _recased(self, line: Line, index: int, in_capitals: bool) -> str:
+    def _recased(self, line: EditableLine, index: int, in_capitals: bool) -> str:
         word = line.parts[index]
         lower = self._language.lower(word)
         has_stray_capitals = not _USUAL_MIXTURE.fullmatch(word) and self._is_ordinary(word)
@@ -78,7 +78,7 @@ class Truecase:
         return word
 
     def __call__(self, text: str) -> str:
-        line = Line(text, self._language)
+        line = EditableLine(text, self._language)
         words = [line.parts[index] for index in line.free_words()]
         in_capitals = len(words) >= 3 and "".join(words).isupper()
         recased = {index: self._recased(line, index, in_capitals) for index in line.free_words()}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from robustbench.errors import InputError
 from robustbench.formats.profile import FrequentEdit, Profile, read_profile
-from robustbench.systems.defences.words import Line, WordFrequencies, in_case_of
+from robustbench.systems.defences.words import EditableLine, WordFrequencies, in_case_of
 from robustbench.text.alignment import LONGEST_PHRASE, Place, place_of
 from robustbench.text.languages import Language
 
@@ -68,13 +68,13 @@ class Reversal:
         lead = 1 if is_rare_word and self._frequencies.available else 2
         return best - (found.occurrences - corrected) >= lead
 
-    def _phrases(self, line: Line, index: int) -> Iterator[tuple[int, str]]:
+    def _phrases(self, line: EditableLine, index: int) -> Iterator[tuple[int, str]]:
         """The phrases that start at a word, longest first, each with the index after it."""
         for stop in range(min(index + 2 * LONGEST_PHRASE - 1, len(line.parts) - 1), index, -2):
             if all(map(line.is_free, range(index, stop))):
                 yield stop, "".join(line.parts[index:stop])
 
-    def _replacement(self, line: Line, index: int) -> tuple[int, str]:
+    def _replacement(self, line: EditableLine, index: int) -> tuple[int, str]:
         """The index after the longest text that is replaced from this word on, and its replacement."""
         for stop, phrase in self._phrases(line, index):
             if ("word", phrase) in self._corrections:
@@ -89,7 +89,7 @@ class Reversal:
     def __call__(self, text: str) -> str:
         # A profile ignores the spaces at the start and the end of a line.
         core = text.strip()
-        line, cleaned, index = Line(core, self._language), [], 0
+        line, cleaned, index = EditableLine(core, self._language), [], 0
         if len(line.parts) == 1:
             return text
         while index < len(line.parts):

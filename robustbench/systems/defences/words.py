@@ -16,7 +16,7 @@ _JOINS_A_NAME = regex.compile(r"[^\s,;!?…]")  # as in file.txt, e-mail, snake_
 _SENTENCE_END = regex.compile(r"(?:[!?؟]|(?<!\.)\.[\"”»)*]*)\s+[\"“„«(*¿¡]*$")
 
 
-class Line:
+class EditableLine:
     """A line cut into gaps and words, as [gap, word, gap, ..., word, gap]. A defence edits `parts` in place."""
 
     def __init__(self, text: str, language: Language) -> None:

@@ -13,7 +13,7 @@ from robustbench.formats.run_directory import RunDirectory
 from robustbench.reports.remedies import remedy_sentences, remedy_tables
 from robustbench.sweep.remedy.trials import spread_conditions
 
-ENGINE = '''
+REVERSER = '''
 def translate(lines):
     """Reverses each word that is in plain lower-case letters, and fails on any other."""
     words = [line.split() for line in lines]
@@ -34,7 +34,7 @@ def sentences(count):
 @pytest.fixture
 def run(write, no_report, monkeypatch):
     monkeypatch.delitem(sys.modules, "reverser", raising=False)
-    monkeypatch.syspath_prepend(write("reverser.py", [ENGINE]).parent)
+    monkeypatch.syspath_prepend(write("reverser.py", [REVERSER]).parent)
 
     def run(defences, noisy=None, count=40, system=SYSTEM, noise="none", **arguments):
         clean = sentences(len(noisy) if noisy else count)

@@ -24,8 +24,8 @@ def seen(options, lang, line):
 
 
 def fingerprint(options):
-    engine = LoadedSystem(adapter=None, description="a model", fingerprint={"model": "weights"})
-    return defend(engine, parse_specs(f"model,{options}")[0], Language("de")).fingerprint
+    undefended = LoadedSystem(adapter=None, description="a model", fingerprint={"model": "weights"})
+    return defend(undefended, parse_specs(f"model,{options}")[0], Language("de")).fingerprint
 
 
 @pytest.mark.parametrize(
