@@ -46,7 +46,8 @@ def defend(undefended: LoadedSystem, system: Spec, language: Language) -> Loaded
     if not specs:
         return undefended
     chain = [open_defence(spec, language) for spec in specs]
-    keys, descriptions, identity = [], [], {}
+    keys, descriptions = [], []
+    identity: dict[str, str] = {}
     for spec, defence in zip(specs, chain, strict=True):
         # The dictionary counts by its content, which is in `identity`, and not by its path.
         name = replace(spec, options={key: value for key, value in spec.options.items() if key != "dictionary"})
