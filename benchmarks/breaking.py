@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from robustbench.attack.candidates import Candidate, Edits, compatible
-from robustbench.attack.job import DEFAULT_QUERIES, Job, Options
+from robustbench.attack.job import DEFAULT_QUERIES, SearchJob, SearchOptions
 from robustbench.attack.judge import Trial
 from robustbench.attack.search import Found, Steps, run_together
 from robustbench.noisers.draws import Draws
@@ -37,7 +37,7 @@ def random_search(tries: list[Edits], first_trials: list[Trial]) -> Steps[Found]
     return None
 
 
-def compare(job: Job, size: int) -> str:
+def compare(job: SearchJob, size: int) -> str:
     """Each method may make `size` edits, and both searches have the same budget of queries."""
     candidates = {index: job.candidates(index) for index in job.segments}
     ours = run_together({index: job.start_search(index).run(size) for index in candidates}, job.try_edits)
@@ -68,7 +68,7 @@ def main() -> None:
         request = Request(
             [(None, given.system)], metrics=metrics, dataset=given.dataset, sample=given.segments, results=Path(folder)
         )
-        job = Job(request, Options(queries=given.queries))
+        job = SearchJob(request, SearchOptions(queries=given.queries))
         job.target.start(Path(folder))
         print(f"{job.target.label} on {len(job.segments)} segments of {job.corpus.name}, {job.queries} queries each.")
         print(f"A segment is broken when {job.target.rule}.\n")

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from robustbench.attack.job import Job, Options
+from robustbench.attack.job import SearchJob, SearchOptions
 from robustbench.attack.replay import Replay
 from robustbench.sweep.request import Columns, Request
 from robustbench.systems.function import Translator
@@ -80,11 +80,11 @@ def find_breaks(
         precision=precision,
         out=None if out is None else Path(out),
     )
-    options = Options(drop, queries, max_edits)
+    options = SearchOptions(drop, queries, max_edits)
     if replay is not None:
         stored = Replay(Path(replay), request, options)
         return BreakResult([case.model_dump() for case in stored.run()], len(stored.cases), {}, Path(replay))
-    job = Job(request, options)
+    job = SearchJob(request, options)
     summary, cases = job.run()
     shares = {each.edits: each.share for each in summary.shares}
     return BreakResult([case.model_dump() for case in cases], summary.segments, shares, job.folder)

@@ -50,7 +50,7 @@ class Criteria(Record):
     checks: list[str]  # the values of --check
 
 
-class Share(Record):
+class BrokenShare(Record):
     """The segments that this many edits, or fewer, broke."""
 
     edits: int
@@ -75,7 +75,7 @@ class Summary(Record):
     segments: int  # that are not blank
     failed_clean: int  # segments whose clean translation already fails a check
     queries: int
-    shares: list[Share]
+    shares: list[BrokenShare]
 
 
 def write_results(folder: Path, summary: Summary, cases: Sequence[Case]) -> None:

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from robustbench.attack import cases
 from robustbench.attack.candidates import Candidate, Edits, candidates_by_token, count_combinations, edited
-from robustbench.attack.cases import Case, CaseEdit, Criteria, Share, Summary
+from robustbench.attack.cases import BrokenShare, Case, CaseEdit, Criteria, Summary
 from robustbench.attack.judge import Trial
 from robustbench.attack.search import Found, Search, run_together
-from robustbench.attack.target import Target
+from robustbench.attack.target import TestedSystem
 from robustbench.config import limits
 from robustbench.config.progress import Progress, no_progress
 from robustbench.corpora.checks import corpus_warnings
@@ -35,7 +35,7 @@ _RESUME = ".resume"
 
 
 @dataclass(frozen=True)
-class Options:
+class SearchOptions:
     """The flags that `break` has beyond those of `run`. None means the default."""
 
     drop: str | float | None = None
@@ -49,16 +49,16 @@ def _bounded(flag: str, value: int | None, default: int, most: int) -> int:
     return value or default
 
 
-def _share(edits: int, broken: int, segments: int) -> Share:
+def _share(edits: int, broken: int, segments: int) -> BrokenShare:
     """With Wilson's score interval, which is still right when none or all of the segments broke."""
     z = 1.959964
     middle = (broken + z**2 / 2) / (segments + z**2)
     margin = z * math.sqrt(broken * (segments - broken) / segments + z**2 / 4) / (segments + z**2)
     share, low, high = (round(value, 6) + 0.0 for value in (broken / segments, middle - margin, middle + margin))
-    return Share(edits=edits, broken=broken, share=share, low=low, high=high)
+    return BrokenShare(edits=edits, broken=broken, share=share, low=low, high=high)
 
 
-def outcome_of(target: Target, index: int, trial: Trial) -> dict[str, object]:
+def outcome_of(target: TestedSystem, index: int, trial: Trial) -> dict[str, object]:
     """The fields of a case that depend on the system."""
     return {
         "checks": list(trial.checks),
@@ -70,10 +70,10 @@ def outcome_of(target: Target, index: int, trial: Trial) -> dict[str, object]:
     }
 
 
-class Job:
+class SearchJob:
     """Building it checks the call, so that a wrong one fails before anything is translated."""
 
-    def __init__(self, request: Request, options: Options) -> None:
+    def __init__(self, request: Request, options: SearchOptions) -> None:
         self.queries = _bounded("--queries", options.queries, DEFAULT_QUERIES, _MOST_QUERIES)
         self.max_edits = _bounded("--max-edits", options.max_edits, DEFAULT_MAX_EDITS, _MOST_EDITS)
         self._request, pair = request, choose_pair(request)
@@ -92,7 +92,7 @@ class Job:
             drop=DEFAULT_DROP if options.drop is None else str(options.drop),
             checks=list(request.checks),
         )
-        self.target = Target(request, self.corpus, self._criteria)
+        self.target = TestedSystem(request, self.corpus, self._criteria)
         self._id = self._signature()
         name = re.sub("[:/]", "-", self.corpus.name)
         self.folder = request.out or request.results / f"break-{name}-{pair.codes}-{self._id[:8]}"

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from robustbench.attack.cases import CASES, Case, read_cases, read_summary
-from robustbench.attack.job import Options, outcome_of
-from robustbench.attack.target import Target
+from robustbench.attack.job import SearchOptions, outcome_of
+from robustbench.attack.target import TestedSystem
 from robustbench.config import limits
 from robustbench.config.progress import Progress, no_progress
 from robustbench.corpora.corpus import Corpus
@@ -17,10 +17,10 @@ from robustbench.text.languages import parse_pair, stored_pair
 class Replay:
     """The search's rule for what is broken applies, unless the request gives another metric, drop or checks."""
 
-    def __init__(self, folder: Path, request: Request, options: Options) -> None:
+    def __init__(self, folder: Path, request: Request, options: SearchOptions) -> None:
         kept = ("systems", "metrics", "checks", "lang", "device", "precision")
         if replace(Request(), **{name: getattr(request, name) for name in kept}) != request or (
-            replace(options, drop=None) != Options()
+            replace(options, drop=None) != SearchOptions()
         ):
             raise InputError(
                 "--replay takes its text and its edits from the folder, and writes nothing. It goes only with "
@@ -47,7 +47,7 @@ class Replay:
         references = tuple(zip(*(case.references for case in self.cases), strict=True))
         corpus = Corpus(folder.name, tuple(case.source for case in self.cases), references)
         # A search that broke nothing leaves an empty set, which every system passes.
-        self.target = Target(request, corpus, criteria) if self.cases else None
+        self.target = TestedSystem(request, corpus, criteria) if self.cases else None
 
     def run(self, progress: Progress = no_progress) -> list[Case]:
         """The cases that break this system, each with the system's own outputs and scores."""

@@ -22,7 +22,7 @@ from robustbench.text.languages import stored_pair
 from robustbench.text.segments import Translation
 
 
-class Target:
+class TestedSystem:
     """Building it checks the call and loads the models. Nothing is translated before `start`."""
 
     def __init__(self, request: Request, corpus: Corpus, criteria: Criteria) -> None:

@@ -11,7 +11,7 @@ from robustbench.cli.filters import Protect
 
 if TYPE_CHECKING:
     from robustbench.attack.cases import Case
-    from robustbench.attack.job import Job
+    from robustbench.attack.job import SearchJob
     from robustbench.attack.replay import Replay
 
 _SHOWN = 3  # cases
@@ -26,7 +26,7 @@ def _show_cases(cases: Sequence["Case"], title: str) -> None:
         terminal.result(f"  clean output: {case.clean_output}\n  noisy output: {case.output}")
 
 
-def _show_plan(job: "Job") -> None:
+def _show_plan(job: "SearchJob") -> None:
     counts = job.most_queries()
     terminal.result(f"A segment is broken when {job.target.rule}.")
     terminal.result(f"Segments: {len(counts):,}. Noise: {', '.join(noise.label for noise in job.noises)}.")
@@ -37,7 +37,7 @@ def _show_plan(job: "Job") -> None:
     terminal.result(f"The results would be written to {job.folder}")
 
 
-def _search(job: "Job") -> None:
+def _search(job: "SearchJob") -> None:
     with terminal.progress_bars() as progress:
         summary, cases = job.run(progress)
     terminal.result(f"\nA segment is broken when {job.target.rule}.\n")
@@ -135,7 +135,7 @@ def break_system(
 
     It reports the share of segments that one, two and three edits can break, and saves them as a regression set.
     """
-    from robustbench.attack.job import Job, Options
+    from robustbench.attack.job import SearchJob, SearchOptions
     from robustbench.attack.replay import Replay
     from robustbench.sweep.request import Columns, Request
 
@@ -159,8 +159,8 @@ def break_system(
         out=out,
     )
     if replay is not None:
-        _replay(Replay(replay, request, Options(drop, queries, max_edits)), dry_run)
+        _replay(Replay(replay, request, SearchOptions(drop, queries, max_edits)), dry_run)
     elif dry_run:
-        _show_plan(Job(request, Options(drop, queries, max_edits)))
+        _show_plan(SearchJob(request, SearchOptions(drop, queries, max_edits)))
     else:
-        _search(Job(request, Options(drop, queries, max_edits)))
+        _search(SearchJob(request, SearchOptions(drop, queries, max_edits)))
