@@ -63,6 +63,13 @@ def _has_enough_words(text: str, names: frozenset[str]) -> bool:
     return sum(word.isalpha() and word not in names for word in start) >= _FEWEST_COPIES
 
 
+def _is_plainly_copied(output: Output) -> bool:
+    """Whether the copies outweigh fastText's verdict. Related languages share many words, but no misspelt ones."""
+    tokens = set(output.text.split())
+    copies = tokens.intersection(output.noisy_source.split())
+    return len(copies) > _CERTAIN * len(tokens) or len(copies.difference(output.source.split())) >= _FEWEST_COPIES
+
+
 @lru_cache(maxsize=2**14)
 def _source_words(source: str) -> tuple[frozenset[str], frozenset[str]]:
     """Its words, and those of them that may be names."""
@@ -92,10 +99,7 @@ class Untranslated(LightCheck):
         text, given = output.text, output.noisy_source
         if self._counts_copies and text == given and _has_enough_words(text, names):
             return True
-        tokens = set(text.split())
-        # Related languages share many words, so most of them must be copies to outweigh fastText's verdict.
-        mostly_copied = len(tokens.intersection(given.split())) > _CERTAIN * len(tokens)
-        if not mostly_copied and self._probabilities(text)[0] > _CERTAIN:
+        if not _is_plainly_copied(output) and self._probabilities(text)[0] > _CERTAIN:
             return False
         words = [word for word in _words(text) if word not in names]
         # fastText is unreliable on misspelt words, so words that were copied from the input are counted too.

@@ -1,7 +1,11 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from robustbench.checks.base import Output
 from robustbench.checks.selection import choose_checks, label_of, run_checks
+from robustbench.config import registry
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.text.segments import Translation
 
@@ -21,6 +25,8 @@ CASES = [
     ("markup", "Salt &amp; pepper", "Salz & amp; Pfeffer", True),
     ("url", "See https://example.org/Help.", "Siehe (https://Example.org/Help)!", False),
     ("url", "See https://example.org/help", "Siehe https://example.org/hilfe", True),
+    ("url", "See WWW.beispiel.de", "Siehe dort", True),
+    ("url", "See example.org", "Siehe beispiel.org", True),
     ("url", "Write to help@example.org", "Schreib an hilfe@example.org", True),
     ("url", "Thanks @anna #summer", "Danke @anna #Sommer", True),
     ("emoji", "Great 😀😀😀 ❤️", "❤ Toll 😀", False),
@@ -56,6 +62,11 @@ def test_a_span_that_the_noise_changed_is_not_counted(verdict):
 def test_noisy_words_that_are_passed_through_count_as_untranslated(verdict):
     noisy = "w3 wi11 m33t a7 th3 s7ation"
     assert verdict("untranslated", "en-de", "we will meet at the station", f"Wir {noisy}", noisy=noisy) is True
+
+
+def test_a_few_translated_words_do_not_hide_the_copied_ones(verdict):
+    source, noisy = "The car was new and very clean.", "The c4r w45 n3w 4nd very cl34n."
+    assert verdict("untranslated", "en-de", source, "Die c4r w45 n3w 4nd sehr cl34n.", noisy=noisy) is True
 
 
 def test_a_target_that_fasttext_does_not_know_is_judged_by_copying_alone(verdict):
@@ -95,3 +106,13 @@ def test_verdicts_become_counts_of_failed_and_checked():
     assert run_checks({"fixed": Fixed()}, outputs)["fixed"].tolist() == [[True, True], [False, True], [False, False]]
     with pytest.raises(RobustbenchError, match="3 verdicts for 2 outputs"):
         run_checks({"fixed": Fixed()}, outputs[:2])
+
+
+def test_the_manual_lists_every_check_and_its_example_of_a_new_one_works():
+    page = (Path(__file__).parents[2] / "docs/checks.md").read_text("utf-8")
+    assert [name for name in registry.names("check") if not re.search(rf"\n\| \[?`{name}[`:]", page)] == []
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    pairs = [("Wo?", "Where?"), ("Wo?", "There."), ("Da.", "There.")]
+    outputs = [Output(0, source, source, Translation(text)) for source, text in pairs]
+    assert names["Question"](None).failed(outputs) == [False, True, None]
