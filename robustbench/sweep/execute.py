@@ -151,6 +151,6 @@ def execute(plan: Plan, report: Callable[[RunDirectory], T], progress: Progress 
         # This comes last, so that a kill or a full disk during the report loses no translation.
         if not failures and not any(usage.get("failed") for usage in directory.read_run().usage.values()):
             shutil.rmtree(plan.resume_folder, ignore_errors=True)
-    for error in failures.values():
-        raise error
+    if failures:
+        raise next(iter(failures.values()))
     return reported

@@ -96,6 +96,7 @@ def test_a_shard_that_keeps_failing_is_reported_and_the_rest_is_scored(cli):
     assert "good runs in this process" in done.err
     assert "in 2 tries" in done.err
     assert "no licence" in done.err
+    assert done.err.count("Translating on 1 worker:") == 1
     assert ",good,swap," in Path("run/scores.csv").read_text()
 
 

@@ -111,11 +111,16 @@ def _run(
     def stored_chunks() -> int:
         return sum(len(cache.files()) for cache in {shard.cache for shard in shards})
 
-    before, title = stored_chunks(), f"Translating on {min(executor.count, len(tasks))} workers"
+    workers = min(executor.count, len(tasks))
+    title = "Translating on 1 worker" if workers == 1 else f"Translating on {workers} workers"
+    before, reported = stored_chunks(), -1
 
     def tick() -> None:
+        nonlocal reported
         done = min(chunks, stored_chunks() - before)
-        progress(title, done, chunks, f"{done:,} of {chunks:,} chunks")
+        if done != reported:
+            progress(title, done, chunks, f"{done:,} of {chunks:,} chunks")
+        reported = done
 
     return {task.name: error for task, error in run_tasks(executor, tasks, tick)}
 
