@@ -7,7 +7,7 @@ from robustbench.config import folders
 from robustbench.corpora.corpus import Corpus, aligned, concatenate, read_aligned, read_columns, read_folder
 from robustbench.corpora.dataset import AlignedFiles, Codes, Dataset, both_ways
 from robustbench.corpora.download import Download
-from robustbench.corpora.readers.campaigns import Document, documents, read_sgml, read_train_tags
+from robustbench.corpora.readers.campaigns import SetFile, read_sgml, read_train_tags, set_files
 from robustbench.corpora.sacrebleu_sets import checksums
 from robustbench.text.languages import Pair
 from robustbench.text.lines import read_lines
@@ -66,12 +66,12 @@ class Iwslt(Dataset):
     def pairs(self) -> list[Codes]:
         return both_ways("ar cs de fr ja ko zh")
 
-    def _sides(self, codes: Codes, split: str) -> list[Document]:
+    def _sides(self, codes: Codes, split: str) -> list[SetFile]:
         names = ["-".join(codes), "-".join(codes[::-1])]
-        available = [each for name in names for each in documents(folders.data_folder() / "iwslt", name, f"{name}.tgz")]
+        available = [each for name in names for each in set_files(folders.data_folder() / "iwslt", name, f"{name}.tgz")]
         form = "train.tags.{}.{}" if split == "train" else f"IWSLT*.TED.{split}.{{}}.{{}}.xml"
 
-        def find(name: str, code: str) -> list[Document]:
+        def find(name: str, code: str) -> list[SetFile]:
             return [each for each in available if fnmatch(each.name, form.format(name, code))][:1]
 
         for source_in, target_in in ((names[0], names[0]), (names[1], names[1]), names):
@@ -114,8 +114,8 @@ class Wmt20(Dataset):
         paths = [folders.data_folder() / f"wmt20/newstest2020.{'-'.join(codes)}.{code}" for code in codes]
         return paths if all(path.is_file() for path in paths) else []
 
-    def _sgml(self, codes: Codes) -> list[Document]:
-        available = {each.name: each for each in documents(folders.data_folder() / "wmt20", "sgm", "test.tgz")}
+    def _sgml(self, codes: Codes) -> list[SetFile]:
+        available = {each.name: each for each in set_files(folders.data_folder() / "wmt20", "sgm", "test.tgz")}
         names = [
             f"newstest2020-{''.join(codes)}-{side}.{code}.sgm" for side, code in zip(("src", "ref"), codes, strict=True)
         ]

@@ -7,11 +7,11 @@ from robustbench.errors import RobustbenchError
 from robustbench.noisers.base import Proposal
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.edits import Edit, overlap
-from robustbench.noisers.lookup import Part
+from robustbench.noisers.lookup import NoisePart
 from robustbench.noisers.protection import ProtectedSpans
 
 
-def _proposals(part: Part, segment: str, seed: int) -> Iterator[Proposal]:
+def _proposals(part: NoisePart, segment: str, seed: int) -> Iterator[Proposal]:
     for proposal in part.noiser.propose(segment, Draws.for_segment(seed, part.name, segment)):
         if not (
             isinstance(proposal, Proposal)
@@ -29,7 +29,7 @@ def _proposals(part: Part, segment: str, seed: int) -> Iterator[Proposal]:
 
 
 def proposed_edits(
-    parts: Sequence[Part], segment: str, seed: int, protected: ProtectedSpans
+    parts: Sequence[NoisePart], segment: str, seed: int, protected: ProtectedSpans
 ) -> list[tuple[float, Edit]]:
     """The edits that are made at p = 1, each with its threshold.
 

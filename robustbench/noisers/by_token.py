@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.edits import Edit, Noised, smallest_edit
-from robustbench.noisers.lookup import Part
+from robustbench.noisers.lookup import NoisePart
 from robustbench.noisers.protection import ProtectedSpans
 from robustbench.text.tokens import clusters
 
@@ -14,7 +14,7 @@ from robustbench.text.tokens import clusters
 _Choice = tuple[float, int]
 
 
-def _choices(part: Part, segment: str, count: int, seed: int) -> list[_Choice]:
+def _choices(part: NoisePart, segment: str, count: int, seed: int) -> list[_Choice]:
     """The part's choice for each of `count` tokens."""
     draws = Draws.for_segment(seed, part.name, segment)
     for_sentence = draws.uniform()
@@ -23,11 +23,11 @@ def _choices(part: Part, segment: str, count: int, seed: int) -> list[_Choice]:
     return draws.uniforms_and_bits(count)
 
 
-def _takes_gap(part: Part) -> bool:
+def _takes_gap(part: NoisePart) -> bool:
     return getattr(part.noiser, "takes_gap", False)
 
 
-def _corrupt(part: Part, token: str, choice: _Choice, p: float) -> str:
+def _corrupt(part: NoisePart, token: str, choice: _Choice, p: float) -> str:
     """The token after one part has had its turn. Only a part that asks for it sees the space after the token."""
     threshold, state = choice
     word = token if _takes_gap(part) else token.rstrip() or token
@@ -44,7 +44,7 @@ def _corrupt(part: Part, token: str, choice: _Choice, p: float) -> str:
 
 
 def _changes_by_level(
-    parts: Sequence[Part], segment: str, spans: Sequence[tuple[int, int]], levels: Sequence[float], seed: int
+    parts: Sequence[NoisePart], segment: str, spans: Sequence[tuple[int, int]], levels: Sequence[float], seed: int
 ) -> list[list[tuple[int, str]]]:
     """For each level, the tokens whose form may differ from the level below, as (index, noisy form)."""
     choices = [_choices(part, segment, len(spans), seed) for part in parts]
@@ -69,7 +69,7 @@ def _changes_by_level(
 
 
 def noise_tokens(
-    parts: Sequence[Part],
+    parts: Sequence[NoisePart],
     segment: str,
     tokens: Sequence[tuple[int, int]],
     levels: Sequence[float],

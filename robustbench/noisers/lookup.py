@@ -15,7 +15,7 @@ _ALIASES = {"cam": "cambridge", "homoglyph": "unicode"}
 
 
 @dataclass(frozen=True)
-class Part:
+class NoisePart:
     """One of the noisers in a noise such as `swap+l33t`."""
 
     spec: Spec
@@ -73,16 +73,16 @@ def _build_own(factory: Any, spec: Spec, language: Language) -> Any:
     return _build(factory, spec, language)
 
 
-def open_part(spec: Spec, language: Language, own: Any = None) -> Part:
+def open_part(spec: Spec, language: Language, own: Any = None) -> NoisePart:
     """Builds the noiser. For a `py:` spec, `own` is the user's function or class if the caller already has it."""
     if spec.name != "py":
         spec = replace(spec, name=_ALIASES.get(spec.name, spec.name))
         factory = registry.load("noiser", spec.name)
         unit = _unit(spec, factory)
-        return Part(spec, spec.name, _build(factory, spec, language), unit, _explanation(factory))
+        return NoisePart(spec, spec.name, _build(factory, spec, language), unit, _explanation(factory))
     if not spec.argument:
         raise InputError("py needs the name of your noiser, as in py:MODULE:NAME.")
     factory = import_object(spec.argument) if own is None else own
     named = Spec(f"py:{spec.argument}", None, spec.options)
     noiser = OwnNoiser(_build_own(factory, named, language), named.name)
-    return Part(spec, named.name, noiser, _unit(named, factory), _explanation(factory))
+    return NoisePart(spec, named.name, noiser, _unit(named, factory), _explanation(factory))

@@ -13,7 +13,7 @@ from robustbench.errors import InputError
 from robustbench.noisers.by_segment import proposed_edits
 from robustbench.noisers.by_token import noise_tokens
 from robustbench.noisers.edits import Edit, Noised, apply_edits, noised_share, overlap
-from robustbench.noisers.lookup import Part, open_part, units_of
+from robustbench.noisers.lookup import NoisePart, open_part, units_of
 from robustbench.noisers.protection import ProtectedSpans
 from robustbench.text.languages import Language
 from robustbench.text.spans import Protection
@@ -72,7 +72,7 @@ class Noise:
             for part in self._parts
         ]
 
-    def _version(self, part: Part) -> int:
+    def _version(self, part: NoisePart) -> int:
         # Noisers move whole clusters, so a new rule for a script's clusters is a new version of each of them.
         return part.noiser.version + 1 if has_own_conjunct_rule(self.language) else part.noiser.version
 

@@ -17,7 +17,7 @@ _DAMAGE = (OSError, EOFError, tarfile.TarError, zlib.error)
 
 
 @dataclass(frozen=True)
-class Document:
+class SetFile:
     """A file, on disk or inside an archive."""
 
     path: Path
@@ -47,25 +47,23 @@ def _members(path: Path, modified: int) -> list[str]:
         raise InputError(f"The archive {path} is damaged. Delete it and get it again. ({error})") from None
 
 
-def documents(root: Path, folder: str, archive: str) -> list[Document]:
+def set_files(root: Path, folder: str, archive: str) -> list[SetFile]:
     """The files in a folder under `root`, then those in an archive there."""
     packed = root / archive
     members = _members(packed, packed.stat().st_mtime_ns) if packed.is_file() else []
-    return [*map(Document, sorted((root / folder).glob("*"))), *(Document(packed, member) for member in members)]
+    return [*map(SetFile, sorted((root / folder).glob("*"))), *(SetFile(packed, member) for member in members)]
 
 
-def read_sgml(name: str, source: Document, reference: Document) -> Corpus:
-    def segments(document: Document) -> list[str]:
-        text = decode(document.read(), str(document), "utf-8")
-        return [segment.text for segment in parse_segments(text, str(document))]
+def read_sgml(name: str, source: SetFile, reference: SetFile) -> Corpus:
+    def segments(file: SetFile) -> list[str]:
+        text = decode(file.read(), str(file), "utf-8")
+        return [segment.text for segment in parse_segments(text, str(file))]
 
-    return aligned(name, [(str(document), segments(document)) for document in (source, reference)])
+    return aligned(name, [(str(file), segments(file)) for file in (source, reference)])
 
 
-def read_train_tags(name: str, source: Document, target: Document) -> Corpus:
-    def sentences(document: Document) -> list[str]:
-        return [
-            line.strip() for line in split_lines(document.read(), str(document), "utf-8") if not _METADATA.match(line)
-        ]
+def read_train_tags(name: str, source: SetFile, target: SetFile) -> Corpus:
+    def sentences(file: SetFile) -> list[str]:
+        return [line.strip() for line in split_lines(file.read(), str(file), "utf-8") if not _METADATA.match(line)]
 
-    return aligned(name, [(str(document), sentences(document)) for document in (source, target)])
+    return aligned(name, [(str(file), sentences(file)) for file in (source, target)])
