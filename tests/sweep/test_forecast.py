@@ -7,7 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 import robustbench
+from robustbench.config import registry
 from robustbench.sweep.workers import forecast, translating
+from robustbench.systems.base import Capabilities
 
 RUN = ["run", "--system", "py:slow:translate", "--noise", "swap", "--metric", "chrf", "--check", "none", "--dry-run"]
 
@@ -78,3 +80,28 @@ def test_a_system_that_is_not_probed_is_timed_while_it_works(caplog):
             notice.observe("server", 900, 7)
     assert caplog.text.count("--sample") == 1
     assert "about 20 minutes" in caplog.text
+
+
+def test_a_dry_run_counts_a_servers_tokens_and_does_not_call_it(cli, write, monkeypatch):
+    class Server:
+        description, capabilities, fingerprint = "a paid server", Capabilities(remote=True), None
+
+        def __init__(self, context):
+            pass
+
+        def requests(self, texts):
+            return len(texts)
+
+        def estimate_tokens(self, texts):
+            return 700 * len(texts), 20 * len(texts)
+
+        def translate(self, texts):
+            pytest.fail("A dry run called the server.")
+
+    names, load = registry.names, registry.load
+    monkeypatch.setattr(registry, "names", lambda kind: [*names(kind), "paid"])
+    monkeypatch.setattr(registry, "load", lambda kind, name: Server if name == "paid" else load(kind, name))
+    text = ["--src", write("text.de", ["ein Haus", "ein Baum", "ein Weg"]), "--lang", "de"]
+    done = cli("run", "--system", "paid", *text, "--noise", "none", "--check", "none", "--dry-run")
+    (row,) = (" ".join(line.split()) for line in done.out.splitlines() if line.startswith("paid"))
+    assert row == "paid 0 3 3 about 2,100 about 60 not timed"
