@@ -89,7 +89,8 @@ class Comet:
 
     def _in_batches(self, work: Callable[[Sequence[T]], list[R]], items: Sequence[T], sizes: Sequence[int]) -> list[R]:
         """Items with similar numbers of tokens share a batch. The results are in the order of the items."""
-        pending, results = sorted(range(len(items)), key=lambda place: -sizes[place]), {}
+        pending = sorted(range(len(items)), key=lambda place: -sizes[place])
+        results: dict[int, R] = {}
         while pending:
             count = max(1, BATCH_TOKENS[self._hardware.device.type] // sizes[pending[0]])
             batch, pending = pending[:count], pending[count:]

@@ -106,7 +106,8 @@ class TokenEncoder:
             return_special_tokens_mask=True,
             return_offsets_mapping=True,
         )
-        ids, vectors = tokens["input_ids"], {}
+        ids = tokens["input_ids"]
+        vectors: dict[int, Tensor] = {}
         pending = sorted(range(len(texts)), key=lambda place: -len(ids[place]))
         while pending:
             size = max(1, BATCH_TOKENS[self._hardware.device.type] // max(1, len(ids[pending[0]])))

@@ -71,8 +71,7 @@ class FunctionMetric:
     """Your own Python function that scores a segment, as py:MODULE:FUNCTION."""
 
     costly = False  # nothing tells when the user's code has changed, so its scores cannot be cached
-    columns = ("score", "segments")
-    score = staticmethod(mean_score)
+    columns: Sequence[str] = ("score", "segments")
 
     def __init__(
         self,
@@ -132,6 +131,10 @@ class FunctionMetric:
         scores = iter(self._scores([sample for group in groups for sample in group]))
         best = max if self.scale.higher_is_better else min
         return [[best(next(scores) for _ in group), 1] for group in groups]
+
+    @staticmethod
+    def score(totals: Floats) -> Floats:
+        return mean_score(totals)
 
 
 def open_metric(spec: Spec, test_set: TestSet, function: ScoringFunction | None = None) -> Metric:

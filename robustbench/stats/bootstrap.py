@@ -60,7 +60,8 @@ def mean(estimates: Sequence[Estimate]) -> Estimate:
 def _distinct(arrays: Iterable[NDArray[Any]]) -> tuple[list[NDArray[Any]], list[int]]:
     """The arrays without repeats, and for each array its place among those."""
     seen: dict[tuple[str, bytes], int] = {}
-    distinct, places = [], []
+    distinct: list[NDArray[Any]] = []
+    places = []
     for array in arrays:
         key = (array.dtype.str, hashlib.sha1(array.tobytes(), usedforsecurity=False).digest())
         if key not in seen:
