@@ -6,7 +6,7 @@ from robustbench.formats.run_directory import CLEAN, MetricRecord
 from robustbench.reports.costs import Costs, at_measured_level, outcome
 from robustbench.reports.failure_rates import failure_sentences
 from robustbench.reports.scores import Scores
-from robustbench.reports.verdict import Verdict
+from robustbench.reports.verdict import SystemComparison
 from robustbench.reports.wording import counted, listed, metric_name, number, per_cent
 
 _MOST_DESCRIBED = 4  # with more systems, each one's worst noiser is left to the heat map
@@ -14,19 +14,19 @@ _FEW_SEGMENTS = 20
 
 
 def _comparison(scores: Scores, metric: MetricRecord) -> Iterator[str]:
-    verdict = Verdict(scores, metric)
+    comparison = SystemComparison(scores, metric)
     for noise in scores.main_noises:
-        sentence = verdict.scores_best(noise)
+        sentence = comparison.scores_best(noise)
         if at_measured_level(scores, noise) and len(scores.configuration.levels) > 1:
             found = [
                 f"{number(outcome(scores, metric, each, noise).score[0], metric)} for {each}" for each in scores.ranked
             ]
             sentence += f" At the measured rate (p = 1), the scores are {listed(found)}."
         yield sentence
-        yield from verdict.reversals(noise)
+        yield from comparison.reversals(noise)
         if noise == scores.main_noises[0]:
-            yield from verdict.loses_least(noise)
-    yield from verdict.on_clean_text()
+            yield from comparison.loses_least(noise)
+    yield from comparison.on_clean_text()
 
 
 def _caveats(scores: Scores, metric: MetricRecord) -> Iterator[str]:
@@ -66,12 +66,12 @@ def cost_sentences(scores: Scores, metric: MetricRecord) -> Iterator[str]:
 
 
 def detail_sentences(scores: Scores, metric: MetricRecord) -> Iterator[str]:
-    configuration, verdict, costs = scores.configuration, Verdict(scores, metric), Costs(scores, metric)
+    configuration, comparison, costs = scores.configuration, SystemComparison(scores, metric), Costs(scores, metric)
     for noise in scores.main_noises[1:]:
-        yield from verdict.loses_least(noise)
+        yield from comparison.loses_least(noise)
     if len(configuration.effective) > 1:
-        yield from verdict.by_noiser("scores")
-        yield from verdict.by_noiser("loses")
+        yield from comparison.by_noiser("scores")
+        yield from comparison.by_noiser("loses")
     if len(scores.ranked) <= _MOST_DESCRIBED:
         for system in scores.ranked:
             if worst := costs.worst_noiser(system):

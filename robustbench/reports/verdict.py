@@ -19,7 +19,7 @@ def _levels(chosen: Sequence[float], levels: Sequence[float]) -> str:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SystemComparison:
     """Compares two or more ranked systems in one metric."""
 
     scores: Scores

@@ -268,6 +268,8 @@ def test_a_printed_table_keeps_its_last_column(visit, arabic):
     printed = re.sub(r"\s", "", "".join(each.extract_text() for each in pypdf.PdfReader("printed.pdf").pages))
     assert "tokenschanged" + MARKUP.replace(" ", "") + "".join(LONG_NAMES) in printed
     assert "Copytable" not in printed
+    label = page.locator(".heat tbody th").last.bounding_box()
+    assert label["width"] > label["height"]  # it is not squeezed to one letter a line
 
 
 def test_arabic_runs_right_to_left_and_markup_stays_text_on_a_phone(visit, arabic):

@@ -91,7 +91,7 @@
 }
 
 #if report.metrics.first().remedy_tables.len() > 0 {
-  heading[Remedies]
+  heading[Defences]
   note(report.terms.defence, sticky: true)
   for metric in report.metrics { metric.remedy_tables.map(numbers).join() }
 }
