@@ -8,10 +8,11 @@ from pathlib import Path
 
 from robustbench.errors import InputError
 from robustbench.formats.profile import FrequentEdit, Profile, read_profile
-from robustbench.systems.defences.words import EditableLine, WordFrequencies, in_case_of
+from robustbench.systems.defences.words import EditableLine, WordFrequencies, in_case_of, with_capital
 from robustbench.text.alignment import LONGEST_PHRASE, Place, place_of
 from robustbench.text.languages import Language
 
+_BEFORE_SENTENCE = set('.!?:…"“„«')
 _REAL_WORD = 10  # occurrences per million words. Writers use such a word rightly too, even if the profile never saw it
 
 
@@ -78,7 +79,12 @@ class Reversal:
         """The index after the longest text that is replaced from this word on, and its replacement."""
         for stop, phrase in self._phrases(line, index):
             if ("word", phrase) in self._corrections:
-                return stop, self._corrections["word", phrase]
+                correction = self._corrections["word", phrase]
+                # A capital that was a mistake inside a sentence is right at the start of one.
+                may_start_sentence = index == 1 or not _BEFORE_SENTENCE.isdisjoint(line.parts[index - 1])
+                if may_start_sentence and phrase[0].isupper() and correction.partition(" ")[0].islower():
+                    correction = with_capital(correction, self._language)
+                return stop, correction
             # "Ppl" at the start of a sentence is corrected like "ppl". Any other capital may belong to a name.
             lower = self._language.lower(phrase)
             may_borrow = ("word", phrase) not in self._seen and phrase.istitle() and line.starts_sentence(index)

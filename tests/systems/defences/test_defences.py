@@ -115,6 +115,11 @@ def test_undo_reverses_only_what_was_more_often_a_mistake_than_not():
         seen("undo:traffic.json", "de", "x")
 
 
+def test_undo_keeps_the_capital_at_the_start_of_a_sentence():
+    robustbench.profile(["Tea And milk."] * 100, ["Tea and milk."] * 100, lang="en", out="traffic.json")
+    assert seen("undo:traffic.json", "en", "And salt And pepper. And oil.") == "And salt and pepper. And oil."
+
+
 @pytest.fixture
 def own_module(write, monkeypatch):
     monkeypatch.delitem(sys.modules, "cleaning", raising=False)
