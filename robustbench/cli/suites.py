@@ -16,13 +16,16 @@ from robustbench.sweep.request import Request
 
 def _describe(plan: ExperimentPlan) -> list[str]:
     experiment, request = plan.experiment, plan.request
-    verb, text = "analyse" if experiment.part.analyse else "translate", request.source or request.dataset
+    verb = "analyse" if experiment.part.analyse else "translate"
+    text = str(request.source or request.dataset or "the default test set")
+    if count := request.limit or request.sample:
+        text += f" (at most {count:,} segments)"
     if list(request.noises) == ["none"]:
         noise = "no noise"
     else:
         noisers = " ".join(map(str, request.noises)) or "the default noisers"
         noise = f"{noisers} at p = {', '.join(map(str, request.levels))}"
-    lines = [f"\n{experiment.part_name}, {experiment.pair}: {verb} {text or 'the default test set'} with {noise}"]
+    lines = [f"\n{experiment.part_name}, {experiment.pair}: {verb} {text} with {noise}"]
     if request.systems:
         lines.append(f"  by: {', '.join(str(label or spec) for label, spec in request.systems)}")
     elif not experiment.part.analyse:
@@ -45,8 +48,13 @@ def _show_ending(plan: SuitePlan) -> None:
     terminal.result(f"\nThe results would be written to {plan.directory.path}")
 
 
-def _show_suite_plan(plan: SuitePlan) -> None:
-    terminal.result("\n".join([plan.record.title, *(line for each in plan.experiments for line in _describe(each))]))
+def _show_suite_plan(plan: SuitePlan, has_users_systems: bool) -> None:
+    """Only the systems from --system are timed, because a dry run must not execute code from a suite file."""
+    terminal.result(plan.record.title)
+    for each in plan.experiments:
+        terminal.result("\n".join(_describe(each)))
+        if has_users_systems and not each.missing and not each.experiment.part.analyse:
+            show_plan(make_plan(each.request))
     models = {model.folder: model for each in plan.experiments for model in each.models}
     untrained = untrained_models(list(models.values()))
     teachers = sum(model.folder not in models for model in untrained)
@@ -85,7 +93,7 @@ def _run_and_report(plan: SuitePlan, skip_missing: bool) -> None:
 def run(request: SuiteRequest, dry_run: bool, skip_missing: bool) -> None:
     plan = plan_suite(request)
     if dry_run:
-        _show_suite_plan(plan)
+        _show_suite_plan(plan, bool(request.flags.systems))
     else:
         _run_and_report(plan, skip_missing)
 

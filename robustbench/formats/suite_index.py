@@ -61,6 +61,7 @@ class SuiteRecord(Record):
     name: str
     title: str
     paper: str
+    file_hash: str = ""  # of the settings in the suite's file. The first release did not store it
     notes: list[str]
     parts: dict[str, list[str]]  # the names of each part's experiments, whether or not they have been run
 

@@ -36,10 +36,10 @@ def _side_by_side(sections: Sequence[Scores], titles: Sequence[str]) -> list[Tab
         for metric in configuration.metrics:
             empty = Table(
                 f"{metric_name(metric)} of every run and system",
-                ["run", "system", "clean", "area", "retention", "noisers"],
+                ["run", "system", "clean", "mean score", "retention", "noisers"],
                 [],
                 f"side-by-side.{metric.slug}",
-                note="The area is the mean score over a run's own noisers and noise levels. Retention is the area as "
+                note="The mean score is over a run's own noisers and noise levels. Retention is that mean as "
                 "a share of the clean score. Brackets are 95% confidence intervals.",
             )
             table, show = tables.setdefault(metric.label, empty), partial(number, metric=metric)

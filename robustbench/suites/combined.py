@@ -17,8 +17,9 @@ from robustbench.errors import InputError, UnavailableError
 from robustbench.formats.run_directory import REAL
 from robustbench.formats.suite_index import SuiteDirectory, SuiteRecord
 from robustbench.suites.definition import Part
+from robustbench.suites.directories import claim_directory
 from robustbench.suites.experiments import Experiment, comma_separated
-from robustbench.suites.plan import ExperimentPlan, SuitePlan, claim_directory
+from robustbench.suites.plan import ExperimentPlan, SuitePlan
 from robustbench.suites.prerequisites import find_missing
 from robustbench.suites.run import ReportRun, run_suite
 from robustbench.sweep.cache import digest
@@ -117,9 +118,9 @@ def plan_combined(request: Request) -> SuitePlan:
     experiments, identity = _experiments(request, left_out), _identity(request)
     langs = list(dict.fromkeys(str(each.pair) for each in experiments))
     name = "-".join(re.findall(r"\w+", f"{request.dataset or ''} {request.lang or ''}"))[:60]
-    directory = claim_directory(request.out or request.results / f"{name}-{identity[:8]}", identity)
+    path = request.out or request.results / f"{name}-{identity[:8]}"
     requests = [
-        replace(request, lang=str(each.pair), dataset=each.dataset, out=None, results=directory.runs)
+        replace(request, lang=str(each.pair), dataset=each.dataset, out=None, results=SuiteDirectory(path).runs)
         for each in experiments
     ]
     requests = _with_suitable_noises(requests, experiments, left_out)
@@ -133,6 +134,7 @@ def plan_combined(request: Request) -> SuitePlan:
         notes=left_out,
         parts={_PART: [each.name for each in experiments]},
     )
+    directory = claim_directory(path, record)
     plans = [
         ExperimentPlan(experiment, each, find_missing(experiment, each))
         for experiment, each in zip(experiments, requests, strict=True)

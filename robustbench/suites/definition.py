@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AllowInfNan, BeforeValidator, Field, PositiveInt
+from pydantic import AliasChoices, AllowInfNan, BeforeValidator, Field, PositiveInt
 
 from robustbench.config.settings import Settings, read_toml
 from robustbench.errors import InputError, unknown
@@ -74,7 +74,8 @@ class Part(Settings):
     differences: Texts = Field(default_factory=list)
     # This stays empty, because `Experiment.systems` holds them. The field lets errors list it as a valid key.
     systems: list[SystemEntry] = Field(default_factory=list)
-    figures: list[PublishedNumbers] = Field(default_factory=list)
+    # The first release called this key `figures`.
+    published: list[PublishedNumbers] = Field([], validation_alias=AliasChoices("published", "figures"))
 
 
 class Suite(Settings):

@@ -96,17 +96,17 @@ def _systems(suite: Suite, scale: SuiteScale, written: Any, variables: TomlTable
 
 
 def _published(part: Part, pair: Pair, labels: list[str], where: str) -> Iterator[Measurement]:
-    for numbers in part.figures:
+    for numbers in part.published:
         values = {parse_pair(lang): each for lang, each in numbers.values.items()}.get(pair)
         if values is None:
             continue
         systems = (labels if numbers.systems is None else numbers.systems) or [""]
         for label in systems:
             if label and label not in labels:
-                raise unknown(f"system in `figures` of {where}:", label, labels)
+                raise unknown(f"system in `published` of {where}:", label, labels)
         if len(values) != len(systems):
             raise InputError(
-                f"{where}: `figures` has {len(values)} numbers for {len(systems)} systems. "
+                f"{where}: `published` has {len(values)} numbers for {len(systems)} systems. "
                 "Write nan where the paper gives no number."
             )
         for system, value in zip(systems, values, strict=True):

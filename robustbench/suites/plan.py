@@ -9,11 +9,10 @@ from robustbench.config.folders import SEVERAL_LANGUAGES
 from robustbench.config.settings import overlay
 from robustbench.config.specs import Spec, parse_specs
 from robustbench.errors import InputError, unknown
-from robustbench.formats import files
-from robustbench.formats.run_directory import slug
 from robustbench.formats.suite_index import SuiteDirectory, SuiteRecord
 from robustbench.noisers.levels import parse_levels
 from robustbench.suites.definition import Suite, SuiteScale, read_suite
+from robustbench.suites.directories import claim_directory, default_directory
 from robustbench.suites.experiments import Experiment, SuiteSystem, comma_separated, expand
 from robustbench.suites.prerequisites import find_missing
 from robustbench.suites.training import PlannedModel, model_folder
@@ -61,20 +60,6 @@ class SuitePlan:
     @property
     def missing(self) -> list[str]:
         return list(dict.fromkeys(message for each in self.experiments for message in each.missing))
-
-
-def claim_directory(path: Path, identity: str) -> SuiteDirectory:
-    """The directory for a suite. It must be new, be empty, or hold earlier work of this very suite."""
-    directory = SuiteDirectory(path)
-    if directory.manifest.exists():
-        if directory.read_suite().id != identity:
-            raise InputError(
-                f"{path} holds another suite, or this one with other settings. Choose another --out. "
-                "Models and cached translations whose settings have not changed will be used again."
-            )
-    elif not files.is_free(path):
-        raise InputError(f"{path} exists and is not a suite directory. Choose a new or empty folder for --out.")
-    return directory
 
 
 def _planned_model(system: SuiteSystem, experiment: Experiment, request: SuiteRequest) -> PlannedModel:
@@ -219,6 +204,19 @@ def _warn_of_code(experiments: Sequence[Experiment], request: SuiteRequest) -> N
         log.warning("This suite runs code on this machine: %s", spec)
 
 
+def _warn_of_training_again(plan: SuitePlan) -> None:
+    """A recipe can change while the suite's file stays the same, because a release can change its preset."""
+    finished = {(record.part, record.name) for record in plan.directory.read_experiments()}
+    for each in plan.experiments:
+        experiment, untrained = each.experiment, [model.label for model in each.models if not model.trained]
+        if untrained and (experiment.part_name, experiment.name) in finished:
+            log.warning(
+                "The experiment %s, %s has been run, but these models must be trained again: %s. They were moved or "
+                "deleted, or their preset has changed with an upgrade. The earlier run stays in %s.",
+                *(experiment.part_name, experiment.name, ", ".join(untrained), plan.directory.runs),
+            )
+
+
 def plan_suite(request: SuiteRequest) -> SuitePlan:
     flags = request.flags
     if flags.noises or flags.source or flags.references:
@@ -228,16 +226,19 @@ def plan_suite(request: SuiteRequest) -> SuitePlan:
     suite, path = read_suite(request.name)
     scale_name, scale = _choose_scale(suite, request.scale)
     everything = expand(suite, path, scale, comma_separated(flags.dataset))
+    settings = suite.model_dump(exclude_defaults=True)
     record = SuiteRecord(
-        id=digest([suite.model_dump(exclude_defaults=True), scale_name, _overrides(request), list(request.data)])[:12],
+        id=digest([settings, scale_name, _overrides(request), list(request.data)])[:12],
+        file_hash=digest(settings)[:12],
         name=path.stem,
         title=suite.title or path.stem,
         paper=suite.paper.name,
         notes=_notes(suite, scale_name, scale, request),
         parts={name: [each.name for each in everything if each.part_name == name] for name in suite.parts},
     )
-    name = "-".join(filter(None, [slug(path.stem), scale_name and slug(scale_name), record.id[:8]]))
-    directory = claim_directory(flags.out or flags.results / name, record.id)
+    directory = claim_directory(flags.out or default_directory(flags.results, record, scale_name), record)
     chosen = _choose_experiments(everything, request)
     _warn_of_code(chosen, request)
-    return SuitePlan(record, directory, [_plan_experiment(each, scale, request, directory.runs) for each in chosen])
+    plan = SuitePlan(record, directory, [_plan_experiment(each, scale, request, directory.runs) for each in chosen])
+    _warn_of_training_again(plan)
+    return plan

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from robustbench.analysis.embedders import needs_training_text
-from robustbench.config import registry
 from robustbench.config.specs import parse_specs
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import UnavailableError
 from robustbench.suites.experiments import Experiment
 from robustbench.suites.training import PlannedModel
 from robustbench.sweep.request import Request
+from robustbench.sweep.resolve.metrics import choose_metrics
 from robustbench.sweep.resolve.selection import choose_noises, read_corpus
 from robustbench.systems.lookup import locate
 from robustbench.training.data import locate_data, source_pairs
@@ -25,8 +25,8 @@ def _lookups(
     has_real_noise = corpus is None or corpus.noisy is not None
     for value in request.noises:
         yield partial(choose_noises, [value], pair.source, has_real_noise)
-    for spec in (spec for value in request.metrics if isinstance(value, str) for spec in parse_specs(value)):
-        yield partial(registry.load, "metric", spec.name)
+    for metric in request.metrics:
+        yield partial(choose_metrics, [metric], True)
     for model in models:
         if not model.trained:
             for each in source_pairs(model.recipe.data, model.pair):

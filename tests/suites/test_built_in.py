@@ -61,10 +61,14 @@ def test_saleskys_models_have_the_authors_released_settings():
     assert larger.source.items() >= {"font_size": 13, "window": 30, "stride": 20, "blocks": 0}.items()
 
 
-def test_karpukhins_models_do_not_take_over_saleskys_changes_to_the_transformer():
-    recipe = recipes("karpukhin2019", "table2", "de")["clean training"]
-    assert recipe.transformer.norm == "post"
-    assert recipe.transformer.attention_dropout == 0
+def test_karpukhins_models_do_not_take_over_saleskys_settings_from_the_preset():
+    model = plan_suite(SuiteRequest("karpukhin2019", Request(lang="de"), parts=["table2"])).experiments[0].models[0]
+    assert model.recipe.transformer.norm == "post"
+    assert model.recipe.transformer.attention_dropout == 0
+    assert model.recipe.transformer.activation_dropout == 0
+    assert model.recipe.training.best_by == "bleu"
+    assert model.recipe.training.batch_counts == "target"
+    assert model.folder.name == "charcnn-f00705d038"  # where the first release stored it
 
 
 def test_the_ablation_trains_on_no_noise_and_scores_only_dev_sets():

@@ -29,7 +29,7 @@ def request(**changes):
         ("half", lambda lines: [line[:9].upper() for line in lines]),
     ]
     defaults = {"lang": "de,ru", "dataset": "talks,chats", "noises": ["swap,l33t,unit=char,label=leet"]}
-    return Request(systems=systems, metrics=["chrf"], levels=[0.5, 1], **defaults | changes)
+    return Request(systems=systems, levels=[0.5, 1], **defaults | {"metrics": ["chrf"]} | changes)
 
 
 def test_each_pair_runs_on_each_set_that_has_it_with_the_noisers_that_suit_it():
@@ -87,3 +87,7 @@ def test_the_directory_depends_on_what_is_measured_and_not_on_how():
     path = plan_combined(request()).directory.path
     assert plan_combined(request(workers=2)).directory.path == path
     assert plan_combined(request(seed=1)).directory.path != path
+
+
+def test_a_consistency_metric_is_accepted():
+    assert plan_combined(request(metrics=["consistency:chrf"])).missing == []

@@ -1,6 +1,7 @@
 import csv
 import html
 import json
+import shutil
 
 import pypdf
 import pytest
@@ -38,7 +39,7 @@ noise = "swap"
 p = 0.5
 metrics = "chrf"
 systems = [{ recipe = "tiny", grid.size = [90, 120] }, { spec = "py:builtins:list", label = "copy", lang = "de" }]
-figures = [{ metric = "chrf", noise = "swap", p = 0.5, values.de = [12.3, nan, 45.6] }]
+published = [{ metric = "chrf", noise = "swap", p = 0.5, values.de = [12.3, nan, 45.6] }]
 """
 
 
@@ -54,7 +55,7 @@ def comparison(folder):
         return list(csv.DictReader(table))
 
 
-def test_a_suite_trains_its_grid_sweeps_and_sets_the_papers_figures_beside_its_own(cli, own, tmp_path):
+def test_a_suite_trains_its_grid_sweeps_and_sets_the_papers_numbers_beside_its_own(cli, own, tmp_path):
     done = cli("run", own, "--out", "out")
     assert done.status == 0, done.err
     assert "runs code on this machine: py:builtins:list" in done.err
@@ -109,6 +110,13 @@ def test_a_suite_resumes_where_it_stopped(cli, own, tmp_path, monkeypatch):
     assert cli("run", own, "--out", "out").status == 0
     assert comparison(tmp_path / "out") == before
     assert "another suite, or this one with other settings" in cli("run", own, "--out", "out", "--limit", 2).err
+    assert "trained again" not in cli("run", own, "--out", "out", "--dry-run").err
+    shutil.rmtree(tmp_path / "models/en-de")
+    assert (
+        "en-de has been run, but these models must be trained again" in cli("run", own, "--out", "out", "--dry-run").err
+    )
+    own.write_text(OWN.replace("p = 0.5\n", "p = 1\n"), "utf-8")
+    assert "an earlier version of the suite own" in cli("run", own, "--out", "out").err
 
 
 @pytest.mark.parametrize(
@@ -117,6 +125,7 @@ def test_a_suite_resumes_where_it_stopped(cli, own, tmp_path, monkeypatch):
         ("{size}", "{sise}", "Did you mean 'size'"),
         ('recipe = "tiny"', 'recipe = "tinny"', "Did you mean 'tiny'"),
         ("limit = 3", "limmit = 3", "limmit: no such setting"),
+        ("limit = 3", "limit = 3\nsample = 3", "both `limit` and `sample`"),
         ("nan, 45.6", "45.6", "2 numbers for 3 systems"),
         ("[90, 120]", "[90, 90]", "Two systems"),
         ('label = "copy"', 'label = "copy", baseline = "none"', "Unknown baseline"),
@@ -265,3 +274,32 @@ def test_other_systems_stand_beside_the_papers_numbers_and_nothing_is_trained(cl
     assert [system for system, row in rows.items() if row["value"]] == ["bpe", "mine"]
     assert not (tmp_path / "models").exists()
     assert "It needs a GPU" not in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_a_part_can_take_a_sample_and_a_flag_overrides_it(own):
+    own.write_text(OWN.replace("limit = 3", "sample = 5"), "utf-8")
+    from_part = plan_suite(SuiteRequest(str(own), Request())).experiments[0].request
+    assert from_part.sample == 5
+    from_flag = plan_suite(SuiteRequest(str(own), Request(limit=2))).experiments[0].request
+    assert from_flag.sample is None
+    assert from_flag.limit == 2
+
+
+def test_a_dry_run_executes_no_system_of_the_suite_file_but_times_the_users_own(cli, own, tmp_path):
+    own.write_text(OWN.replace("py:builtins:list", "cmd:tee executed"), "utf-8")
+    assert "expected time" not in cli("run", own, "--dry-run").out
+    assert not (tmp_path / "executed").exists()
+    assert "expected time" in cli("run", own, "--dry-run", "--lang", "de", "--system", "py:builtins:list").out
+
+
+def test_a_directory_of_an_earlier_built_in_suite_says_why_it_is_not_resumed(cli, write):
+    first_release = {"format_version": 1, "id": "0123456789ab", "name": "karpukhin2019", "title": "", "paper": ""}
+    earlier = "results/karpukhin2019-paper-01234567"
+    write(f"{earlier}/suite.json", [json.dumps(first_release | {"notes": [], "parts": {}})])
+    reason = f"{earlier} was made from an earlier version of the suite karpukhin2019"
+    refused = cli("run", "karpukhin2019", "--part", "table4", "--out", earlier)
+    assert refused.status == 2
+    assert reason in refused.err
+    afresh = cli("run", "karpukhin2019", "--part", "table4", "--dry-run")
+    assert afresh.status == 0
+    assert reason in afresh.err
