@@ -1,5 +1,7 @@
 """What `robustbench run` does and prints for a suite, or for several languages and test sets."""
 
+from collections.abc import Sequence
+
 from robustbench.cli import terminal
 from robustbench.cli.dry_run import show_plan
 from robustbench.formats.suite_index import SuiteDirectory
@@ -12,6 +14,10 @@ from robustbench.suites.run import run_suite
 from robustbench.suites.training import untrained_models
 from robustbench.sweep.plan import make_plan
 from robustbench.sweep.request import Request
+
+
+def _joined(labels: Sequence[str]) -> str:
+    return ("; " if any("," in label for label in labels) else ", ").join(labels)
 
 
 def _describe(plan: ExperimentPlan) -> list[str]:
@@ -27,16 +33,17 @@ def _describe(plan: ExperimentPlan) -> list[str]:
         noise = f"{noisers} at p = {', '.join(map(str, request.levels))}"
     lines = [f"\n{experiment.part_name}, {experiment.pair}: {verb} {text} with {noise}"]
     if request.systems:
-        lines.append(f"  by: {', '.join(str(label or spec) for label, spec in request.systems)}")
+        lines.append(f"  by: {_joined([str(label or spec) for label, spec in request.systems])}")
     elif not experiment.part.analyse:
         lines.append("  by: the default systems")
     if untrained := [model.label for model in plan.models if not model.trained]:
-        lines.append(f"  to train first: {', '.join(untrained)}")
+        which = "all of these" if len(untrained) == len(request.systems) else _joined(untrained)
+        lines.append(f"  to train first: {which}")
     students: dict[str, list[str]] = {}
     for model in plan.models:
         for teacher in model.missing_teachers():
             students.setdefault(f"{teacher.label} ({teacher.folder.name})", []).append(model.label)
-    lines += [f"  teacher to train before {', '.join(labels)}: {teacher}" for teacher, labels in students.items()]
+    lines += [f"  teacher to train before {_joined(labels)}: {teacher}" for teacher, labels in students.items()]
     if plan.missing:
         lines.append("  This cannot run yet. See what is missing below.")
     return lines

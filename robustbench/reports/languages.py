@@ -102,7 +102,7 @@ def _table(runs: Sequence[Scores], rows: Sequence[_Row], subject: str, name: str
     # A key that is the same in all rows moves into the caption. The language always stays, so that a row has a name.
     varying = [key for key in range(3) if len({row.keys[key] for row in rows}) > 1] or [0]
     lang, dataset, noise = rows[0].keys
-    constant = {0: lang, 1: f"test set {dataset}", 2: "clean input" if noise == CLEAN else f"input with {noise}"}
+    constant = {0: lang, 1: f"test set {dataset}", 2: "no added noise" if noise == CLEAN else f"input with {noise}"}
     fixed = ", ".join(text for key, text in constant.items() if key not in varying)
     caption = f"{subject} ({fixed})" if fixed else subject
     cells = [[row.cells.get(system, (NOT_RUN, "")) for system in systems] for row in rows]

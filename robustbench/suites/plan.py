@@ -25,7 +25,8 @@ from robustbench.training.recipe import budget, resolve_recipe
 log = logging.getLogger(__name__)
 
 _OTHER_SYSTEMS = (
-    "--system replaced the suite's systems, so nothing was trained. The paper's numbers are for the paper's own models."
+    "--system replaced the suite's systems, so nothing was trained. The paper's numbers are for the paper's own "
+    "models. What the next notes say about models is true of the suite's own, and not of the systems that were run."
 )
 
 

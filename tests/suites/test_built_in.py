@@ -10,7 +10,7 @@ from robustbench.suites.experiments import expand
 from robustbench.suites.plan import SuiteRequest, plan_suite
 from robustbench.sweep.request import Request
 
-# Arabic is missing, because the paper's pictures have unjoined letters.
+# Arabic is missing, because it does not agree with the paper. See docs/paper-tables.md.
 LANGUAGES = ["de-en", "fr-en", "ja-en", "ko-en", "ru-en", "zh-en"]
 
 
