@@ -46,7 +46,7 @@ class KindCount(_Record):
 
     edits: NonNegativeInt
     lines: NonNegativeInt  # the lines that have at least one such edit
-    details: dict[str, NonNegativeInt] = {}  # for misspellings: the count of each type of slip
+    details: dict[str, NonNegativeInt] = {}  # for misspellings: the count of each type of typo
 
 
 class FrequentEdit(_Record):
@@ -61,7 +61,7 @@ class FrequentEdit(_Record):
     noisy_count: NonNegativeInt  # how often `noisy` occurs in the written lines, as a mistake or not
 
 
-class Replay(_Record):
+class ReplayParameters(_Record):
     """What the noiser `like` needs besides the frequent edits."""
 
     rules: dict[str, Annotated[float, Field(ge=0)]]  # the weight of each general rule, for edits not in the table
@@ -79,7 +79,7 @@ class Profile(_Record):
     noisy_lines: NonNegativeInt  # the lines that have at least one edit
     kinds: dict[Kind, KindCount]  # a kind is missing if it cannot be seen without corrected lines
     sampled_lines: PositiveInt  # the lines that `edits` and `replay` come from
-    replay: Replay
+    replay: ReplayParameters
     edits: list[FrequentEdit]  # the most frequent first
 
     @model_validator(mode="after")

@@ -8,9 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import robustbench
 from robustbench.analysis.profile.build import build_profile
 from robustbench.analysis.profile.edits import count_kinds, find_edits
 from robustbench.errors import UnavailableError
+from robustbench.formats.run_directory import RunDirectory
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.like_model import site_at
 from robustbench.noisers.like_rules import general_rules
@@ -29,7 +31,7 @@ def lines_of(seed, count=400):
     return [f"Thank you {' '.join(itertools.islice(words, 4))}." for _ in range(count)]
 
 
-def with_slips(line, chance, draw):
+def with_typos(line, chance, draw):
     start, rare = line[:10], line[10:-1].split()
     return start + " ".join(word[:3] + word[4:] if draw.random() < chance else word for word in rare) + "."
 
@@ -52,7 +54,7 @@ def test_a_frequent_edit_is_made_at_its_own_rate_times_p(p, expected):
 
 def test_unseen_words_are_misspelt_as_often_as_rare_words_were():
     clean, unseen, draw = lines_of(0), lines_of(1), random.Random(2)
-    noise = like(clean, [with_slips(line, 0.25, draw) for line in clean])
+    noise = like(clean, [with_typos(line, 0.25, draw) for line in clean])
     counts = count_kinds(zip(unseen, replayed(noise, unseen), strict=True), ENGLISH)
     assert counts["misspelling"] == pytest.approx(400, rel=0.15)
     assert sum(counts.values()) == pytest.approx(400, rel=0.15)
@@ -62,7 +64,7 @@ def test_unseen_words_are_misspelt_as_often_as_rare_words_were():
 def test_edits_crowd_into_some_lines_only_if_the_real_ones_do(chances, low, high):
     # The real variances of the edits in a line are 0.75 and 1.56.
     clean, unseen, draw = lines_of(0), lines_of(1), random.Random(2)
-    noise = like(clean, [with_slips(line, chance, draw) for line, chance in zip(clean, itertools.cycle(chances))])
+    noise = like(clean, [with_typos(line, chance, draw) for line, chance in zip(clean, itertools.cycle(chances))])
     counts = [len(find_edits(*pair, ENGLISH)) for pair in zip(unseen, replayed(noise, unseen), strict=True)]
     assert low < statistics.variance(counts) < high
 
@@ -76,6 +78,16 @@ def test_capitals_come_as_whole_lines():
 
 def test_a_profile_of_clean_text_changes_nothing():
     assert replayed(like(lines_of(0, 100), lines_of(0, 100)), lines_of(1, 50)) == lines_of(1, 50)
+
+
+@pytest.mark.parametrize(("noisy_lines", "inert"), [(10, False), (0, True)])
+def test_a_run_scores_light_noise_but_flags_a_profile_that_changes_nothing(write, no_report, noisy_lines, inert):
+    clean = lines_of(0, 100)
+    like(clean, [line.replace("you", "u") for line in clean[:noisy_lines]] + clean[noisy_lines:])
+    result = robustbench.run(list, "like:traffic.json", lang="en-de", src=write("test.en", clean), p=1, out="run")
+    (noise,) = RunDirectory(result.path).read_run().configuration.noises
+    assert noise.full_share < 0.05
+    assert noise.inert == inert
 
 
 def test_the_signature_follows_the_content_of_the_profile():

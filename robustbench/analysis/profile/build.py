@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from robustbench.analysis.profile.edits import find_edits
 from robustbench.analysis.profile.fit import fit
 from robustbench.analysis.profile.guess import Guesser
-from robustbench.analysis.profile.kinds import slip_type
-from robustbench.analysis.profile.sample import Line, Sample
+from robustbench.analysis.profile.kinds import typo_type
+from robustbench.analysis.profile.sample import Sample, SampledLine
 from robustbench.analysis.profile.spelling import Speller
 from robustbench.config import limits
 from robustbench.config.progress import Progress, no_progress
@@ -32,12 +32,12 @@ def _without_long_lines(lines: Iterable[str], long_lines: set[int]) -> Iterator[
             yield line
 
 
-def _aligned(noisy: Iterable[str], clean: Iterable[str], language: Language) -> Iterator[Line]:
+def _aligned(noisy: Iterable[str], clean: Iterable[str], language: Language) -> Iterator[SampledLine]:
     pairs = itertools.zip_longest(noisy, clean)
     for number, (written, corrected) in enumerate(pairs):
         if written is not None and corrected is not None:
             if (written := written.strip()) and (corrected := corrected.strip()):
-                yield Line(corrected, written, find_edits(corrected, written, language))
+                yield SampledLine(corrected, written, find_edits(corrected, written, language))
         elif (written or corrected or "").strip():  # blank lines at the end of one file do no harm
             total = number + 1 + sum(1 for _ in pairs)
             shorter, longer = ("noisy", "clean") if written is None else ("clean", "noisy")
@@ -47,7 +47,7 @@ def _aligned(noisy: Iterable[str], clean: Iterable[str], language: Language) -> 
             )
 
 
-def _alignment_warnings(lines: Sequence[Line], language: Language) -> Iterator[str]:
+def _alignment_warnings(lines: Sequence[SampledLine], language: Language) -> Iterator[str]:
     words = sum(len(pieces(line.clean, language)) // 2 for line in lines)
     unmatched = (edit for line in lines for edit in line.edits if edit.kind in ("dropped", "other"))
     share = sum(len(pieces(edit.clean, language)) // 2 for edit in unmatched) / max(1, words)
@@ -58,7 +58,7 @@ def _alignment_warnings(lines: Sequence[Line], language: Language) -> Iterator[s
         )
 
 
-def _language_warnings(lines: Sequence[Line], speller: Speller, language: Language) -> Iterator[str]:
+def _language_warnings(lines: Sequence[SampledLine], speller: Speller, language: Language) -> Iterator[str]:
     words = [word for line in lines for word in pieces(line.clean, language)[1::2] if word.isalpha()]
     # In ordinary text, at least half of the words are common ones.
     if speller.has_word_list and len(words) >= 50 and sum(map(speller.is_common, words)) < 0.25 * len(words):
@@ -73,13 +73,13 @@ def build_profile(
     long_lines: set[int] = set()
     noisy = _without_long_lines(noisy, long_lines)
     if guesser:
-        lines: Iterator[Line] = map(guesser.line, filter(None, map(str.strip, noisy)))
+        lines: Iterator[SampledLine] = map(guesser.line, filter(None, map(str.strip, noisy)))
     else:
         lines = _aligned(noisy, _without_long_lines(() if clean is None else clean, long_lines), language)
     sample, count, tokens, noisy_lines = Sample(), 0, 0, 0
     edits: Counter[str] = Counter()
     lines_with: Counter[str] = Counter()
-    slips: Counter[str] = Counter()
+    typos: Counter[str] = Counter()
     for count, line in enumerate(lines, 1):
         sample.add(line)
         tokens += len(line.clean.split() if language.spaced else token_spans(line.clean, language))
@@ -87,7 +87,7 @@ def build_profile(
             noisy_lines += 1
             edits.update(edit.kind for edit in line.edits)
             lines_with.update({edit.kind for edit in line.edits})
-            slips.update(slip_type(edit.clean, edit.noisy) for edit in line.edits if edit.kind == "misspelling")
+            typos.update(typo_type(edit.clean, edit.noisy) for edit in line.edits if edit.kind == "misspelling")
         if count % _PROGRESS_LINES == 0:
             progress("Profiling", count, None, f"{count:,} lines")
     if not tokens:
@@ -96,7 +96,7 @@ def build_profile(
 
     sampled = sample.lines()
     table, replay = fit(sampled, language)
-    details = {"misspelling": dict(slips.most_common())}
+    details = {"misspelling": dict(typos.most_common())}
     profile = Profile(
         language=language.base,
         corrected=guesser is None,

@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from statistics import NormalDist
 
 from robustbench.analysis.profile.edits import RealEdit
-from robustbench.analysis.profile.kinds import slip_type
-from robustbench.analysis.profile.sample import Line
+from robustbench.analysis.profile.kinds import typo_type
+from robustbench.analysis.profile.sample import SampledLine
 from robustbench.analysis.profile.table import frequent_edits, table_sides
-from robustbench.formats.profile import FrequentEdit, Replay
+from robustbench.formats.profile import FrequentEdit, ReplayParameters
 from robustbench.noisers.like_model import SMOOTHING, EditModel, site_at, table_key
 from robustbench.noisers.like_rules import MARK, PLAIN_MARKS, Site
 from robustbench.text.alignment import Place, pieces
@@ -32,7 +32,7 @@ def _rule_of(edit: RealEdit, first: bool) -> str:
     """The name of the general rule that makes edits like this one. `first` is true for the line's first word."""
     clean, noisy = edit.clean, edit.noisy
     if edit.kind == "misspelling":
-        return slip_type(clean, noisy)
+        return typo_type(clean, noisy)
     if edit.kind == "case":
         if sum(map(str.isupper, noisy)) <= sum(map(str.isupper, clean)):
             return "lower_first" if first else "lower"
@@ -54,7 +54,7 @@ def _rule_share(occurrences: int) -> float:
 
 
 def _rule_weights(
-    lines: Sequence[Line], sites: Counter[Site], model: EditModel, language: Language
+    lines: Sequence[SampledLine], sites: Counter[Site], model: EditModel, language: Language
 ) -> dict[str, float]:
     """For each rule: the edits that the table would have missed, divided by the rule's chances to make them."""
     missed: dict[str, float] = defaultdict(float)
@@ -68,7 +68,7 @@ def _rule_weights(
     return {name: round(missed[name] / chances[name], 6) for name in sorted(missed) if chances[name]}
 
 
-def _unevenness(lines: Sequence[Line], model: EditModel, language: Language) -> float:
+def _unevenness(lines: Sequence[SampledLine], model: EditModel, language: Language) -> float:
     """The correlation of the Gaussian copula under which edits share a line as often as the real ones do.
 
     The covariance of two edits with normal thresholds s and t is about φ(s)φ(t)(r + s·t·r²/2): the first two terms
@@ -96,17 +96,17 @@ def _unevenness(lines: Sequence[Line], model: EditModel, language: Language) -> 
     return round(min(correlation, _MOST_UNEVENNESS), 4)
 
 
-def _without_capitals(line: Line, language: Language) -> Line:
+def _without_capitals(line: SampledLine, language: Language) -> SampledLine:
     """A line in capitals is one choice of its writer, so its words must not count as separate edits of case."""
     edits = [
         RealEdit(edit.start, edit.clean, language.lower(edit.noisy), edit.place, edit.kind)
         for edit in line.edits
         if edit.kind != "case"
     ]
-    return Line(line.clean, language.lower(line.noisy), [edit for edit in edits if edit.clean != edit.noisy])
+    return SampledLine(line.clean, language.lower(line.noisy), [edit for edit in edits if edit.clean != edit.noisy])
 
 
-def fit(sample: Sequence[Line], language: Language) -> tuple[list[FrequentEdit], Replay]:
+def fit(sample: Sequence[SampledLine], language: Language) -> tuple[list[FrequentEdit], ReplayParameters]:
     """Returns the table of frequent edits, and the other parameters of the noiser `like`."""
     in_capitals = [is_in_capitals(line.noisy) and not line.clean.isupper() for line in sample]
     lines = [
@@ -128,4 +128,4 @@ def fit(sample: Sequence[Line], language: Language) -> tuple[list[FrequentEdit],
     # Lines in capitals tend to be short, and the noiser chooses lines of any length, so this is a share of the text.
     lengths = [len(line.clean) for line in lines]
     capital_lines = round(sum(itertools.compress(lengths, in_capitals)) / max(1, sum(lengths)), 6)
-    return edits, Replay(rules=weights, counts=counts, capital_lines=capital_lines, unevenness=unevenness)
+    return edits, ReplayParameters(rules=weights, counts=counts, capital_lines=capital_lines, unevenness=unevenness)

@@ -12,7 +12,7 @@ import regex
 from robustbench.analysis.profile.edits import RealEdit
 from robustbench.analysis.profile.fit import is_in_capitals
 from robustbench.analysis.profile.kinds import classify
-from robustbench.analysis.profile.sample import Line
+from robustbench.analysis.profile.sample import SampledLine
 from robustbench.analysis.profile.spelling import Speller
 from robustbench.formats.profile import KINDS, Kind
 from robustbench.noisers.slang import standard_forms
@@ -100,7 +100,7 @@ class Guesser:
         opens = (index == 1 or " " in before) and not before.endswith(("#", "@", "/"))
         return opens and (index == len(parts) - 2 or " " in after)
 
-    def line(self, noisy: str) -> Line:
+    def line(self, noisy: str) -> SampledLine:
         """The line with its guessed correction, and the edits between them."""
         parts, in_capitals = pieces(noisy, self._language), is_in_capitals(noisy)
         clean, edits, start = [], [], 0
@@ -115,4 +115,4 @@ class Guesser:
                 edits.append(RealEdit(start, guess, part, place, kind))
             clean.append(guess)
             start += len(guess)
-        return Line("".join(clean), noisy, edits)
+        return SampledLine("".join(clean), noisy, edits)

@@ -133,8 +133,8 @@ def classify(clean: str, noisy: str, place: Place, language: Language) -> Kind:
     return "other"
 
 
-def slip_type(clean: str, noisy: str) -> str:
-    """How a word was misspelt: a letter deleted, inserted or substituted, two letters swapped, or several slips."""
+def typo_type(clean: str, noisy: str) -> str:
+    """How a word was misspelt: a letter deleted, inserted or substituted, two letters swapped, or several typos."""
     old, new = _letters(clean), _letters(noisy)
     if OSA.distance(old, new) > 1:
         return "several"

@@ -12,13 +12,13 @@ _LEAST_LENGTH = 30  # a shorter line takes about as much memory as one of this l
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class SampledLine:
     clean: str
     noisy: str
     edits: Sequence[RealEdit]
 
 
-def _size(line: Line) -> int:
+def _size(line: SampledLine) -> int:
     return max(len(line.noisy), len(line.clean), _LEAST_LENGTH)
 
 
@@ -26,12 +26,12 @@ class Sample:
     """Gives each line a random number, and keeps the lines with the highest numbers that fit."""
 
     def __init__(self) -> None:
-        self._kept: list[tuple[int, int, Line]] = []
+        self._kept: list[tuple[int, int, SampledLine]] = []
         self._draws = Draws(0)
         self._seen = self._size = 0
         self._highest_dropped = -1
 
-    def add(self, line: Line) -> None:
+    def add(self, line: SampledLine) -> None:
         number = self._draws.bits()
         self._seen += 1
         if number <= self._highest_dropped:
@@ -42,6 +42,6 @@ class Sample:
             self._highest_dropped, _, dropped = heapq.heappop(self._kept)
             self._size -= _size(dropped)
 
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[SampledLine]:
         """The sampled lines, in the order in which they came."""
         return [line for _, _, line in sorted(self._kept, key=lambda kept: kept[1])]

@@ -17,7 +17,7 @@ from robustbench.text.tokens import alphabet
 _RARE = 3.0  # a more frequent word is never taken for a misspelling
 _FAMILIAR = 3.5  # a less frequent word is never proposed as a correction
 _COMMON = 5.0
-_SLIP_MARGIN = 2.0  # a correction must be 100 times as frequent as the misspelling
+_TYPO_MARGIN = 2.0  # a correction must be 100 times as frequent as the misspelling
 _MARK_MARGIN = 1.0  # and 10 times, if only an accent or an apostrophe is missing
 _LONGEST_WORD = 30
 _RUN = regex.compile(r"([\p{L}ー])\1{2,}", regex.IGNORECASE)
@@ -79,7 +79,7 @@ class Speller:
         digits = sum(map(str.isdigit, word))
         if 0 < digits <= len(word) - 2 and digits <= 4 and not _NUMBER_WITH_UNIT.fullmatch(word):
             letters = itertools.product(*(DIGITS_FOR_LETTERS.get(each, each) for each in word))
-            return self._best(word, map("".join, letters), _SLIP_MARGIN) or word
+            return self._best(word, map("".join, letters), _TYPO_MARGIN) or word
         return word
 
     def _squeezed(self, word: str) -> str | None:
@@ -98,8 +98,8 @@ class Speller:
                     words.setdefault(bare, []).append(word)
         return words
 
-    def _one_slip_away(self, word: str) -> Iterator[str]:
-        # A listed word with another last letter is more often an inflected form than a slip.
+    def _one_typo_away(self, word: str) -> Iterator[str]:
+        # A listed word with another last letter is more often an inflected form than a typo.
         for place in range(len(word) - 1 if self.zipf(word) else len(word) + 1):
             head, tail = word[:place], word[place:]
             yield head + tail[1:]
@@ -115,7 +115,7 @@ class Speller:
         return next((" ".join(cut) for cut in cuts if all(map(self.is_common, cut))), None)
 
     def respelled(self, word: str, may_be_name: bool) -> str | None:
-        """The word with its repeated letters, missing marks or one slip mended, or None if it seems right."""
+        """The word with its repeated letters, missing marks or one typo mended, or None if it seems right."""
         if squeezed := self._squeezed(word):
             return squeezed
         if may_be_name or not self.has_word_list or not word.isalpha() or len(word) > _LONGEST_WORD:
@@ -125,6 +125,6 @@ class Speller:
         # Arabic and Hebrew join one-letter words to the next word, so most rare words are one letter from a common one.
         suspect = not self.zipf(word) if self._language.right_to_left else self.zipf(word) < _RARE
         if not guess and len(word) >= 4 and suspect:
-            listed = filter(self._frequencies.__contains__, self._one_slip_away(lower.casefold()))
-            guess = self._best(lower, listed, _SLIP_MARGIN) or self._two_words(lower)
+            listed = filter(self._frequencies.__contains__, self._one_typo_away(lower.casefold()))
+            guess = self._best(lower, listed, _TYPO_MARGIN) or self._two_words(lower)
         return guess and _in_case_of(word, guess)

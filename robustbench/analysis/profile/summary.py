@@ -77,8 +77,8 @@ def notes(profile: Profile) -> list[str]:
     """Sentences that go below the table."""
     found = []
     if (misspelling := profile.kinds.get("misspelling")) and misspelling.edits:
-        slips = ", ".join(f"{name} {count / misspelling.edits:.0%}" for name, count in misspelling.details.items())
-        found.append(f"Misspellings by type: {slips}.")
+        typos = ", ".join(f"{name} {count / misspelling.edits:.0%}" for name, count in misspelling.details.items())
+        found.append(f"Misspellings by type: {typos}.")
     if absent := [kind for kind, count in profile.kinds.items() if not count.edits]:
         found.append(f"Not found: {', '.join(absent)}.")
     if not profile.corrected:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from robustbench.analysis.profile.edits import RealEdit
-from robustbench.analysis.profile.sample import Line
+from robustbench.analysis.profile.sample import SampledLine
 from robustbench.formats.profile import FrequentEdit
 from robustbench.text.alignment import LONGEST_PHRASE, Place, pieces, place_of
 from robustbench.text.languages import Language
@@ -39,7 +39,7 @@ def _occurrences(
     return counts
 
 
-def frequent_edits(lines: Sequence[Line], language: Language) -> list[FrequentEdit]:
+def frequent_edits(lines: Sequence[SampledLine], language: Language) -> list[FrequentEdit]:
     counts = Counter((*table_sides(edit, language), edit.kind, edit.place) for line in lines for edit in line.edits)
     kept = [(key, count) for key, count in counts.most_common() if max(map(len, key[:2])) <= _LONGEST_TEXT][:MOST_EDITS]
     clean_counts = _occurrences((line.clean for line in lines), {(key[3], key[0]) for key, _ in kept}, language)

@@ -9,7 +9,7 @@ from robustbench.analysis.profile import reading, sample
 from robustbench.analysis.profile.build import build_profile
 from robustbench.text.languages import Language
 
-# Each pair has 10 tokens. The first has one abbreviation and a missing full stop, and the second has one slip.
+# Each pair has 10 tokens. The first has one abbreviation and a missing full stop, and the second has one typo.
 CLEAN = ["Can you send the parcel to the new office today.", "We hope that your order will come to you soon."] * 60
 NOISY = ["Can u send the parcel to the new office today", "We hope that your oredr will come to you soon."] * 60
 

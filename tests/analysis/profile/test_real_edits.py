@@ -1,7 +1,7 @@
 import pytest
 
 from robustbench.analysis.profile.edits import by_kind, count_kinds, find_edits
-from robustbench.analysis.profile.kinds import slip_type
+from robustbench.analysis.profile.kinds import typo_type
 from robustbench.corpora import catalogue
 from robustbench.text.languages import Language, parse_pair
 
@@ -54,15 +54,15 @@ def test_an_edit_gets_its_kind(lang, clean, noisy, kind):
 
 
 @pytest.mark.parametrize(
-    ("noisy", "slip"),
+    ("noisy", "typo"),
     [("gardn", "delete"), ("gardden", "insert"), ("gerden", "substitute"), ("graden", "swap"), ("gerdin", "several")],
 )
-def test_a_misspelling_gets_its_type_of_slip(noisy, slip):
-    assert slip_type("garden", noisy) == slip
+def test_a_misspelling_gets_its_type_of_typo(noisy, typo):
+    assert typo_type("garden", noisy) == typo
 
 
-def test_a_slip_in_korean_is_counted_in_syllables():
-    assert slip_type("있습니다", "있니습다") == "swap"
+def test_a_typo_in_korean_is_counted_in_syllables():
+    assert typo_type("있습니다", "있니습다") == "swap"
 
 
 def test_each_kind_is_applied_alone():
