@@ -14,7 +14,6 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import robustbench
-from benchmarks.race import apart
 from robustbench.analysis.profile.build import build_profile
 from robustbench.corpora import catalogue
 from robustbench.formats import files
@@ -66,9 +65,10 @@ def replay(system: str, seeds: int, raw_only: bool, folder: Path) -> None:
     for metric, rows in table.groupby("metric"):
         real = rows[rows.noise == "real"].delta.item()
         for row in rows.itertuples():
-            interval = f"{-row.delta_high:.2f} to {-row.delta_low:.2f}"
+            interval = f"{-row.delta_high:z.2f} to {-row.delta_low:z.2f}"
+            loss, share = f"{-row.delta:z.2f}", f"{row.delta / real:z.1%}"
             edits = f"{row.edit_share:.1%}" if row.noise.startswith("real:") else ""
-            _row(metric, row.noise, edits, f"{row.score:.2f}", f"{-row.delta:.2f}", interval, f"{row.delta / real:.1%}")
+            _row(metric, row.noise, edits, f"{row.score:.2f}", loss, interval, share)
 
 
 def _profile(lang: str, noisy: Sequence[str], clean: Sequence[str] | None = None) -> Profile:
@@ -104,20 +104,14 @@ def _endless(lines: Sequence[str], count: int, mark: str) -> Iterator[str]:
     return (f"{line} {mark}{number}" for number, line in enumerate(islice(cycle(lines), count)))
 
 
-def _peak(count: int, aligned: bool) -> tuple[float, float]:
+def memory(count: int, raw_only: bool) -> None:
     written, corrected, _ = _rocs_mt(FIRST_HALF)
-    start = time.process_time()
+    clean = None if raw_only else _endless(corrected, count, "Order")
     with tempfile.TemporaryDirectory() as folder:
-        clean = _endless(corrected, count, "Order") if aligned else None
         robustbench.profile(_endless(written, count, "order"), clean, lang="en", out=Path(folder, "traffic.json"))
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, time.process_time() - start
-
-
-def memory(count: int) -> None:
-    _header("Mode", "Lines", "Peak MB", "CPU seconds")
-    for name, aligned in (("raw only", False), ("aligned", True)):
-        megabytes, seconds = apart(_peak, count, aligned)
-        _row(name, f"{count:,}", f"{megabytes:.0f}", f"{seconds:.0f}")
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    _header("Lines", "Peak MB", "CPU seconds")
+    _row(f"{count:,}", f"{megabytes:.0f}", f"{time.process_time():.0f}")
 
 
 def main() -> None:
@@ -125,7 +119,9 @@ def main() -> None:
     parser.add_argument("measurement", choices=["replay", "estimates", "memory"])
     parser.add_argument("--system", default=SYSTEM, help="For replay. Default: %(default)s.")
     parser.add_argument("--seeds", type=int, default=3, help="For replay. Default: %(default)s.")
-    parser.add_argument("--raw-only", action="store_true", help="For replay: fit without the corrected lines.")
+    parser.add_argument(
+        "--raw-only", action="store_true", help="For replay and memory: do without the corrected lines."
+    )
     parser.add_argument("--out", type=Path, help="For replay: a folder in which to keep the profile and the run.")
     parser.add_argument("--lines", type=int, default=1_000_000, help="For memory. Default: %(default)s.")
     given = parser.parse_args()
@@ -135,7 +131,7 @@ def main() -> None:
     elif given.measurement == "estimates":
         estimates()
     else:
-        memory(given.lines)
+        memory(given.lines, given.raw_only)
 
 
 if __name__ == "__main__":
