@@ -1,1 +1,1 @@
-"""Times robustbench beside its peers. `make speed` runs it, and docs/speed.md has the figures."""
+"""Times robustbench beside its peers. `make speed` runs it, and docs/speed.md has the results."""

@@ -1,1 +1,1 @@
-"""Recipe + corpus -> model folder."""
+"""Trains a model from a recipe and a corpus, and writes its folder."""

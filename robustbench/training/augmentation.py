@@ -1,4 +1,4 @@
-"""`robustbench.augment`: writes a noised copy of a parallel corpus, for another toolkit to train on."""
+"""`robustbench.augment`: writes a noisy copy of a parallel corpus, for another toolkit to train on."""
 
 import itertools
 import os
@@ -32,9 +32,9 @@ class CorpusFiles:
 
 @dataclass(frozen=True)
 class AugmentResult:
-    """A noised copy of a parallel corpus."""
+    """A noisy copy of a parallel corpus."""
 
-    source: Path  # the noised source lines
+    source: Path  # the noisy source lines
     reference: Path  # their translations, unchanged
     lines: int
     changed_lines: int

@@ -43,7 +43,7 @@ def _readers(items: Sequence[str], pair: Pair, split: str, encoding: str) -> lis
         else:
             raise unknown("set, folder or file", item, known)
     if len(loose) % 2:
-        raise InputError(f"Files come in twos, the source and then the target, and {loose[-1]} has no partner.")
+        raise InputError(f"Give two files, first the source and then the target. The file {loose[-1]} has no partner.")
     for source, target in zip(loose[::2], loose[1::2], strict=True):
         if tuple(stem_and_language(path)[1] for path in (target, source)) == pair.code_pair:
             raise InputError(f"For {pair}, give the source {target} before the target {source}.")

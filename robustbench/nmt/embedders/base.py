@@ -1,4 +1,4 @@
-"""What the Transformer asks of a source embedder."""
+"""The protocol for a source embedder, which turns a line of text into the vectors that the Transformer reads."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -27,6 +27,8 @@ def unknown_positions(encoded: Encoded) -> tuple[int, ...]:
 class Embedder(Protocol):
     """A torch module that also knows how to cut text into the units that it embeds.
 
+    In the shapes below, B is the number of sentences, S the number of source positions, and D the width of the model.
+
     It may also set any of these:
     - `requires`, a dict of what it relies on outside its files. A model does not load if that has changed.
     - `libraries`, a dict of versions that can change its units slightly, for a system's fingerprint.
@@ -47,7 +49,10 @@ class Embedder(Protocol):
     def encode(self, text: str) -> Encoded: ...
 
     def anchors(self, text: str) -> NDArray[np.int64]:
-        """[S, n]: offsets of characters that each position stands for; `len(text)` is the end."""
+        """For each position, the offsets of n characters that it covers: [S, n]. The end mark has `len(text)`.
+
+        It is needed only to learn from a teacher, whose positions are matched with these by their offsets.
+        """
 
     def view(self, text: str) -> View:
         """What the model sees of a text, for a person to look at."""
