@@ -23,7 +23,7 @@ MANUAL = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL]
 SAMPLE = catalogue.load("sample", parse_pair("de"))
 # These commands need a download, a server, a cluster or a plug-in, so only their flags are checked.
-NEEDS_MORE = re.compile(r"t5-small|openai:|slurm|vowels|data get|--dataset|results/|\.\./|TRAIN|--lang (ru|ar)")
+NEEDS_MORE = re.compile(r"t5-small|openai:|slurm|vowels|data get|--dataset|results/|TRAIN|train \w+ --lang")
 NUMBER = re.compile(r"[−+]?\d+(?:\.\d+)?%?")
 # The default precision depends on the processor. That changes a few translations, and moves the scores a little.
 SCORE_TOLERANCE, PER_CENT_TOLERANCE = 1.5, 3
@@ -141,9 +141,10 @@ def users_files(write, tmp_path, monkeypatch, no_report):
 def flags_for_a_quick_run(line, arguments):
     if NEEDS_MORE.search(line):
         return ["--help"]
+    if arguments[0] == "run" and not arguments[1].startswith("-"):  # a suite
+        return ["--dry-run"]
     if arguments[0] == "run":
-        is_suite = not arguments[1].startswith("-")
-        return ["--dry-run"] if is_suite else ["--limit", "2"]
+        return ["--limit", "2"] if "--p" in arguments else ["--limit", "2", "--p", "1"]
     if arguments[0] == "train":
         return ["--steps", "1"]
     return []
