@@ -7,8 +7,8 @@ that its letters are joined and reordered by the rules of its script. The runs a
 import hashlib
 import math
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby
 from typing import Any, Literal
@@ -91,6 +91,19 @@ def _visual_order(runs: list[_Run]) -> list[_Run]:
     return runs
 
 
+def _drawing_key(run: _Run) -> tuple[str, str, str | None, bool]:
+    """All that decides the pixels of a run."""
+    return "".join(run.clusters), run.font, run.script, run.level % 2 == 1
+
+
+def _split_at_spaces(run: _Run) -> list[_Run]:
+    """The words of a run and the spaces between them, in visual order."""
+    groups = [list(group) for _, group in groupby(range(len(run.clusters)), lambda index: run.clusters[index] == " ")]
+    slices = [slice(group[0], group[-1] + 1) for group in groups]
+    parts = [replace(run, clusters=run.clusters[part], offsets=run.offsets[part]) for part in slices]
+    return parts[::-1] if run.level % 2 else parts
+
+
 def version_for(texts: Sequence[str]) -> int:
     """The version for a model that is trained on these texts: the first one that draws their scripts correctly."""
     lines = sum(1 for text in texts if _LATER_SCRIPT.search(text))
@@ -105,14 +118,17 @@ class Renderer:
         line_height: LineHeight = "2em",
         kerning: bool = True,
         version: int = LATEST_VERSION,
+        word_grid: int = 0,
     ) -> None:
+        """With a `word_grid`, spaces are widened so that each word starts at a multiple of that many pixels."""
         if version not in _FONTS:
             raise InputError(f"This model needs renderer version {version}. Upgrade robustbench.")
-        self.size, self.kerning, self.version = size, kerning, version
+        self.size, self.kerning, self.version, self.word_grid = size, kerning, version, word_grid
         self.fonts = list(dict.fromkeys([font, *_FONTS[version]]))
         self.above, self.below = math.ceil(_ABOVE * size), math.ceil(_BELOW * size)
         self._first = self._typeface(font)
         self._drawable = lru_cache(maxsize=50_000)(self._split_by_font)
+        self._draw_word = lru_cache(maxsize=50_000)(self._draw)
         if line_height == "ink":
             self.above, self.below = self._extent_of_ink()
         self.height = self.above + self.below
@@ -132,22 +148,36 @@ class Renderer:
 
     def render(self, text: str) -> Picture:
         runs, missing = self._layout(text)
-        return Picture(np.hstack([np.zeros((self.height, 0), np.uint8), *map(self._draw, runs)]), missing)
+        parts = [pixels for _, pixels in self._draw_runs(runs)]
+        return Picture(np.hstack([np.zeros((self.height, 0), np.uint8), *parts]), missing)
 
     def columns(self, text: str) -> NDArray[np.int64]:
         """For each column of the picture, the approximate offset in the text of the character that it shows."""
         columns = [np.zeros(0, np.int64)]
-        for run in self._layout(text)[0]:
-            width = self._draw(run).shape[1]
+        for run, pixels in self._draw_runs(self._layout(text)[0]):
+            width = pixels.shape[1]
             ends = np.cumsum(list(map(self._typeface(run.font).advance, run.clusters)))
             places = np.searchsorted(ends, (np.arange(width) + 0.5) * ends[-1] / max(width, 1))
             columns.append(np.array(run.offsets)[places][:: -1 if run.level % 2 else 1])
         return np.concatenate(columns)
 
-    def _draw(self, run: _Run) -> NDArray[np.uint8]:
-        text, right_to_left = "".join(run.clusters), run.level % 2 == 1
-        script = run.script or ("Arab" if right_to_left and _ARABIC.search(text) else "Latn")
-        return self._typeface(run.font).draw(text, script, right_to_left, self.above, self.below)
+    def _draw_runs(self, runs: Sequence[_Run]) -> Iterator[tuple[_Run, NDArray[np.uint8]]]:
+        if not self.word_grid:
+            yield from ((run, self._draw(*_drawing_key(run))) for run in runs)
+            return
+        width = 0
+        for run in (part for whole in runs for part in _split_at_spaces(whole)):
+            pixels = self._draw_word(*_drawing_key(run))
+            if run.clusters[0] == " ":
+                pixels = np.zeros(
+                    (self.height, pixels.shape[1] + -(width + pixels.shape[1]) % self.word_grid), np.uint8
+                )
+            width += pixels.shape[1]
+            yield run, pixels
+
+    def _draw(self, text: str, font: str, script: str | None, right_to_left: bool) -> NDArray[np.uint8]:
+        script = script or ("Arab" if right_to_left and _ARABIC.search(text) else "Latn")
+        return self._typeface(font).draw(text, script, right_to_left, self.above, self.below)
 
     def _font_with(self, characters: str) -> str | None:
         if any(unicodedata.category(character) in ("Cc", "Cn") for character in characters):

@@ -32,6 +32,8 @@ class VisualOptions(Settings):
     background: Literal["black", "white"] = "black"  # the model sees black as 0 and white as 1
     window: PositiveInt = 20
     stride: PositiveInt = 10
+    # Starts each word at a multiple of the stride, so that the windows always cut it in the same places.
+    align_words: bool = False
     # "plain" has `blocks` convolutions of `channels` channels each. "ocr" has seven that widen to 256 channels, as the
     # model that the paper calls c = 7 has.
     convolutions: Literal["plain", "ocr"] = "plain"
@@ -58,7 +60,8 @@ class VisualEmbedder(nn.Module):
     def __init__(self, options: VisualOptions, files: Mapping[str, bytes], width: int) -> None:
         super().__init__()
         version = int(files.get(_VERSION_FILE, 1))
-        self.renderer = Renderer(options.font_size, options.font, options.line_height, options.kerning, version)
+        grid = options.stride if options.align_words else 0
+        self.renderer = Renderer(options.font_size, options.font, options.line_height, options.kerning, version, grid)
         self.libraries = {"rasteriser": engine_version()}
         self.window, self.stride = options.window, options.stride
         self.options = options
