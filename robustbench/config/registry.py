@@ -1,5 +1,7 @@
 """Finds a noiser, a system or any other part by its name, and imports it only when it is needed."""
 
+import sys
+from functools import cache
 from importlib import import_module
 from typing import Any, Literal
 
@@ -116,10 +118,16 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
 }
 
 
-def _plugins(kind: Kind) -> dict[str, Any]:
+@cache
+def _scan_packages(kind: Kind, search_path: tuple[str, ...]) -> dict[str, Any]:
+    """Reading the metadata of every package is slow, so it is done once for each value of `sys.path`."""
     from importlib.metadata import entry_points
 
     return {point.name: point for point in entry_points(group=f"robustbench.{kind}s")}
+
+
+def _plugins(kind: Kind) -> dict[str, Any]:
+    return _scan_packages(kind, tuple(sys.path))
 
 
 def names(kind: Kind) -> list[str]:

@@ -126,3 +126,17 @@ def test_the_middles_of_the_windows_tile_the_whole_line(window, stride, text):
 def test_the_fonts_cover_real_text_in_every_language(real_data, lang):
     lines = catalogue.load("mttt:dev", parse_pair(lang)).sources[:300]
     assert sum(RENDERER.render(line).missing for line in lines) == 0
+
+
+@pytest.mark.parametrize(("word", "others"), [("Haus", ["im", "das kleine"]), ("بيت", ["في", "هذا هو"])])
+def test_on_a_word_grid_a_word_has_the_same_pixels_after_any_text(word, others):
+    renderer = Renderer(13, word_grid=13)
+    alone = renderer.render(word).pixels
+    for other in others:
+        # Arabic runs from right to left, so there the first word is the one that ends the picture.
+        text = f"{other} {word}" if word.isascii() else f"{word} {other}"
+        pixels = renderer.render(text).pixels
+        start = pixels.shape[1] - alone.shape[1]
+        assert start % 13 == 0
+        assert np.array_equal(pixels[:, start:], alone)
+        assert len(renderer.columns(text)) == pixels.shape[1]
