@@ -117,7 +117,7 @@ def _table(runs: Sequence[Scores], rows: Sequence[_Row], subject: str, name: str
     header = [*(("language", "test set", "input")[key] for key in varying), *systems]
     body = [[*texts(*names), *values] for names, values in zip(keys, cells, strict=True)]
     best, worse = ([(row, system + len(varying)) for row, system in marks] for marks in (best, worse))
-    return Table(caption, header, body, name, best, worse, _note(runs, rows, "row"))
+    return Table(caption, header, body, name, best, worse, _note(runs, rows, "row"), labels=len(varying))
 
 
 def _inputs(run: Scores, metric: MetricRecord, by_noiser: bool) -> list[str]:

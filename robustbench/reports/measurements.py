@@ -84,4 +84,4 @@ def analysis_table(experiments: Sequence[ExperimentRecord], name: str) -> Table:
     rows = [[*texts(*key), *(row.get(system, (NOT_RUN, "")) for system in systems)] for key, row in cells.items()]
     has_published = any(detail for row in rows for _, detail in row)
     note = "Brackets give the paper's numbers." if has_published else ""
-    return Table(experiments[0].title, ["language", "condition", "measure", *systems], rows, name, note=note)
+    return Table(experiments[0].title, ["language", "condition", "measure", *systems], rows, name, note=note, labels=3)

@@ -41,6 +41,7 @@ def _side_by_side(sections: Sequence[Scores], titles: Sequence[str]) -> list[Tab
                 f"side-by-side.{metric.slug}",
                 note="The mean score is over a run's own noisers and noise levels. Retention is that mean as "
                 "a share of the clean score. Brackets are 95% confidence intervals.",
+                labels=2,
             )
             table, show = tables.setdefault(metric.label, empty), partial(number, metric=metric)
             for system in scores.systems:
