@@ -32,7 +32,7 @@ class HeatMap:
 def shaded(text: str, detail: str, loss: float) -> Patch:
     """A cell whose colour shows a loss from 0 to 1."""
     stops = np.linspace(0, 1, len(_SHADES))
-    fill = "".join(f"{round(np.interp(loss, stops, channel)):02x}" for channel in _SHADES.T)
+    fill = "".join(f"{round(float(np.interp(loss, stops, channel))):02x}" for channel in _SHADES.T)
     return Patch(text, detail, f"#{fill}")
 
 
