@@ -34,7 +34,7 @@ def _pairs(corpus: Corpus, segments: range) -> list[_Pair]:
 def has_seen_reporting_segments(path: str, corpus: Corpus, language: Language) -> bool:
     """Whether a profile seems to be made from the corrections of the test set's second half.
 
-    A profile does not keep its lines. But if it has most of the slips that occur only once there, and has them only
+    A profile does not keep its lines. But if it has most of the typos that occur only once there, and has them only
     once, it was made from them.
     """
     profile = read_profile(Path(path).expanduser(), language)

@@ -126,18 +126,18 @@ def test_both_halves_get_the_same_mixture_of_conditions():
     assert max(spread) > 40
 
 
-def with_slips(count=200):
-    """One slip is a habit. The other occurs in a single line, so no profile can help with it on new text."""
+def with_typos(count=200):
+    """One typo is a habit. The other occurs in a single line, so no profile can help with it on new text."""
     return [line.replace("apple", "applz").replace("ux", "uz") for line in sentences(count)]
 
 
 def test_undo_learns_from_the_first_half_only_and_its_option_gives_the_same_score(run):
-    row = run("undo", with_slips()).remedies.iloc[0]
+    row = run("undo", with_typos()).remedies.iloc[0]
     learned = {edit["clean"] for edit in json.loads(Path("run/learned-profile.json").read_bytes())["edits"]}
     assert learned == {"apple", *map(made_up_word, range(100))}
     assert 0.3 < row.recovered < 0.9
 
-    Path("second.en").write_text("\n".join(with_slips()[100:]))
+    Path("second.en").write_text("\n".join(with_typos()[100:]))
     Path("second.de").write_text("\n".join(Path("test.de").read_text().splitlines()[100:]))
     alone = robustbench.run(f"{SYSTEM},pre={row.pre}", "none", lang="en-de", src="second.en", ref="second.de")
     assert alone.table.score[0] == pytest.approx(row.noisy)
@@ -149,7 +149,7 @@ def test_undo_is_not_chosen_for_what_it_only_memorised(run):
 
 
 def test_undo_takes_the_profile_of_the_replayed_noise_and_says_that_this_flatters_it(run):
-    robustbench.profile(with_slips(), sentences(200), lang="en", out="traffic.json")
+    robustbench.profile(with_typos(), sentences(200), lang="en", out="traffic.json")
     result = run("undo", noise="like:traffic.json,swap", p=[0.5, 1])
     assert result.remedies.pre.tolist() == ["undo:traffic.json"]
     assert read_remedies(RunDirectory(result.path)).noises == ["like:traffic.json"]
@@ -158,8 +158,8 @@ def test_undo_takes_the_profile_of_the_replayed_noise_and_says_that_this_flatter
 
 
 def test_a_profile_of_the_reporting_lines_is_replaced_or_flagged(run):
-    robustbench.profile(with_slips(), sentences(200), lang="en", out="traffic.json")
-    result = run("undo,undo:traffic.json", with_slips(), noise="like:traffic.json", p=1)
+    robustbench.profile(with_typos(), sentences(200), lang="en", out="traffic.json")
+    result = run("undo,undo:traffic.json", with_typos(), noise="like:traffic.json", p=1)
     recovered = result.remedies.set_index("defence").recovered
     assert recovered["undo"] < 0.9
     assert recovered["undo:traffic.json"] == pytest.approx(1)
