@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from benchmarks import scoring
-from benchmarks.race import Outcome, Row, Work, same_scores
+from benchmarks.comparison import Outcome, Row, Work, same_scores
 
 _SEGMENTS = 24
 _MODEL, _LAYER = "google-bert/bert-base-multilingual-cased", 9

@@ -8,7 +8,7 @@ import logging
 from pathlib import Path
 
 from benchmarks import scoring
-from benchmarks.race import Outcome, Row, Work, same_scores
+from benchmarks.comparison import Outcome, Row, Work, same_scores
 
 _SEGMENTS = 50
 

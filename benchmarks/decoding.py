@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from benchmarks.race import Outcome, Row, Work, same_lines, test_set
+from benchmarks.comparison import Outcome, Row, Work, same_lines, test_set
 from robustbench.config.folders import SHIPPED_MODELS
 from robustbench.nmt.vocabulary import PAD, START, UNKNOWN
 
@@ -56,16 +56,16 @@ def native(precision: str, beam: int, _: Path) -> Work:
 def generate(beam: int, _: Path) -> Work:
     import torch
 
-    from benchmarks.twins import as_pegasus
+    from benchmarks.conversion import as_pegasus
 
     model, lines = _load(beam)
-    twin, options = as_pegasus(model), {"num_beams": beam} | ({"early_stopping": True} if beam > 1 else {})
+    converted, options = as_pegasus(model), {"num_beams": beam} | ({"early_stopping": True} if beam > 1 else {})
 
     def work() -> Outcome:
         found: dict[int, str] = {}
         for indices, pieces, limit in _sorted_batches(model, lines):
             ids = torch.nn.utils.rnn.pad_sequence(list(map(torch.tensor, pieces)), batch_first=True)
-            outputs = twin.generate(
+            outputs = converted.generate(
                 ids, attention_mask=ids > 0, max_new_tokens=limit, suppress_tokens=_NEVER, **options
             )
             found |= zip(indices, model.target_vocabulary.decode(outputs.tolist()), strict=True)

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.race import test_set
+from benchmarks.comparison import test_set
 from benchmarks.sweep import run_command
 from robustbench.formats import files
 from robustbench.formats.run_directory import RunDirectory

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benchmarks.race import Outcome, Row, Work, test_set
+from benchmarks.comparison import Outcome, Row, Work, test_set
 from robustbench.noisers.noise import Noise
 from robustbench.text.languages import Language
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import sacrebleu
 
-from benchmarks.race import Outcome, Row, Work, test_set
+from benchmarks.comparison import Outcome, Row, Work, test_set
 from robustbench.config.folders import SHIPPED_MODELS
 from robustbench.noisers.noise import Noise
 from robustbench.systems.base import SystemContext

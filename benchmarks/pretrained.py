@@ -9,7 +9,7 @@ from pathlib import Path
 
 import sacrebleu
 
-from benchmarks.race import Outcome, Row, Work, same_lines, test_set
+from benchmarks.comparison import Outcome, Row, Work, same_lines, test_set
 from robustbench.text.lines import read_lines
 
 MODEL, SEGMENTS = "google-t5/t5-small", 100

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from benchmarks.race import Outcome, Row, Work, same_scores, test_set
+from benchmarks.comparison import Outcome, Row, Work, same_scores, test_set
 from robustbench.text.languages import parse_pair
 
 

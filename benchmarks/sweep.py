@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.race import test_set
+from benchmarks.comparison import test_set
 
 CHECKOUT = Path(__file__).parents[1]
 FIRST_RELEASE = "437f166"

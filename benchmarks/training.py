@@ -5,7 +5,7 @@ import random
 from pathlib import Path
 from typing import Any
 
-from benchmarks.race import Outcome, Row, Work
+from benchmarks.comparison import Outcome, Row, Work
 from robustbench.config.folders import SHIPPED_MODELS
 from robustbench.text.languages import parse_pair
 

@@ -22,11 +22,11 @@ from robustbench.text.languages import parse_pair
 @dataclass(frozen=True)
 class Outcome:
     result: Any
-    amount: float = 1  # of work, where the two sides do not do quite the same
+    amount: float = 1  # how much work was done, for two sides that do not do quite the same
 
 
 Work = Callable[[], Outcome]
-Side = Callable[[Path], Work]  # sets up, untimed, from the folder of what was prepared
+Side = Callable[[Path], Work]  # gets the folder that `prepare` filled, and sets up the work without being timed
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Lap:
+class Timing:
     outcome: Outcome
     seconds: float
     megabytes: float
@@ -62,12 +62,12 @@ def same_scores(ours: Sequence[float], theirs: Sequence[float]) -> str:
     return f"{len(ours):,} scores, at most {worst:.0e} apart"
 
 
-def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 
 
-def _lap(side: Side, prepared: Path) -> Lap:
+def _time(side: Side, prepared: Path) -> Timing:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["ROBUSTBENCH_CACHE"] = f"{scratch}/cache"
         os.chdir(scratch)
@@ -76,28 +76,28 @@ def _lap(side: Side, prepared: Path) -> Lap:
         outcome = work()
         seconds = time.perf_counter() - start
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return Lap(outcome, seconds, peak / 1024)
+    return Timing(outcome, seconds, peak / 1024)
 
 
 HEADER = "| Work | Beside | Times as fast | Seconds | Peak MB | Agreement |\n|---|---|---|---|---|---|"
 
 
-def race(rows: Sequence[Row], prepared: Path, rounds: int) -> list[str]:
+def compare(rows: Sequence[Row], prepared: Path, rounds: int) -> list[str]:
     """A line of the table for each row. A side that several rows share is run once in a round."""
-    laps: dict[Side, list[Lap]] = {side: [] for row in rows for side in (row.ours, row.peer)}
+    timings: dict[Side, list[Timing]] = {side: [] for row in rows for side in (row.ours, row.peer)}
     for number in range(rounds):
-        for side, found in laps.items():
-            found.append(apart(_lap, side, prepared))
-        print(f"round {number + 1}:", *(f"{found[-1].seconds:.1f} s" for found in laps.values()), file=sys.stderr)
+        for side, found in timings.items():
+            found.append(in_new_process(_time, side, prepared))
+        print(f"round {number + 1}:", *(f"{found[-1].seconds:.1f} s" for found in timings.values()), file=sys.stderr)
     lines = []
     for row in rows:
-        sides = laps[row.ours], laps[row.peer]
+        sides = timings[row.ours], timings[row.peer]
         ratio = statistics.median(
             ours.outcome.amount / ours.seconds / (peer.outcome.amount / peer.seconds)
             for ours, peer in zip(*sides, strict=True)
         )
-        seconds = " : ".join(f"{statistics.median(lap.seconds for lap in side):.1f}" for side in sides)
-        memory = " : ".join(f"{max(lap.megabytes for lap in side):,.0f}" for side in sides)
+        seconds = " : ".join(f"{statistics.median(timing.seconds for timing in side):.1f}" for side in sides)
+        memory = " : ".join(f"{max(timing.megabytes for timing in side):,.0f}" for side in sides)
         agreement = row.agreement(*(side[-1].outcome.result for side in sides))
         lines.append(f"| {row.work} | {row.beside} | **{ratio:.2f}** | {seconds} | {memory} | {agreement} |")
     return lines

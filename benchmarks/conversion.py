@@ -43,14 +43,14 @@ def as_pegasus(model: Model) -> Any:
         eos_token_id=END,
         forced_eos_token_id=None,
     )
-    twin = transformers.PegasusForConditionalGeneration(config).eval()
+    converted = transformers.PegasusForConditionalGeneration(config).eval()
     for side in ("encoder", "decoder"):
-        ours, theirs = getattr(model, side), getattr(twin.model, side)
+        ours, theirs = getattr(model, side), getattr(converted.model, side)
         weights = ours.layers.state_dict()
         for old, new in _PEGASUS_NAMES.items():
             weights = {name.replace(f".{old}.", f".{new}."): weight for name, weight in weights.items()}
         theirs.layers.load_state_dict(weights)
         theirs.layer_norm.load_state_dict(ours.norm.state_dict())
-    twin.model.encoder.embed_tokens = torch.nn.Embedding.from_pretrained(source)
-    twin.model.decoder.embed_tokens.weight = twin.lm_head.weight = model.decoder.embedding.weight
-    return twin
+    converted.model.encoder.embed_tokens = torch.nn.Embedding.from_pretrained(source)
+    converted.model.decoder.embed_tokens.weight = converted.lm_head.weight = model.decoder.embedding.weight
+    return converted
