@@ -38,6 +38,17 @@ def _part_rows(kind: "Kind") -> Iterator[tuple[str, str, str, str]]:
     yield from _OTHER_FORMS.get(kind, [])
 
 
+def _reader_rows() -> Iterator[tuple[str, str]]:
+    """Each reader once, with all the file endings that select it."""
+    from robustbench.config import registry
+
+    endings: dict[type, list[str]] = {}
+    for name in registry.names("reader"):
+        endings.setdefault(registry.load("reader", name), []).append(name)
+    for reader, names in endings.items():
+        yield ", ".join(names), (inspect.getdoc(reader) or "").partition("\n")[0].rstrip(".")
+
+
 def _model_rows() -> Iterator[tuple[str, str, str]]:
     """Each model with the pairs for which its name selects it."""
     from robustbench.config import folders
@@ -56,12 +67,14 @@ def _model_rows() -> Iterator[tuple[str, str, str]]:
 
 
 def list_all() -> None:
-    """Show all the noisers, systems, defences, metrics, checks, embedders, suites and models."""
+    """Show all the noisers, systems, defences, metrics, checks, embedders, file readers, suites and models."""
     from robustbench.suites.definition import built_in_suites, read_suite
 
     for kind in _KINDS:
         terminal.table([kind, "what it is", "languages", "options"], list(_part_rows(kind)))
         terminal.result("")
+    terminal.table(["reader", "what it reads"], list(_reader_rows()))
+    terminal.result("")
     terminal.table(["suite", "parts"], [(name, ", ".join(read_suite(name)[0].parts)) for name in built_in_suites()])
     terminal.result("")
     terminal.table(["model", "pair", "folder"], list(_model_rows()))

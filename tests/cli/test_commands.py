@@ -54,7 +54,7 @@ def test_a_dry_run_counts_the_work_and_writes_nothing(cli, tmp_path):
 
 def test_the_list_shows_options_and_models(cli):
     out = cli("list").out
-    assert all(word in out for word in ("unit=token|char|sentence", "beam", "comet", "visual"))
+    assert all(word in out for word in ("unit=token|char|sentence", "beam", "comet", "visual", "xlsx, xlsm"))
 
 
 @pytest.mark.parametrize(
