@@ -119,6 +119,14 @@ def test_window_dropout_blanks_its_share_of_the_windows_in_training_only():
     assert blank_share() == pytest.approx(0.25, abs=0.04)
 
 
+@pytest.mark.parametrize(("hidden", "linear"), [(0, True), (16, False)])
+def test_a_hidden_layer_makes_a_window_vector_more_than_a_sum_of_its_pixels(hidden, linear):
+    visual = embedder("visual", blocks=0, hidden=hidden, scale="sqrt_width")
+    units, mask = pad([visual.encode("Wort").units], CPU)
+    blank, half, full = (visual(units * ink, mask) for ink in (0, 0.5, 1))
+    assert torch.allclose(half, (blank + full) / 2, atol=1e-4) == linear
+
+
 def test_the_authors_window_vector_is_a_projection_of_dark_ink_times_the_root_of_the_width():
     visual = embedder("visual", blocks=0, background="white", scale="sqrt_width")
     blank = visual(*pad([visual.encode("").units], CPU))[0, 0]

@@ -40,6 +40,7 @@ class VisualOptions(Settings):
     blocks: NonNegativeInt = 1  # the paper's c
     kernel: tuple[PositiveInt, PositiveInt] = (3, 3)  # height, width
     channels: PositiveInt = 1
+    hidden: NonNegativeInt = 0  # the units of a hidden layer before the projection. The paper has none
     # How a window's vector is scaled: by a layer norm, or by the square root of the model's width.
     scale: Literal["layer_norm", "sqrt_width"] = "layer_norm"
     window_dropout: float = Field(0.0, ge=0, lt=1)  # the share of the windows that training blanks
@@ -71,7 +72,8 @@ class VisualEmbedder(nn.Module):
         else:
             self.blocks = Convolutions([options.channels] * options.blocks, options.kernel)
             features = (options.channels if options.blocks else 1) * self.renderer.height * self.window
-        self.projection = nn.Linear(features, width)
+        self.hidden = nn.Sequential(nn.Linear(features, options.hidden), nn.ReLU()) if options.hidden else nn.Identity()
+        self.projection = nn.Linear(options.hidden or features, width)
         if options.scale == "layer_norm":
             self.norm = nn.LayerNorm(width)  # brings the vectors to the size of the position vectors
 
@@ -130,8 +132,9 @@ class VisualEmbedder(nn.Module):
             windows = 1 - windows
         features = self.blocks(windows, mask.flatten())
         if options.convolutions == "ocr":
-            vectors = self.projection(functional.adaptive_avg_pool2d(features, (OCR_ROWS, 1)).flatten(1)).relu()
-        else:
-            vectors = self.projection(features.flatten(1))
+            features = functional.adaptive_avg_pool2d(features, (OCR_ROWS, 1))
+        vectors = self.projection(self.hidden(features.flatten(1)))
+        if options.convolutions == "ocr":
+            vectors = vectors.relu()
         scaled = self.norm(vectors) if options.scale == "layer_norm" else vectors * vectors.size(1) ** 0.5
         return scaled.unflatten(0, mask.shape)
