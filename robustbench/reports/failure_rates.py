@@ -79,12 +79,12 @@ class FailureReport:
         if not self.failing:
             yield f"No output fails any of the {len(self._checks) - 1} checks."
             return
-        shares = listed([f"{self._rate(ANY_CHECK, system, noise)} for {system}" for system in rates.systems])
+        # A system that is not ranked can pass every check with a useless output, so its rate would flatter it.
+        systems = rates.ranked or rates.systems
+        shares = listed([f"{self._rate(ANY_CHECK, system, noise)} for {system}" for system in systems])
         sentence = f"The share of outputs that fail a check {self._where} is {shares}."
-        if noise != CLEAN and self._failures(self.failing[0], CLEAN):
-            sentence += (
-                f" On clean text it is {listed([self._rate(ANY_CHECK, each, CLEAN) for each in rates.systems])}."
-            )
+        if noise != CLEAN and self._failures(self.failing[0], CLEAN, systems):
+            sentence += f" On clean text it is {listed([self._rate(ANY_CHECK, each, CLEAN) for each in systems])}."
         elif noise != CLEAN:
             sentence += " On clean text none fails."
         if self._failures(commonest := self.failing[1], noise, rates.ranked):

@@ -21,7 +21,7 @@ def translated(monkeypatch):
     """The lines that native models are given."""
     lines, translate = [], Model.translate
     monkeypatch.setattr(
-        Model, "translate", lambda model, texts, beam: lines.extend(texts) or translate(model, texts, beam)
+        Model, "translate", lambda model, texts, *options: lines.extend(texts) or translate(model, texts, *options)
     )
     return lines
 
