@@ -51,7 +51,7 @@ def class_outline(cls: type) -> str:
     for method in reversed([node for node in ast.iter_child_nodes(definition) if isinstance(node, ast.FunctionDef)]):
         first = method.body[0]
         if method.name.startswith("_") and method.name not in ("__init__", "__call__"):
-            start = min(node.lineno for node in [method, *method.decorator_list])
+            start = min([method.lineno, *(decorator.lineno for decorator in method.decorator_list)])
             del lines[start - 2 : method.end_lineno]  # with the blank line above it
         elif ast.get_docstring(method):
             del lines[first.end_lineno : method.end_lineno]

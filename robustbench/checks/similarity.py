@@ -49,7 +49,8 @@ def _similarity(source: _Vectors, output: _Vectors) -> Similarity:
 
 def similarities(encoder: TokenEncoder, pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Similarity]:
     """For each pair of a source and an output."""
-    distinct, found = sorted(set(pairs)), {}  # sorted, so that a source is seldom encoded twice
+    distinct = sorted(set(pairs))  # sorted, so that a source is seldom encoded twice
+    found: dict[tuple[str, str], Similarity] = {}
     for start in range(0, len(distinct), _BLOCK):
         block = distinct[start : start + _BLOCK]
         texts = sorted({text for pair in block for text in pair})

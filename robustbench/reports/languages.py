@@ -202,7 +202,7 @@ def language_figures(runs: Sequence[Scores], prefix: str = "", *, differences: b
                 description = f"{subject} against the noise level, for {listed(langs)} under {listed(noises)}"
                 overviews.append({"name": f"{stem}.{ending}.svg", "description": description})
             if metric is metrics[0] and len(langs) > 1 and len(noises) > 1:
-                for noise in noises:
-                    of_noise = [panel for key, panel in found.items() if key[1] == noise]
-                    charts[f"{stem}.{slug(noise)}.{ending}"] = _wrapped(of_noise, caption)
+                for label in noises:
+                    of_noise = [panel for key, panel in found.items() if key[1] == label]
+                    charts[f"{stem}.{slug(label)}.{ending}"] = _wrapped(of_noise, caption)
     return LanguageFigures(charts, overviews)
