@@ -34,7 +34,7 @@ _ANCHORS = {
 }
 # A short text is little evidence, and is often an idiom. So every pair counts as having this many more tokens, which
 # are translated literally.
-_PRIOR_TOKENS = 4
+_PRIOR_TOKENS = 6
 
 
 def default_threshold(pair: Pair) -> float:
