@@ -1,5 +1,6 @@
 """Puts a prompt into the chat template of a transformers model, and takes the answer out of the model's reply."""
 
+import re
 from datetime import datetime
 from typing import Any
 
@@ -7,7 +8,14 @@ from robustbench.errors import InputError
 from robustbench.systems.reasoning import answer_after_reasoning, opening_at_end
 
 # Some templates tell the model today's date. The real date would change the outputs from one day to the next.
+# The date is written into the template's text, because transformers 5 does not pass a function on to a template.
 _FIXED_DATE = datetime(2025, 1, 1)
+_DATE_CALL = re.compile(r"""strftime_now\(\s*("[^"]*"|'[^']*')\s*\)""")
+
+
+def _with_fixed_date(template: str) -> str:
+    """For example, `strftime_now("%Y")` becomes `"2025"`."""
+    return _DATE_CALL.sub(lambda call: _FIXED_DATE.strftime(call[1]), template)
 
 
 class ChatTemplate:
@@ -25,7 +33,7 @@ class ChatTemplate:
                     add_generation_prompt=True,
                     tokenize=False,
                     enable_thinking=False,
-                    strftime_now=_FIXED_DATE.strftime,
+                    chat_template=_with_fixed_date(self._tokenizer.get_chat_template()),
                 )
             )
         except Exception as error:  # a template is a program, and may raise anything
