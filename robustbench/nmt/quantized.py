@@ -22,7 +22,7 @@ from robustbench.nmt.transformer import sinusoids
 from robustbench.nmt.vocabulary import END, START, UNKNOWN
 
 _TABLE_POSITIONS = 100_000  # this bounds the memory that a block's table takes
-_BATCH_POSITIONS = 800  # for each thread, so that a batch stays in the processor's cache
+_BATCH_POSITIONS = 800  # so that a batch stays in the processor's cache
 _BATCH_HYPOTHESES = 320
 _LEAST_HYPOTHESES = 12  # with fewer, a step of the decoder is mostly overhead
 _NEVER = -1e4  # the bias of the pieces that must not be output: padding, unknown and start
@@ -92,9 +92,13 @@ class QuantizedSearch:
         self._model = model
 
     def _translator(self, source_vectors: Tensor) -> ctranslate2.Translator:
+        threads = torch.get_num_threads()
         with tempfile.TemporaryDirectory() as folder:
             save_as_ctranslate2(self._model, source_vectors, Path(folder))
-            return ctranslate2.Translator(folder, compute_type="int8", intra_threads=torch.get_num_threads())
+            # The matrices are too small to share among threads, so each thread decodes whole batches.
+            translator = ctranslate2.Translator(folder, compute_type="int8", inter_threads=threads, intra_threads=1)
+        torch.set_num_threads(threads)  # CTranslate2 has set OpenMP's number of threads, which PyTorch also uses
+        return translator
 
     @cached_property
     def _fixed_translator(self) -> ctranslate2.Translator | None:
@@ -113,19 +117,20 @@ class QuantizedSearch:
     def _decode(
         self, translator: ctranslate2.Translator, ids: Sequence[NDArray[Any]], limits: Sequence[int], beam: int
     ) -> Iterator[Hypothesis]:
-        positions = _BATCH_POSITIONS * torch.get_num_threads()
         most_rows, least_rows = _BATCH_HYPOTHESES // beam, max(1, _LEAST_HYPOTHESES // beam)
-        for batch in _groups([len(row) for row in ids], positions, most_rows, least_rows):
-            results = translator.translate_batch(
+        pending = []
+        for batch in _groups([len(row) for row in ids], _BATCH_POSITIONS, most_rows, least_rows):
+            pending += translator.translate_batch(
                 [list(map(str, row.tolist())) for row in ids[batch]],
                 beam_size=beam,
                 length_penalty=self._model.config.decoding.length_penalty,
                 max_input_length=0,
                 max_decoding_length=max(limits[batch]),
+                asynchronous=True,
             )
-            for result, limit in zip(results, limits[batch], strict=True):
-                pieces = list(map(int, result.hypotheses[0][:limit]))
-                yield Hypothesis(pieces, cut_off=len(pieces) == limit)
+        for future, limit in zip(pending, limits, strict=True):
+            pieces = list(map(int, future.result().hypotheses[0][:limit]))
+            yield Hypothesis(pieces, cut_off=len(pieces) == limit)
 
     def __call__(self, rows: Sequence[NDArray[Any]], limits: Sequence[int], beam: int) -> list[Hypothesis]:
         if self._fixed_translator is not None:

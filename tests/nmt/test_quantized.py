@@ -1,4 +1,5 @@
 import pytest
+import torch
 
 from robustbench.config.folders import SHIPPED_MODELS
 from robustbench.nmt import quantized
@@ -35,3 +36,16 @@ def test_each_line_has_its_own_length_limit(monkeypatch):
     assert limited.cut_off
     assert len(model.target_vocabulary.encode(limited.text)) == 2
     assert not whole.cut_off
+
+
+def test_threads_change_no_translation_and_stay_available_to_pytorch(toy, monkeypatch):
+    model = load_model(toy.model("char"))
+    monkeypatch.setattr(quantized, "_BATCH_HYPOTHESES", 12)
+    expected = model.translate(toy.sources, 1, QuantizedSearch(model))
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        assert model.translate(toy.sources, 1, QuantizedSearch(model)) == expected
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(before)
