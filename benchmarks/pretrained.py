@@ -47,8 +47,7 @@ def ours(options: str, prepared: Path) -> Work:
 def script(prepared: Path) -> Work:
     def work() -> Outcome:
         sources = map(str, (prepared / "run/sources").glob("*.txt"))
-        # Without -P, profile.py in the script's folder would hide the standard module of that name.
-        command = [sys.executable, "-P", str(Path(__file__).with_name("t5_script.py")), MODEL, *sources]
+        command = [sys.executable, str(Path(__file__).with_name("t5_script.py")), MODEL, *sources]
         subprocess.run(command, check=True, capture_output=True)
         return _outputs(Path())
 

@@ -1,8 +1,8 @@
 """The measurements in docs/profile.md. They need the data sets rocs-mt, mttt and mtnt.
 
-python -m benchmarks.profile replay [--system SPEC]   does replayed noise cost what the real noise costs?
-python -m benchmarks.profile estimates                how near are the estimates from raw text to the aligned rates?
-python -m benchmarks.profile memory [--lines N]       how much memory does a long text take?
+python -m benchmarks.traffic replay [--system SPEC]   does replayed noise cost what the real noise costs?
+python -m benchmarks.traffic estimates                how near are the estimates from raw text to the aligned rates?
+python -m benchmarks.traffic memory [--lines N]       how much memory does a long text take?
 """
 
 import argparse
