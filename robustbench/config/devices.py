@@ -1,15 +1,13 @@
-"""Resolves `--device` and `--precision` for this machine, and keeps a GPU supplied with work."""
+"""Resolves `--device` and `--precision` for this machine, and handles a GPU that runs out of memory."""
 
 import logging
-import multiprocessing
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
-from torch.utils.data import DataLoader, Dataset
 
 from robustbench.errors import InputError, RobustbenchError, unknown
 
@@ -19,7 +17,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _PRECISIONS = ("auto", "float32", "bfloat16", "int8")
-_MOST_PREFETCH_WORKERS = 4
 
 
 @dataclass(frozen=True)
@@ -62,6 +59,9 @@ def resolve_hardware(device: str, precision: str, *, training: bool = False, has
     if precision not in _PRECISIONS:
         raise unknown("precision", precision, _PRECISIONS)
     resolved = _device(device)
+    if resolved.type == "cuda":
+        # cuDNN's attention makes a new plan for each shape, and almost every batch here has a new shape.
+        torch.backends.cuda.enable_cudnn_sdp(False)
     if has_int8 and resolved.type == "cpu" and (precision == "int8" or (precision == "auto" and _has_fast_int8())):
         return Hardware(resolved, "int8")
     if precision in ("auto", "int8"):
@@ -103,45 +103,3 @@ def retry_on_out_of_memory(work: Callable[[Sequence[T]], list[R]], batch: Sequen
     # Outside the handler, whose traceback would keep the failed attempt's tensors alive.
     middle = len(batch) // 2
     return retry_on_out_of_memory(work, batch[:middle]) + retry_on_out_of_memory(work, batch[middle:])
-
-
-class _Calls(Dataset[Any]):
-    """A function, in the form in which PyTorch's loader can call it in worker processes."""
-
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self._function = function
-
-    def __getitem__(self, argument: Any) -> Any:
-        try:
-            return self._function(argument)
-        except RobustbenchError as error:  # the loader would turn its message into a traceback
-            return error
-
-
-def _prefetch_workers(device: torch.device) -> int:
-    # On a CPU no core is spare. Threads would not do: fonts are not thread-safe, and the work holds the GIL.
-    if device.type != "cuda" or "fork" not in multiprocessing.get_all_start_methods():
-        return 0
-    return max(1, min(_MOST_PREFETCH_WORKERS, torch.get_num_threads() - 1))
-
-
-def prefetch(function: Callable[[T], R], arguments: Iterable[T], device: torch.device) -> Iterator[R]:
-    """The same as `map(function, arguments)`. While a GPU works, forked processes make the next results."""
-    workers = _prefetch_workers(device)
-    if not workers:
-        yield from map(function, arguments)
-        return
-    loader = DataLoader(
-        _Calls(function),
-        sampler=arguments,
-        batch_size=None,
-        collate_fn=lambda result: result,
-        num_workers=workers,
-        prefetch_factor=1,
-        multiprocessing_context="fork",
-        generator=torch.Generator(),  # or it would draw from the one that dropout uses
-    )
-    for result in loader:
-        if isinstance(result, RobustbenchError):
-            raise result
-        yield result

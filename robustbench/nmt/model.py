@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from robustbench.config import registry
-from robustbench.config.devices import prefetch, retry_on_out_of_memory
+from robustbench.config.devices import retry_on_out_of_memory
+from robustbench.config.prefetch import prefetch
 from robustbench.nmt.config import ModelConfig
 from robustbench.nmt.embedders.base import Embedder, Encoded
 from robustbench.nmt.search import Hypothesis, beam_search, greedy_search
@@ -31,20 +32,25 @@ _CPU_ENCODER_POSITIONS = 2_000
 _BLOCK = 2048  # lines cut into units, and sorted, at a time
 
 
-def _to_device(array: NDArray[Any], device: torch.device) -> Tensor:
+def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
     """Copies from pinned memory, so that the CPU does not wait for the work that a GPU still has queued."""
     tensor = torch.from_numpy(array)
     return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 
 
-def pad(rows: Sequence[NDArray[Any]], device: torch.device) -> tuple[Tensor, Tensor]:
-    """Arrays [S, ...] of unequal length to one zero-padded tensor [B, S, ...] and its mask [B, S]."""
+def pad_rows(rows: Sequence[NDArray[Any]]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """Arrays [S, ...] of unequal length to one zero-padded array [B, S, ...] and its mask [B, S]."""
     lengths = np.array([len(row) for row in rows])
     padded = np.zeros((len(rows), lengths.max(), *rows[0].shape[1:]), rows[0].dtype)
     for place, row in zip(padded, rows, strict=True):
         place[: len(row)] = row
-    mask = np.arange(lengths.max()) < lengths[:, None]
-    return _to_device(padded, device), _to_device(mask, device)
+    return padded, np.arange(lengths.max()) < lengths[:, None]
+
+
+def pad(rows: Sequence[NDArray[Any]], device: torch.device) -> tuple[Tensor, Tensor]:
+    """The same as `pad_rows`, as tensors on a device."""
+    padded, mask = pad_rows(rows)
+    return to_device(padded, device), to_device(mask, device)
 
 
 def _batches(lengths: Sequence[int], beam: int, device: str) -> Iterator[range]:

@@ -5,6 +5,7 @@ others, so worker processes can prepare several pools ahead.
 """
 
 import itertools
+import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,10 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from robustbench.config.devices import prefetch
+from robustbench.config.prefetch import prefetch
 from robustbench.errors import InputError
-from robustbench.nmt.model import Model
-from robustbench.nmt.vocabulary import END, START
+from robustbench.nmt.model import Model, pad_rows
+from robustbench.nmt.vocabulary import END, PAD, START
 from robustbench.noisers.noise import Noise, Noised
 from robustbench.training.recipe import Training
 
@@ -46,7 +47,40 @@ class EncodedPair:
     pieces: NDArray[np.int64]  # the target, between START and END
 
 
-Batch = list[EncodedPair]
+@dataclass(frozen=True)
+class Batch:
+    """Pairs of similar length. They are already padded, so the training loop only has to copy them to its device."""
+
+    texts: Sequence[str]  # the clean sources
+    noised: Sequence[Noised]  # the sources that `units` encode
+    units: NDArray[Any]  # [B, S, ...]
+    mask: NDArray[np.bool_]  # [B, S]
+    pieces: NDArray[np.int64]  # [B, T]
+
+    @classmethod
+    def of(cls, pairs: Sequence[EncodedPair]) -> "Batch":
+        units, mask = pad_rows([pair.units for pair in pairs])
+        pieces, _ = pad_rows([pair.pieces for pair in pairs])
+        return cls([pair.text for pair in pairs], [pair.noised for pair in pairs], units, mask, pieces)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @property
+    def tokens(self) -> int:
+        """The number of target pieces to predict."""
+        return int((self.pieces[:, 1:] != PAD).sum())
+
+    def split(self, parts: int) -> list["Batch"]:
+        """At most this many smaller batches, each padded only to its own longest source."""
+        batches = []
+        for start in range(min(parts, len(self))):
+            rows = slice(start, None, parts)
+            sources = rows, slice(self.mask[rows].sum(1).max())
+            batches.append(
+                Batch(self.texts[rows], self.noised[rows], self.units[sources], self.mask[sources], self.pieces[rows])
+            )
+        return batches
 
 
 @dataclass(frozen=True)
@@ -87,10 +121,10 @@ def group_by_length(encoded: Sequence[EncodedPair], settings: Training) -> list[
     """Sorts by source length in bands of 8%, and within the bands by target length, up and down in turn."""
 
     def key(pair: EncodedPair) -> tuple[int, int]:
-        band = int(np.log(len(pair.units)) / 0.08)
+        band = int(math.log(len(pair.units)) / 0.08)
         return band, len(pair.pieces) * (-1) ** band
 
-    batches: list[Batch] = []
+    batches: list[list[EncodedPair]] = []
     longest = 0
     for pair in sorted(encoded, key=key):
         length = len(pair.units) if settings.batch_counts == "source" else len(pair.pieces) - 1
@@ -99,7 +133,7 @@ def group_by_length(encoded: Sequence[EncodedPair], settings: Training) -> list[
             batches.append([])
             longest = length
         batches[-1].append(pair)
-    return batches
+    return [Batch.of(pairs) for pairs in batches]
 
 
 def target_pieces(model: Model, target: str) -> NDArray[np.int64]:

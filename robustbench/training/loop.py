@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Any
 
@@ -13,7 +13,7 @@ from torch import Tensor
 from robustbench.config.devices import Hardware, out_of_memory_error
 from robustbench.config.progress import Progress
 from robustbench.errors import RobustbenchError
-from robustbench.nmt.model import Model
+from robustbench.nmt.model import Model, pad_rows
 from robustbench.training.batches import Batch, TrainingData, stream
 from robustbench.training.checkpoint import Checkpoint
 from robustbench.training.losses import ForwardPass, imitation_loss, translation_loss
@@ -97,7 +97,8 @@ class Loop:
     def _teacher_pass(self, batch: Batch) -> ForwardPass | None:
         if self.teacher is None:
             return None
-        return ForwardPass(self.teacher, batch, [self.teacher.embedder.encode(pair.text).units for pair in batch])
+        units, mask = pad_rows([self.teacher.embedder.encode(text).units for text in batch.texts])
+        return ForwardPass(self.teacher, replace(batch, units=units, mask=mask))
 
     def _backward(self, parts: Sequence[Batch], tokens: int) -> dict[str, Tensor]:
         """Adds up the gradients of all the parts, and returns their losses."""
@@ -108,7 +109,7 @@ class Loop:
         for part in parts:
             losses = {}
             with self.hardware.autocast():
-                student, teacher = ForwardPass(model, part, [pair.units for pair in part]), self._teacher_pass(part)
+                student, teacher = ForwardPass(model, part), self._teacher_pass(part)
                 if translating:
                     smoothing, soft_share = recipe.training.label_smoothing, recipe.teacher.soft_targets
                     losses["loss"] = translation_loss(student, smoothing, teacher, soft_share) / tokens
@@ -120,7 +121,7 @@ class Loop:
 
     def _backward_within_memory(self, parts: Sequence[Batch], tokens: int) -> dict[str, Tensor]:
         while True:
-            smaller = [part[start :: self.splits] for part in parts for start in range(min(self.splits, len(part)))]
+            smaller = [each for part in parts for each in part.split(self.splits)]
             try:
                 return self._backward(smaller, tokens)
             except torch.OutOfMemoryError:
@@ -138,7 +139,7 @@ class Loop:
             self.recipe,
             self._budget_used(),
         )
-        tokens = sum(len(pair.pieces) - 1 for part in parts for pair in part)
+        tokens = sum(part.tokens for part in parts)
         self.unread_losses.append(self._backward_within_memory(parts, tokens))
         if recipe.optimizer.clip_norm:
             torch.nn.utils.clip_grad_norm_(model.parameters(), recipe.optimizer.clip_norm)

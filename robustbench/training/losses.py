@@ -1,31 +1,30 @@
 """The losses of a batch: the translation loss, and the distance from a teacher's encoder."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from robustbench.nmt.model import Model, pad
+from robustbench.nmt.model import Model, pad, to_device
 from robustbench.nmt.vocabulary import PAD
-from robustbench.training.batches import Batch, EncodedPair
+from robustbench.noisers.noise import Noised
+from robustbench.training.batches import Batch
 
 
 class ForwardPass:
     """One model's pass over a batch."""
 
-    def __init__(self, model: Model, batch: Batch, units: Sequence[np.ndarray]) -> None:
+    def __init__(self, model: Model, batch: Batch) -> None:
         self.model, self.batch = model, batch
-        padded, self.mask = pad(units, model.device)
-        self.memory = model.encode(padded, self.mask)
+        self.mask = to_device(batch.mask, model.device)
+        self.memory = model.encode(to_device(batch.units, model.device), self.mask)
 
     def predictions(self) -> tuple[Tensor, Tensor]:
         """The logits [B * T, vocabulary] at each target position, and the true pieces [B * T], padding included.
 
         Leaving out the padding would make the shape depend on a mask, and the CPU would have to wait for a GPU.
         """
-        pieces, _ = pad([pair.pieces for pair in self.batch], self.model.device)
+        pieces = to_device(self.batch.pieces, self.model.device)
         states = self.model.decoder(pieces[:, :-1], self.memory, self.mask)
         return self.model.decoder.logits(states.flatten(0, 1)), pieces[:, 1:].flatten()
 
@@ -43,15 +42,15 @@ def translation_loss(
     return (losses * (targets != PAD)).sum()
 
 
-def _clean_offsets(model: Model, pair: EncodedPair) -> np.ndarray:
+def _clean_offsets(model: Model, text: str, noised: Noised) -> np.ndarray:
     """The anchors of the noisy source, as offsets in the clean one."""
     clean, noisy, growth = [0], [0], 0
-    for edit in pair.noised.edits:
+    for edit in noised.edits:
         clean += [edit.start, edit.end]
         noisy += [edit.start + growth, edit.start + growth + len(edit.text)]
         growth += len(edit.text) - (edit.end - edit.start)
-    anchors = model.embedder.anchors(pair.noised.text)
-    return np.interp(anchors, [*noisy, len(pair.noised.text)], [*clean, len(pair.text)])
+    anchors = model.embedder.anchors(noised.text)
+    return np.interp(anchors, [*noisy, len(noised.text)], [*clean, len(text)])
 
 
 def imitation_loss(student: ForwardPass, teacher: ForwardPass) -> Tensor:
@@ -60,9 +59,9 @@ def imitation_loss(student: ForwardPass, teacher: ForwardPass) -> Tensor:
     It is the squared error over the variance of the teacher's states, so 1 means nothing learnt.
     """
     covering = []
-    for pair in student.batch:
-        starts = teacher.model.embedder.anchors(pair.text)[:, 0]
-        covering.append(np.searchsorted(starts, _clean_offsets(student.model, pair), side="right") - 1)
+    for text, noised in zip(student.batch.texts, student.batch.noised, strict=True):
+        starts = teacher.model.embedder.anchors(text)[:, 0]
+        covering.append(np.searchsorted(starts, _clean_offsets(student.model, text, noised), side="right") - 1)
     positions, _ = pad(covering, student.model.device)  # [B, S, n], into the teacher's positions
     sentences = torch.arange(len(positions), device=positions.device)[:, None, None]
     wanted = teacher.memory[sentences, positions].float().mean(2)  # [B, S, D]

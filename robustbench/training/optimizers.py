@@ -39,17 +39,24 @@ class Muon(torch.optim.Optimizer):
             by_shape = defaultdict(list)
             for weight in group["params"]:
                 if weight.grad is not None:
-                    if not self.state[weight]:
-                        self.state[weight]["velocity"] = torch.zeros_like(weight)
-                    velocity = self.state[weight]["velocity"].lerp_(weight.grad, 1 - group["momentum"])
-                    update = weight.grad.lerp(velocity, group["momentum"])
-                    weight.mul_(1 - group["lr"] * group["weight_decay"])
-                    wide = (weight, update) if weight.size(0) <= weight.size(1) else (weight.T, update.T)
-                    by_shape[wide[0].shape].append(wide)
-            for shape, pairs in by_shape.items():
-                updates = orthogonalise(torch.stack([update for _, update in pairs]))
-                for (weight, _), update in zip(pairs, updates, strict=True):
-                    weight.add_(update, alpha=-group["lr"] * 0.2 * shape[1] ** 0.5)
+                    by_shape[weight.shape].append(weight)
+            for weights in by_shape.values():
+                self._update(weights, group)
+
+    def _update(self, weights: list[Tensor], group: dict[str, Any]) -> None:
+        """Updates matrices of one shape together, because a GPU is slow to start many small operations."""
+        for weight in weights:
+            if not self.state[weight]:
+                self.state[weight]["velocity"] = torch.zeros_like(weight)
+        velocities = [self.state[weight]["velocity"] for weight in weights]
+        gradients = [weight.grad for weight in weights if weight.grad is not None]
+        torch._foreach_lerp_(velocities, gradients, 1 - group["momentum"])
+        updates = torch.stack(torch._foreach_lerp(gradients, velocities, group["momentum"]))
+        rows, columns = weights[0].shape
+        updates = orthogonalise(updates) if rows <= columns else orthogonalise(updates.mT.contiguous()).mT
+        updates = updates.to(weights[0].dtype).contiguous()
+        torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
+        torch._foreach_add_(weights, updates.unbind(), alpha=-group["lr"] * 0.2 * max(rows, columns) ** 0.5)
 
 
 def build_optimizers(model: nn.Module, settings: Optimizer, decoder_share: float) -> list[torch.optim.Optimizer]:

@@ -45,7 +45,7 @@ class Validator:
             for source, target in sides
         ]
         losses = [
-            translation_loss(ForwardPass(model, batch, [pair.units for pair in batch]), self.settings.label_smoothing)
+            translation_loss(ForwardPass(model, batch), self.settings.label_smoothing)
             for batch in group_by_length(pairs, self.settings)
         ]
         return float(sum(losses)) / sum(len(pair.pieces) - 1 for pair in pairs)

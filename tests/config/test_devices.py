@@ -5,7 +5,7 @@ import os
 import pytest
 import torch
 
-from robustbench.config import devices
+from robustbench.config import devices, prefetch
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.nmt import model as models
 from robustbench.nmt import search
@@ -15,7 +15,7 @@ from robustbench.training.losses import ForwardPass
 
 @pytest.fixture
 def forking(monkeypatch):
-    monkeypatch.setattr(devices, "_prefetch_workers", lambda _: 2)
+    monkeypatch.setattr(prefetch, "_workers", lambda _: 2)
 
 
 def short_of_memory(monkeypatch, owner, name, most):
@@ -57,7 +57,7 @@ def test_items_are_made_in_other_processes_and_their_errors_arrive_whole(forking
             raise InputError("too long")
         return os.getpid()
 
-    arriving = devices.prefetch(process_of, range(3), torch.device("cpu"))
+    arriving = prefetch.prefetch(process_of, range(3), torch.device("cpu"))
     assert len({next(arriving), next(arriving), os.getpid()}) == 3
     with pytest.raises(InputError, match=r"^too long$"):
         next(arriving)

@@ -17,11 +17,16 @@ from robustbench.training.recipe import Training, load_recipe
 GERMAN = Language("de")
 
 
+def examples_of(batch):
+    rows = zip(batch.texts, batch.noised, batch.units, batch.mask, batch.pieces, strict=True)
+    return [EncodedPair(text, noised, units[mask], pieces) for text, noised, units, mask, pieces in rows]
+
+
 def epochs(toy, spec, p, count, start=0):
     noise, settings = Noise.parse(spec, GERMAN), Training(batch_tokens=10_000, pass_tokens=10_000)
     pairs = [TrainingPair(source, target, 1, noise) for source, target in zip(toy.sources, toy.targets, strict=True)]
     batches = stream(TrainingData(pairs, p), load_model(toy.model("bpe")), settings, StreamPosition(start))
-    return [sorted(batch, key=lambda example: example.text) for batch, _ in itertools.islice(batches, count)]
+    return [sorted(examples_of(batch), key=lambda each: each.text) for batch, _ in itertools.islice(batches, count)]
 
 
 def test_noise_is_drawn_afresh_every_epoch_on_the_source_only(toy):
@@ -53,9 +58,7 @@ def test_each_kind_of_training_noise_meets_a_tenth_of_the_tokens(toy, spec, p, k
 
 def test_a_teacher_is_aligned_with_the_clean_text_under_noise(toy):
     noised = Noised("ein xzwei", (Edit(3, 4, ""), Edit(5, 5, "x")), 2)
-    offsets = _clean_offsets(load_model(toy.model("char")), EncodedPair("eins zwei", noised, None, None))[:, 0].astype(
-        int
-    )
+    offsets = _clean_offsets(load_model(toy.model("char")), "eins zwei", noised)[:, 0].astype(int)
     assert "".join("eins zwei$"[offset] for offset in offsets) == "ein zzwei$"
 
 

@@ -141,7 +141,7 @@ def test_an_epoch_shows_each_pair_as_often_as_its_weight(toy):
     for batch, following in stream(
         TrainingData(pairs), load_model(toy.model("bpe")), Training(batch_tokens=20, pass_tokens=20), StreamPosition()
     ):
-        seen.update(example.text for example in batch)
+        seen.update(batch.texts)
         if following.epoch:
             break
     assert seen == {pair.source: pair.weight for pair in pairs if pair.weight}
@@ -187,7 +187,7 @@ def test_a_batch_can_be_counted_in_source_positions(toy):
     def largest_source(counts):
         settings = Training(batch_tokens=100, pass_tokens=100, batch_counts=counts)
         batches = itertools.islice(stream(data, load_model(toy.model("char")), settings, StreamPosition()), 20)
-        return max(len(batch) * max(len(pair.units) for pair in batch) for batch, _ in batches)
+        return max(batch.mask.size for batch, _ in batches)
 
     assert 80 < largest_source("source") <= 100
     assert largest_source("target") > 200
