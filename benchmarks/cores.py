@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.sweep import CHECKOUT, FIRST_RELEASE, run_command, side_variables, unpack_first_release
-from robustbench.sweep.workers.cores import available_cores
+from robustbench.config.cores import available_cores
 
 
 def measure(segments: int = 198) -> Iterator[str]:

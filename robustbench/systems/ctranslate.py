@@ -3,12 +3,14 @@
 import json
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
+from robustbench.config.cores import available_cores
 from robustbench.errors import InputError, RobustbenchError, require, unknown
 from robustbench.systems import pieces
 from robustbench.systems.base import Capabilities, SystemContext
@@ -19,7 +21,8 @@ from robustbench.systems.prompts import Prompt
 from robustbench.text.segments import Translation, View
 
 _ADAPTER_VERSION = 1
-_BATCH_TOKENS = {"cpu": 4096, "cuda": 4096}
+_BATCH_TOKENS = 4096
+_MOST_BATCHES_AT_ONCE = 8  # each takes memory, so any further cores share the work on a batch
 # CTranslate2 has no error type for a lack of memory. These are its own message, and those of CUDA, cuBLAS and oneDNN.
 _OUT_OF_MEMORY = re.compile("failed to allocate|out of memory|ALLOC_FAILED|bad_alloc")
 
@@ -79,15 +82,20 @@ class CTranslate2System:
             compute_type = context.precision
         if compute_type not in (types := ["default", *library.get_supported_compute_types(device)]):
             raise unknown(f"compute_type on this {device}:", compute_type, types)
-        with loading(f"ct2:{folder}"):
+        # Cores gain more by decoding a batch each than by sharing the work on one.
+        cores = available_cores() if device == "cpu" else 1
+        self._batches_at_once = min(cores, _MOST_BATCHES_AT_ONCE)
+        threads = {"inter_threads": self._batches_at_once, "intra_threads": cores // self._batches_at_once}
+        with loading(f"ct2:{folder}"), ThreadPoolExecutor(1) as other_thread:
             self._config = _ModelConfig.read(path)
             self._tokenizer = self._load_tokenizer(path, tokenizer)
             self._direction = find_direction(self._tokenizer.languages, context.pair, given, source_code, target_code)
             self._prefix = self._decoder_prefix()
-            self._translator = library.Translator(
-                str(path), device, device_index=device_index, compute_type=compute_type
-            )
-        self._beam, self._batch_tokens = beam, _BATCH_TOKENS[device]
+            # Loading sets OpenMP's number of threads for the thread that does it, which would slow PyTorch down here.
+            self._translator = other_thread.submit(
+                library.Translator, str(path), device, device_index=device_index, compute_type=compute_type, **threads
+            ).result()
+        self._beam = beam
         self.language_codes = self._direction.codes
         self.description = f"the CTranslate2 model in {path} ({self._translator.compute_type}, beam {beam})"
         self.fingerprint = {
@@ -168,8 +176,18 @@ class CTranslate2System:
         # An output repeats the prefix, except for a first token that has served as the decoder's start token.
         repeated = len(self._prefix) - 1 if self._config.decoder_start is None else len(self._prefix)
         results = [Translation("", input_length=0)] * len(texts)
-        for batch in longest_first(shapes, lambda length: self._batch_tokens // (length + 1) + 1, self._beam == 1):
-            outputs = self._generate([sources[index] for index in batch], shapes[batch[0]][0])
+        share = -(-len(sources) // self._batches_at_once)  # so that no core is left without a batch
+
+        def size(length: int) -> int:
+            return min(share, _BATCH_TOKENS // (length + 1) + 1)
+
+        def generate(batch: list[int]) -> list[list[str]]:
+            return self._generate([sources[index] for index in batch], shapes[batch[0]][0])
+
+        batches = list(longest_first(shapes, size, self._beam == 1))
+        with ThreadPoolExecutor(self._batches_at_once) as pool:
+            generated = list(pool.map(generate, batches))
+        for batch, outputs in zip(batches, generated, strict=True):
             for index, output in zip(batch, outputs, strict=True):
                 limit, length = shapes[index]
                 results[index] = Translation(

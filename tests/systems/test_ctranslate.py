@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+import torch
 
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.systems import pieces
@@ -92,7 +93,18 @@ def test_no_end_token_is_added_where_the_converter_has_settled_it(
     assert "".join(batches[0][0]) == "▁Wir▁sehen"
 
 
-def test_a_batch_is_halved_until_it_fits_in_memory(zoo, system, converted, batches):
+def test_each_core_gets_a_batch_and_the_translations_stay_the_same(zoo, system, converted, batches, monkeypatch):
+    spec, found, threads = f"ct2:{converted('marian')},tokenizer={zoo('marian')}", [], torch.get_num_threads()
+    for cores in ("1", "2"):
+        monkeypatch.setenv("OMP_NUM_THREADS", cores)
+        found.append(starts(system(spec)))
+    assert found[0] == found[1]
+    assert list(map(len, batches)) == [2, 1, 1]
+    assert torch.get_num_threads() == threads
+
+
+def test_a_batch_is_halved_until_it_fits_in_memory(zoo, system, converted, batches, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     engine = system(f"ct2:{converted('marian')},tokenizer={zoo('marian')}")
     expected = starts(engine)
     batches.most = 1

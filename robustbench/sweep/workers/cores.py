@@ -7,17 +7,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from robustbench.config.cores import available_cores
+
 _MOST_WORKERS = 16
 _MEMORY_FOR_EACH = 2 * 2**30  # bytes of the machine's memory. A worker with a shipped model takes up to half of it
 _FEWEST_LINES = 4000  # for each worker, because it takes some seconds to start
-
-
-def available_cores() -> int:
-    """`OMP_NUM_THREADS` if it is set, and otherwise the cores that this process may use."""
-    threads = os.environ.get("OMP_NUM_THREADS", "")
-    if threads.isdecimal() and int(threads):
-        return int(threads)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def default_workers() -> int:

@@ -18,11 +18,12 @@ from typing import Annotated, Protocol
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from robustbench.config import folders, limits
+from robustbench.config.cores import available_cores
 from robustbench.config.specs import Spec, build, parse_specs
 from robustbench.errors import InputError, RobustbenchError, require, unknown
 from robustbench.sweep.request import Request
 from robustbench.sweep.workers import worker
-from robustbench.sweep.workers.cores import available_cores, default_workers
+from robustbench.sweep.workers.cores import default_workers
 
 log = logging.getLogger(__name__)
 
