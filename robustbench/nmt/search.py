@@ -42,7 +42,9 @@ class _Batch:
     def logits(self, pieces: Tensor, ancestry: Tensor | None = None) -> Tensor:
         for cache in self.caches:
             if self.position * self.beam == cache.target.size(3):
-                cache.target = torch.cat([cache.target, torch.empty_like(cache.target)], dim=3)
+                full, (*outer, room, size) = cache.target, cache.target.shape
+                cache.target = full.new_empty(*outer, 2 * room, size)
+                cache.target[:, :, :, :room] = full
         logits = self.decoder.step(pieces, self.position, self.caches, self.bias, ancestry).float()
         logits[..., :END] = -math.inf  # padding, unknown and start are never output
         if self.position == 0:

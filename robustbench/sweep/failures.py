@@ -1,6 +1,5 @@
 """Writes failures.csv: every output that fails a check, and the outputs whose score fell most. See docs/checks.md."""
 
-import csv
 import heapq
 import itertools
 import re
@@ -10,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from robustbench.errors import RobustbenchError
 from robustbench.formats import files
@@ -25,7 +25,6 @@ LARGEST_DROPS = 200  # for each system, among the outputs that pass every check
 
 # A spreadsheet would run the first kind of cell as a formula, and read the second as a number or a date.
 _NOT_TEXT = re.compile(r"[\s\ufeff]*[-=+@'＝＋－＠]|\W*+\d[\W\d]*+$")
-_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 _Row = tuple[float, int, str]  # the drop and the number of failed checks, by which it is sorted, and the line of CSV
 
@@ -37,7 +36,8 @@ def spreadsheet_text(text: str) -> str:
 
 def _quoted(text: str) -> str:
     """Rows are joined from ready cells, since the csv module would quote a segment's text again for each condition."""
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    needs_quotes = "," in text or '"' in text or "\r" in text or "\n" in text
+    return '"' + text.replace('"', '""') + '"' if needs_quotes else text
 
 
 def _cell(text: str) -> str:
@@ -52,14 +52,13 @@ def _results(
     directory: RunDirectory, configuration: Configuration, system: str, condition: Condition
 ) -> tuple[Floats, list[str]]:
     """For each segment, its score and the labels of the checks that it failed."""
-    with directory.segments(system, condition).open(encoding="utf-8", newline="") as stream:
-        columns = {column[0]: column[1:] for column in zip(*csv.reader(stream), strict=True)}
+    table = pd.read_csv(directory.segments(system, condition), float_precision="round_trip")
     metric = configuration.segment_metric
-    statistics = np.array([columns[f"{metric.label}.{name}"] for name in metric.columns], dtype=float).T
+    statistics = table[[f"{metric.label}.{name}" for name in metric.columns]].to_numpy(float)
     failed = [""] * len(statistics)
     for check in configuration.checks:
-        if check.label != ANY_CHECK and "1" in columns[f"check.{check.label}"]:
-            for index in [index for index, cell in enumerate(columns[f"check.{check.label}"]) if cell == "1"]:
+        if check.label != ANY_CHECK:
+            for index in np.flatnonzero(table[f"check.{check.label}"].to_numpy() == 1).tolist():
                 failed[index] = f"{failed[index]} {check.label}".lstrip()
     return scorer(metric)(statistics), failed
 

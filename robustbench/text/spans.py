@@ -68,10 +68,11 @@ _HINTS = {
     "numbers": r"\d",
     "placeholders": r"{%$_",
     "markup": r"<&\[`*",
-    "urls": r"@#/",
+    "urls": r"@#",
     "emoji": r"\u20e3-\u2bff\ufe0f\U0001f000-\U0001faff",
 }
-_BARE_ADDRESS = r"|\.(?:com|org|net|edu|gov|io|(?<=[wW]{3}\.))"
+# Addresses have further hints. A search for one fixed character is much faster than a search for alternatives.
+_ADDRESS_HINTS = re.compile(r"\.(?:com|org|net|edu|gov|io|(?<=[wW]{3}\.))"), re.compile(r"/(?<=[:ru]/)")
 _SINGULARS = {"number": "numbers", "placeholder": "placeholders", "url": "urls", "emojis": "emoji"}
 
 PROTECT_HELP = (
@@ -81,8 +82,13 @@ PROTECT_HELP = (
 
 
 @cache
-def _hint(*kinds: str) -> re.Pattern[str]:
-    return re.compile(f"[{''.join(_HINTS[kind] for kind in kinds)}]" + (_BARE_ADDRESS if "urls" in kinds else ""))
+def _hints(*kinds: str) -> tuple[re.Pattern[str], ...]:
+    characters = re.compile(f"[{''.join(_HINTS[kind] for kind in kinds)}]")
+    return (characters, *_ADDRESS_HINTS) if "urls" in kinds else (characters,)
+
+
+def _may_have_spans(text: str, *kinds: str) -> bool:
+    return any(hint.search(text) for hint in _hints(*kinds))
 
 
 @cache
@@ -92,7 +98,7 @@ def _pattern(kind: str) -> regex.Pattern[str]:
 
 def find_spans(text: str, kind: str) -> list[Span]:
     """The start and end of each span of one kind. Digits inside a span of another kind are not a number."""
-    if not _hint(kind).search(text):
+    if not _may_have_spans(text, kind):
         return []
     if kind == "numbers":
         text = blank_out(text, [other for other in KINDS if other != kind])
@@ -101,7 +107,7 @@ def find_spans(text: str, kind: str) -> list[Span]:
 
 def blank_out(text: str, kinds: Sequence[str] = KINDS) -> str:
     """The text with spaces in place of the spans of these kinds, so that every other character keeps its place."""
-    if not _hint(*kinds).search(text):
+    if not _may_have_spans(text, *kinds):
         return text
     for start, end in [span for kind in kinds for span in find_spans(text, kind)]:
         text = text[:start] + " " * (end - start) + text[end:]
