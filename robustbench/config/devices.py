@@ -78,7 +78,12 @@ def _warn_of_slow_bfloat16(device_type: str) -> None:
 
 
 def _has_fast_int8() -> bool:
-    return torch.cpu._is_vnni_supported()
+    return torch.cpu._is_avx2_supported()
+
+
+def int8_products_overflow() -> bool:
+    """An x86 processor without VNNI adds pairs of 8-bit products in 16 bits, which large weights overflow."""
+    return torch.cpu._is_avx2_supported() and not torch.cpu._is_vnni_supported()
 
 
 def _has_bfloat16(device: torch.device) -> bool:

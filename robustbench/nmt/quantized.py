@@ -6,7 +6,7 @@ have no such table. So PyTorch runs the embedder on a block of lines, and its ve
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from robustbench.config.devices import int8_products_overflow
 from robustbench.nmt.model import MOST_OUTPUT_PIECES, Model, pad
 from robustbench.nmt.search import Hypothesis
 from robustbench.nmt.transformer import sinusoids
@@ -25,11 +26,21 @@ _TABLE_POSITIONS = 100_000  # this bounds the memory that a block's table takes
 _BATCH_POSITIONS = 800  # so that a batch stays in the processor's cache
 _BATCH_HYPOTHESES = 320
 _LEAST_HYPOTHESES = 12  # with fewer, a step of the decoder is mostly overhead
+_LARGEST_OF_SEVEN_BITS = 63
 _NEVER = -1e4  # the bias of the pieces that must not be output: padding, unknown and start
 
 
-def _set_linear(spec: Any, *layers: nn.Linear) -> None:
-    spec.weight = torch.cat([layer.weight for layer in layers])
+def _set_matrix(spec: Any, weight: Tensor, seven_bits: bool) -> None:
+    """CTranslate2 rounds a matrix to 8 bits as it loads it. A matrix of 7 bits must be rounded here."""
+    if not seven_bits:
+        spec.weight = weight
+        return
+    scale = _LARGEST_OF_SEVEN_BITS / weight.abs().amax(1).clamp(min=1e-12)
+    spec.weight, spec.weight_scale = (weight * scale[:, None]).round().to(torch.int8), scale
+
+
+def _set_linear(spec: Any, *layers: nn.Linear, seven_bits: bool) -> None:
+    _set_matrix(spec, torch.cat([layer.weight for layer in layers]), seven_bits)
     spec.bias = torch.cat([layer.bias for layer in layers])
 
 
@@ -37,28 +48,30 @@ def _set_norm(spec: Any, norm: nn.LayerNorm) -> None:
     spec.gamma, spec.beta = norm.weight.detach(), norm.bias.detach()
 
 
-def _set_layer(spec: Any, layer: Any) -> None:
-    _set_linear(spec.self_attention.linear[0], layer.attention.query, layer.attention.key, layer.attention.value)
-    _set_linear(spec.self_attention.linear[1], layer.attention.output)
+def _set_layer(spec: Any, layer: Any, seven_bits: bool) -> None:
+    set_linear = partial(_set_linear, seven_bits=seven_bits)
+    set_linear(spec.self_attention.linear[0], layer.attention.query, layer.attention.key, layer.attention.value)
+    set_linear(spec.self_attention.linear[1], layer.attention.output)
     _set_norm(spec.self_attention.layer_norm, layer.around_attention.norm)
-    _set_linear(spec.ffn.linear_0, layer.feed_forward.expand)
-    _set_linear(spec.ffn.linear_1, layer.feed_forward.contract)
+    set_linear(spec.ffn.linear_0, layer.feed_forward.expand)
+    set_linear(spec.ffn.linear_1, layer.feed_forward.contract)
     _set_norm(spec.ffn.layer_norm, layer.feed_forward.around.norm)
     if hasattr(layer, "cross"):
-        _set_linear(spec.attention.linear[0], layer.cross.query)
-        _set_linear(spec.attention.linear[1], layer.cross.key, layer.cross.value)
-        _set_linear(spec.attention.linear[2], layer.cross.output)
+        set_linear(spec.attention.linear[0], layer.cross.query)
+        set_linear(spec.attention.linear[1], layer.cross.key, layer.cross.value)
+        set_linear(spec.attention.linear[2], layer.cross.output)
         _set_norm(spec.attention.layer_norm, layer.around_cross.norm)
 
 
 @torch.no_grad()
-def save_as_ctranslate2(model: Model, source_vectors: Tensor, folder: Path) -> None:
+def save_as_ctranslate2(model: Model, source_vectors: Tensor, folder: Path, seven_bits: bool = False) -> None:
     """Writes the Transformer with this table of source vectors. The name of each piece is its number."""
     shape, target = model.config.transformer, model.decoder.embedding.weight.detach()
     layers, pre_norm = (shape.encoder_layers, shape.decoder_layers), shape.norm == "pre"
     spec = ctranslate2.specs.TransformerSpec.from_config(layers, shape.heads, pre_norm=pre_norm)
     spec.encoder.embeddings[0].weight, spec.encoder.scale_embeddings = source_vectors, False
-    spec.decoder.embeddings.weight = spec.decoder.projection.weight = target
+    spec.decoder.embeddings.weight = target
+    _set_matrix(spec.decoder.projection, target, seven_bits)
     spec.decoder.projection.bias = torch.where(torch.arange(len(target)) < END, _NEVER, 0.0)
     positions = max(model.config.decoding.max_source_length, MOST_OUTPUT_PIECES + 1)
     for side in ("encoder", "decoder"):
@@ -67,7 +80,7 @@ def save_as_ctranslate2(model: Model, source_vectors: Tensor, folder: Path) -> N
         if pre_norm:
             _set_norm(theirs.layer_norm, ours.norm)
         for layer, layer_spec in zip(ours.layers, theirs.layer, strict=True):
-            _set_layer(layer_spec, layer)
+            _set_layer(layer_spec, layer, seven_bits)
     spec.register_source_vocabulary(list(map(str, range(len(source_vectors)))))
     spec.register_target_vocabulary(list(map(str, range(len(target)))))
     spec.config.unk_token, spec.config.eos_token = str(UNKNOWN), str(END)
@@ -90,11 +103,12 @@ class QuantizedSearch:
 
     def __init__(self, model: Model) -> None:
         self._model = model
+        self._seven_bits = int8_products_overflow()  # smaller weights keep the sums from overflowing
 
     def _translator(self, source_vectors: Tensor) -> ctranslate2.Translator:
         threads = torch.get_num_threads()
         with tempfile.TemporaryDirectory() as folder:
-            save_as_ctranslate2(self._model, source_vectors, Path(folder))
+            save_as_ctranslate2(self._model, source_vectors, Path(folder), self._seven_bits)
             # The matrices are too small to share among threads, so each thread decodes whole batches.
             translator = ctranslate2.Translator(folder, compute_type="int8", inter_threads=threads, intra_threads=1)
         torch.set_num_threads(threads)  # CTranslate2 has set OpenMP's number of threads, which PyTorch also uses

@@ -1,11 +1,14 @@
 import pytest
 import torch
 
+from robustbench.config.devices import int8_products_overflow
 from robustbench.config.folders import SHIPPED_MODELS
+from robustbench.corpora import catalogue
 from robustbench.nmt import quantized
 from robustbench.nmt.folder import load_model
 from robustbench.nmt.model import output_limit
 from robustbench.nmt.quantized import QuantizedSearch
+from robustbench.text.languages import parse_pair
 
 
 @pytest.mark.parametrize("embedder", ["bpe", "word", "byte", "char", "charcnn", "visual"])
@@ -16,6 +19,15 @@ def test_eight_bits_give_nearly_the_translations_of_float32(toy, embedder, beam)
         model.translate(toy.sources, beam, QuantizedSearch(model)), model.translate(toy.sources, beam), strict=True
     )
     assert sum(ours == theirs for ours, theirs in pairs) >= 48
+
+
+@pytest.mark.parametrize("seven_bits", [int8_products_overflow(), True], ids=["this processor", "without VNNI"])
+def test_a_shipped_model_keeps_most_of_its_translations(monkeypatch, seven_bits):
+    # On a processor without VNNI, weights of all 8 bits keep only 156 of these 200 lines.
+    monkeypatch.setattr(quantized, "int8_products_overflow", lambda: seven_bits)
+    model, lines = load_model(SHIPPED_MODELS / "de-en/bpe"), catalogue.load("sample", parse_pair("de")).sources
+    pairs = zip(model.translate(lines, 1, QuantizedSearch(model)), model.translate(lines, 1), strict=True)
+    assert sum(ours == theirs for ours, theirs in pairs) >= 175
 
 
 def test_lines_keep_their_order_across_several_tables_of_vectors(toy, monkeypatch):
