@@ -73,8 +73,8 @@ def test_karpukhins_models_do_not_take_over_saleskys_settings_from_the_preset():
 
 def test_the_ablation_trains_on_no_noise_and_scores_only_dev_sets():
     plan = plan_suite(SuiteRequest("swap-ablation", Request()))
-    assert [each.request.dataset for each in plan.experiments] == ["tatoeba:dev", "mttt:dev"]
-    models = plan.experiments[0].models
+    assert [each.request.dataset for each in plan.experiments] == ["tatoeba:dev", "tatoeba:dev"]
+    models = [model for experiment in plan.experiments for model in experiment.models]
     assert len({model.folder for model in models}) == len(models)
     for model in models:
         assert model.recipe.noise.spec == ""
