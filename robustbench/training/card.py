@@ -50,6 +50,23 @@ def validation_bleu(folder: Path) -> float | None:
     return best_validation(json.loads(record.read_bytes())["validations"])["mean"] if record.exists() else None
 
 
+def describe_ancestors(parent: Path) -> list[str]:
+    """A sentence for each model that came before `parent`, the latest first.
+
+    A model that starts from `parent` keeps these, so that its card still names the teacher of an earlier stage.
+    """
+    if not (parent / RECORD).exists():
+        return []
+    record = json.loads((parent / RECORD).read_bytes())
+    if teacher := record["recipe"]["teacher"]["model"]:
+        origin = f"learnt from the teacher `{teacher}`"
+    elif continued := record["recipe"]["training"].get("start_from"):
+        origin = f"continued `{continued}`"
+    else:
+        return []
+    return [f"An earlier stage {origin}, which had had {record['teacher']}.", *record.get("ancestors", [])]
+
+
 def _notes_on_fairness(record: Mapping[str, Any]) -> list[str]:
     """What this model had that a system it is compared with may not have had."""
     recipe, notes = record["recipe"], []
@@ -70,6 +87,7 @@ def _notes_on_fairness(record: Mapping[str, Any]) -> list[str]:
             notes.append(
                 f"Its targets were {teacher['soft_targets']:.0%} that model's predictions from the clean sentence."
             )
+    notes += record.get("ancestors", [])
     if context := recipe["source"].get("context"):
         notes.append(f"Each character's vector also depends on its {context} neighbours on each side.")
     return notes

@@ -19,7 +19,7 @@ from robustbench.nmt.folder import load_model, model_hash, save_model
 from robustbench.noisers.noise import Noise
 from robustbench.text.languages import Language, Pair
 from robustbench.training.batches import TrainingData, TrainingPair
-from robustbench.training.card import RECORD, describe_training, validation_bleu, write_card
+from robustbench.training.card import RECORD, describe_ancestors, describe_training, validation_bleu, write_card
 from robustbench.training.checkpoint import Checkpoint, restore_checkpoint, save_checkpoint
 from robustbench.training.data import corpus_language
 from robustbench.training.initial_model import initial_model
@@ -80,6 +80,7 @@ def _record(job: Job, checkpoint: Checkpoint, hardware: Hardware, stop_reason: s
         "job": job.identity(),
         "recipe": job.recipe.model_dump(),
         "teacher": job.parent and describe_training(job.parent),
+        "ancestors": describe_ancestors(job.parent) if job.parent else [],
         "data": [described(corpus) for corpus in job.corpora],
         "validation": [described(corpus) for corpus in job.validation],
         "parameters": sum(weight.numel() for weight in checkpoint.model.parameters()),

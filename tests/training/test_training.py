@@ -157,6 +157,19 @@ def test_a_later_stage_continues_a_finished_model(train, toy, tmp_path):
     assert "another Transformer or source embedder" in " ".join(other.err.split())
 
 
+def test_the_card_of_a_later_stage_still_names_the_teacher_of_the_first(train, toy, tmp_path):
+    teacher = toy.model("bpe")
+    assert train("--steps", 3, out="first", changes={'model = ""': f"model = '{teacher}'"}).status == 0
+    for earlier, later in [("first", "second"), ("second", "third")]:
+        changes = {"[training]": f"[training]\nstart_from = '{tmp_path / earlier}'"}
+        assert train("--steps", 1, out=later, changes=changes).status == 0
+
+    card = (tmp_path / "third/README.md").read_text()
+
+    assert f"An earlier stage continued `{tmp_path / 'first'}`, which had had 3 steps" in card
+    assert f"An earlier stage learnt from the teacher `{teacher}`, which had had 300 steps" in card
+
+
 def test_the_weights_with_the_lowest_validation_loss_can_be_kept(train, tmp_path, monkeypatch):
     results = iter([{"loss": 2.0, "mean": 1.0}, {"loss": 1.0, "mean": 2.0}, {"loss": 3.0, "mean": 9.0}])
     weights = []
