@@ -7,8 +7,10 @@ import sys
 from typing import Annotated
 
 import typer
+from typer.core import TyperCommand
 
 from robustbench.cli import augment, breaking, data, filters, listing, looking, profile, reporting, run, terminal, train
+from robustbench.cli.parsing import Command
 from robustbench.errors import InputError, RobustbenchError, WaitingError
 from robustbench.version import __version__
 
@@ -32,6 +34,9 @@ app.command()(looking.inspect)
 app.command()(looking.analyse)
 app.command("list")(listing.list_all)
 app.add_typer(data.app, name="data")
+for command in (*app.registered_commands, *data.app.registered_commands):
+    if command.cls is TyperCommand:
+        command.cls = Command
 
 
 def _show_version(asked: bool) -> None:

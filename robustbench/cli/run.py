@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
-from typer.core import TyperCommand
 
 from robustbench.cli import options, reporting, terminal
 from robustbench.cli.filters import Protect
+from robustbench.cli.parsing import Command
 from robustbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _HELP_SECTIONS = {
     "Most runs need only these": "system src ref lang noise sample out dry_run",
-    "The test set": "dataset noisy limit src_column ref_column noisy_column encoding",
+    "The test set": "dataset noisy limit sample_seed src_column ref_column noisy_column encoding",
     "The noise": "p seed seeds protect",
     "Scores and the report": "metric check defences no_examples",
     "Hardware": "device precision workers executor",
@@ -25,7 +25,7 @@ _HELP_SECTIONS = {
 }
 
 
-class GroupedHelp(TyperCommand):
+class GroupedHelp(Command):
     """Shows the flags in sections. Typer's own sections need rich, which would slow down every `--help`."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
@@ -159,6 +159,7 @@ def run(
     sample: Annotated[
         int | None, Option(metavar="N", help="Use only N segments, drawn at random. This makes a run much quicker.")
     ] = None,
+    sample_seed: Annotated[int, Option(metavar="N", help="The random seed that draws the segments of --sample.")] = 0,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     workers: Annotated[
@@ -221,6 +222,7 @@ def run(
         seeds=1 if seeds is None else seeds,
         limit=limit,
         sample=sample,
+        sample_seed=sample_seed,
         device=device,
         precision=precision,
         workers=workers,

@@ -44,6 +44,7 @@ class Request:
     seeds: int = 1
     limit: int | None = None
     sample: int | None = None
+    sample_seed: int = 0
     device: str = "auto"
     precision: str = "auto"
     workers: int | None = None

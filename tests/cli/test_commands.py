@@ -52,6 +52,12 @@ def test_a_dry_run_counts_the_work_and_writes_nothing(cli, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.parametrize("command", ["run", "profile", "analyse", "data learn"])
+def test_a_second_file_for_a_flag_that_takes_one_is_refused(cli, command):
+    done = cli(*command.split(), "--lang", "de", "--noisy", "a.txt", "--noisy=b.txt")
+    assert (done.status, done.err) == (2, "Error: --noisy was given 2 times, but this command takes it once.\n")
+
+
 def test_the_list_shows_options_and_models(cli):
     out = cli("list").out
     assert all(word in out for word in ("unit=token|char|sentence", "beam", "comet", "visual", "xlsx, xlsm"))

@@ -160,7 +160,7 @@ def test_limit_takes_the_first_segments_and_sample_a_seeded_draw(run):
         return (run(noise="none", **arguments).path / "sources/clean.txt").read_text().splitlines()
 
     assert sources(limit=5) == list(SAMPLE.sources[:5])
-    assert sources(sample=5) == sources(sample=5) != sources(sample=5, seed=1)
+    assert sources(sample=5) == sources(sample=5, seed=1) != sources(sample=5, sample_seed=1)
     assert len(set(sources(sample=5)) & set(SAMPLE.sources[:40])) == 5
 
 

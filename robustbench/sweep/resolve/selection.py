@@ -72,8 +72,8 @@ def select_segments(corpus: Corpus, request: Request) -> tuple[Corpus, str]:
         return corpus, "all"
     if request.limit is not None:
         return corpus.select(range(count)), f"the first {count} of {total}"
-    drawn = Draws.for_segment(request.seed, "sample", "").shuffled(range(total))[:count]
-    return corpus.select(sorted(drawn)), f"{count} of {total}, drawn with seed {request.seed}"
+    drawn = Draws.for_segment(request.sample_seed, "sample", "").shuffled(range(total))[:count]
+    return corpus.select(sorted(drawn)), f"{count} of {total}, drawn with seed {request.sample_seed}"
 
 
 def _groups(values: Sequence[str | Function]) -> list[list[Spec] | Function]:
