@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import robustbench
 from robustbench.config import registry
 from robustbench.noisers.noise import Noise
 from robustbench.text.languages import Language
@@ -17,6 +18,13 @@ PINS = json.loads((STORED / "noise.json").read_bytes())
 @pytest.fixture
 def v1(tmp_path):
     return shutil.copytree(STORED / "v1", tmp_path, dirs_exist_ok=True)
+
+
+@pytest.fixture
+def with_checks(tmp_path, monkeypatch):
+    """A run with checks and defences (without its report), a profile and a set of cases. The text is model-written."""
+    monkeypatch.syspath_prepend(tmp_path)
+    return shutil.copytree(STORED / "v1-checks", tmp_path, dirs_exist_ok=True)
 
 
 @pytest.mark.parametrize("pin", PINS, ids=lambda pin: f"{pin['spec']} {pin['lang']}")
@@ -43,6 +51,37 @@ def test_a_run_directory_is_reported_and_compared(cli, v1):
     assert "shout" in done.out
     assert "data:image/png" in (v1 / "run/report.html").read_text("utf-8")
     assert cli("compare", "run", "run", "--old-system", "visual", "--new-system", "shout").status == 1
+
+
+def test_a_run_is_reported_with_its_failure_rates_its_defences_and_its_examples(cli, with_checks):
+    assert cli("report", "run").status == 0
+    page = (with_checks / "run/report.html").read_text("utf-8")
+    for part in ("95.8", "Numbers lost or changed", "59.1%", "squeeze+spellcheck", "96%", "Anna seeks another"):
+        assert part in page
+
+
+def test_a_run_with_checks_is_the_baseline_of_a_new_run(cli, with_checks, no_report):
+    flags = ["--src", "text.de", "--ref", "text.en", "--lang", "de", "--noise", "swap,repeat", "--p", 0.3]
+    assert cli("run", "--system", "py:glossing:gloss", *flags, "--metric", "chrf", "--out", "new").status == 0
+    assert cli("compare", "run", "new").status == 0
+    tests = json.loads((with_checks / "new/compare.json").read_bytes())["checks"]
+    assert {test["noise"]: test["worse_by"] for test in tests} == {"clean": 0, "swap": 0, "repeat": 0}
+    assert cli("compare", "run", "--max", "number@clean=0").status == 0
+    assert cli("compare", "run", "--max", "number@swap=20").status == 1
+
+
+def test_a_profile_is_replayed_and_undone(cli, with_checks):
+    line = "Der Hund schläft gestern bitte im Garten.\n"
+    noised = cli("noise", "like:profile.json", "--lang", "de", "--p", 1, stdin=line)
+    assert noised.out == "Der uHnd SCHLÄFT gestern Ibtte im Garteno.\n"
+    undone = cli("translate", "--lang", "de", "--system", "cmd:cat,pre=undo:profile.json", stdin="Dder Hünd")
+    assert undone.out == "Der Hund\n"
+
+
+def test_a_set_of_cases_is_replayed(with_checks):
+    stored = [json.loads(line) for line in (with_checks / "cases/cases.jsonl").read_bytes().splitlines()]
+    assert len(stored) == 6
+    assert robustbench.find_breaks("py:glossing:gloss", replay="cases").cases == stored
 
 
 def test_the_translations_in_a_stored_cache_are_used(cli, v1, write, monkeypatch, no_report):
