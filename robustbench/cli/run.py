@@ -166,8 +166,7 @@ def run(
         int | None,
         Option(
             metavar="N",
-            help="How many processes or jobs translate at once. Default: one for each GPU, one for each core "
-            "if native models have much to do, or 8 on Slurm.",
+            help="How many processes or jobs translate at once. Default: one for each GPU, or 8 on Slurm.",
         ),
     ] = None,
     executor: Annotated[
@@ -178,8 +177,7 @@ def run(
         bool,
         Option(
             "--dry-run",
-            help="Check the call, count the lines and estimate the time, then stop. It times local systems on a few "
-            "lines, and never calls a server.",
+            help="Check the call and count the lines to translate, then stop. It calls no system.",
         ),
     ] = False,
     out: Annotated[

@@ -56,7 +56,7 @@ def _show_ending(plan: SuitePlan) -> None:
 
 
 def _show_suite_plan(plan: SuitePlan, has_users_systems: bool) -> None:
-    """Only the systems from --system are timed, because a dry run must not execute code from a suite file."""
+    """Only the systems from --system are opened, because a dry run must not execute code from a suite file."""
     terminal.result(plan.record.title)
     for each in plan.experiments:
         terminal.result("\n".join(_describe(each)))

@@ -174,6 +174,6 @@ def report_content(directory: RunDirectory, scores: Scores, images: dict[str, by
         **quoted,
         "method": method.paragraph(run),
         "signature": method.signature(run),
-        "usage": method.usage_lines(run),
+        "usage": list(method.usage_lines(run)),
         "warnings": other_warnings(scores),
     }

@@ -44,13 +44,14 @@ def signature(run: Run) -> list[tuple[str, str]]:
     return [(name, value) for name, value in entries if value]
 
 
-def usage_lines(run: Run) -> list[str]:
-    return [
-        f"{label} made {counted(used['requests'], 'request')}, with {used['prompt_tokens']:,} tokens in and "
-        f"{used['completion_tokens']:,} out as the server counts them; "
-        f"{used['refused']:,} refused, {used['cut_off']:,} cut off."
-        for label, used in run.usage.items()
-    ]
+def usage_lines(run: Run) -> Iterator[str]:
+    for label, used in run.usage.items():
+        cached = f" and took {counted(used['cached'], 'answer')} from the cache" if used.get("cached") else ""
+        yield (
+            f"{label} made {counted(used['requests'], 'request')}{cached}, with {used['prompt_tokens']:,} tokens in "
+            f"and {used['completion_tokens']:,} out as the server counts them; "
+            f"{used['refused']:,} refused, {used['cut_off']:,} cut off."
+        )
 
 
 def _noise_sentences(run: Run) -> Iterator[str]:

@@ -55,20 +55,6 @@ def _read_index(path: Path) -> NDArray[np.uint64] | None:
         return None
 
 
-def _read_entries(path: Path) -> dict[str, Any]:
-    try:
-        content = path.read_bytes()
-    except FileNotFoundError:  # another run has just removed it
-        return {}
-    if _name_for(content) == path.name:
-        return dict(json.loads(content))
-    log.warning("The cache file %s is damaged, so its work is done again.", path)
-    with suppress(OSError):
-        path.unlink()
-        _index_of(path).unlink()
-    return {}
-
-
 @dataclass(frozen=True)
 class Cache:
     folder: Path
@@ -79,6 +65,20 @@ class Cache:
 
     def files(self) -> list[Path]:
         return sorted(self.folder.glob("*.json"))
+
+    @staticmethod
+    def entries(path: Path) -> dict[str, Any]:
+        try:
+            content = path.read_bytes()
+        except FileNotFoundError:  # another run has just removed it
+            return {}
+        if _name_for(content) == path.name:
+            return dict(json.loads(content))
+        log.warning("The cache file %s is damaged, so its work is done again.", path)
+        with suppress(OSError):
+            path.unlink()
+            _index_of(path).unlink()
+        return {}
 
     def read(self, keys: Collection[str], accept: Callable[[Any], bool] = lambda value: True) -> dict[str, Any]:
         """The values of those keys that are stored. A value that `accept` rejects counts as missing."""
@@ -91,7 +91,7 @@ class Cache:
             index = _read_index(path)
             if index is not None and not (hashes.take(hashes.searchsorted(index), mode="clip") == index).any():
                 continue
-            entries = _read_entries(path)
+            entries = self.entries(path)
             if index is None and entries:
                 with suppress(OSError):  # a cache that cannot be written can still be read
                     _write_index(path, entries)

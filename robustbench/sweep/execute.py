@@ -1,9 +1,7 @@
 """Carries out a plan. It resumes what is stored, and keeps the finished work when something fails."""
 
 import hashlib
-import itertools
 import logging
-import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TypeVar
@@ -18,7 +16,6 @@ from robustbench.sweep.resolve.identity import check_free
 from robustbench.sweep.resolve.metrics import FUNCTION_METRIC
 from robustbench.sweep.results.directory import write_run
 from robustbench.sweep.results.scoring import scoring_caches
-from robustbench.sweep.workers.forecast import count_work
 from robustbench.sweep.workers.outputs import Outputs, hand_over_lines, translate_all
 
 log = logging.getLogger(__name__)
@@ -77,11 +74,7 @@ def _differs_from_stored(plan: Plan, label: str, outputs: Outputs) -> bool:
 def _keep_a_copy_if_changed(plan: Plan, outputs: Mapping[str, Outputs]) -> None:
     """A command or a server can change while its spec stays the same. The earlier run is then copied aside."""
     if changed := [label for label, each in outputs.items() if _differs_from_stored(plan, label, each)]:
-        path = plan.directory.path.resolve()
-        names = (path.with_name(f"{path.name}.{number}") for number in itertools.count(1))
-        copy = next(name for name in names if not name.exists())
-        with files.atomic_folder(copy) as folder:
-            shutil.copytree(path, folder, ignore=shutil.ignore_patterns(plan.resume_folder.name), dirs_exist_ok=True)
+        copy = plan.resume.keep_earlier()
         log.warning("The outputs of %s have changed. The earlier run is kept in %s.", ", ".join(changed), copy)
 
 
@@ -103,18 +96,22 @@ def _without(plan: Plan, failures: Mapping[str, Exception]) -> Plan:
     return replace(plan, run=run, systems={system.label: plan.systems[system.label] for system in systems})
 
 
+def _check_caches(plan: Plan) -> None:
+    """No work starts that could not be kept. A cache that has all the translations may be read-only."""
+    pending = [
+        each for each in plan.evaluators.values() if any(each.pending(block.lines) for block in plan.sources.blocks())
+    ]
+    shared = [each.cache for each in pending if each.cache and each.system.fingerprint is not None]
+    for cache in shared + scoring_caches(plan) if pending else []:
+        cache.check_writable()
+
+
 def _sweep(plan: Plan, finished: Run | None, progress: Progress) -> dict[str, Exception]:
     """Returns the error of each system that failed. `finished` is the complete run that the directory holds, if any."""
     if finished is None:  # a finished run that is repeated stays readable until everything is translated
         files.write_json(plan.directory.manifest, plan.run.model_dump())
-    if plan.resume_folder.exists():
-        log.warning("Resuming an unfinished run. If a system has changed since, delete %s first.", plan.resume_folder)
-    work = count_work(plan)
-    if pending := [label for label, each in work.items() if each.lines]:
-        shared = [plan.cache(label) for label in pending if plan.systems[label].loaded.fingerprint is not None]
-        for cache in shared + scoring_caches(plan):
-            cache.check_writable()
-    outputs, failures = translate_all(plan, work, progress)
+    _check_caches(plan)
+    outputs, failures = translate_all(plan, progress)
     if not outputs or (finished and failures.keys() - finished.failed.keys()):
         raise next(iter(failures.values()))
     if finished:
@@ -150,7 +147,7 @@ def execute(plan: Plan, report: Callable[[RunDirectory], T], progress: Progress 
         reported = report(directory)
         # This comes last, so that a kill or a full disk during the report loses no translation.
         if not failures and not any(usage.get("failed") for usage in directory.read_run().usage.values()):
-            shutil.rmtree(plan.resume_folder, ignore_errors=True)
+            plan.resume.clear()
     if failures:
         raise next(iter(failures.values()))
     return reported

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from robustbench.checks.base import Check
 from robustbench.checks.selection import choose_checks, open_checks
@@ -11,7 +10,7 @@ from robustbench.config import limits
 from robustbench.corpora.corpus import Corpus
 from robustbench.formats.run_directory import Configuration, DatasetRecord, Run, RunDirectory
 from robustbench.metrics.base import TestSet
-from robustbench.sweep.cache import Cache
+from robustbench.sweep.evaluator import Evaluator, ResumeFolder
 from robustbench.sweep.garbage import fewer_collections
 from robustbench.sweep.remedy.candidates import Candidates, plan_defences
 from robustbench.sweep.request import Request
@@ -21,8 +20,7 @@ from robustbench.sweep.resolve.metrics import PlannedMetric, check_records, choo
 from robustbench.sweep.resolve.notices import planning_notices
 from robustbench.sweep.resolve.systems import PlannedSystem, choose_systems, open_systems
 from robustbench.sweep.sources import Sources
-from robustbench.sweep.workers.executors import Executor, choose_executor, spare_cores
-from robustbench.sweep.workers.translating import translation_cache
+from robustbench.sweep.workers.executors import Executor, choose_executor
 from robustbench.systems.base import SystemContext
 from robustbench.text.languages import Pair, in_words
 
@@ -40,17 +38,9 @@ class Plan:
     metrics: Mapping[str, PlannedMetric]
     checks: Mapping[str, Check]
     executor: Executor | None  # None if no workers were asked for and there is at most one GPU
-    spare_cores: Executor | None  # otherwise, the workers that native models on a CPU get if they have enough to do
-    defences: Candidates | None = None  # None if no defences are to be ranked
-
-    @property
-    def resume_folder(self) -> Path:
-        """The cache of the systems that have no fingerprint. It is deleted once the report is written."""
-        return self.directory.path / ".resume"
-
-    def cache(self, label: str) -> Cache:
-        shared = translation_cache(self.systems[label].loaded, self.pair)
-        return shared or Cache.under(self.resume_folder, "translations", label)
+    defences: Candidates | None  # None if no defences are to be ranked
+    resume: ResumeFolder
+    evaluators: Mapping[str, Evaluator]  # by the label of their system
 
 
 def _dataset_record(corpus: Corpus, how_selected: str) -> DatasetRecord:
@@ -134,6 +124,6 @@ def make_plan(request: Request) -> Plan:
     identity.check_free(directory, run)
     _announce(run, pair)
     defences = plan_defences(request.defences, configuration, corpus, pair.source, directory, handed_over)
-    wants_cores = executor is None and any(system.loaded.uses_spare_cores for system in systems.values())
-    cores = spare_cores(request) if wants_cores else None
-    return Plan(run, directory, pair, corpus, sources, systems, metrics, checks, executor, cores, defences)
+    resume = ResumeFolder(directory.path)
+    evaluators = {label: Evaluator(label, system.loaded, pair, resume) for label, system in systems.items()}
+    return Plan(run, directory, pair, corpus, sources, systems, metrics, checks, executor, defences, resume, evaluators)

@@ -42,29 +42,15 @@ class LoadedSystem:
         )
 
     @property
-    def _is_local(self) -> bool:
-        return not self.capabilities.remote and not self.capabilities.needs_all_lines
-
-    @property
     def runs_in_workers(self) -> bool:
         """Whether other processes can translate for it. They pass on their results through the cache."""
-        return self._is_local and self.fingerprint is not None
-
-    @property
-    def uses_spare_cores(self) -> bool:
-        """Whether a large sweep should start workers for it without being asked."""
-        on_cpu = (self.fingerprint or {}).get("device", "cpu") == "cpu"
-        return self.capabilities.prefers_workers and self.runs_in_workers and on_cpu
+        local = not self.capabilities.remote and not self.capabilities.needs_all_lines
+        return local and self.fingerprint is not None
 
     @property
     def precision(self) -> str | None:
         """The number format that it really computes in, if its fingerprint says so."""
         return (self.fingerprint or {}).get("precision")
-
-    @property
-    def may_probe(self) -> bool:
-        """Whether a dry run may time it. A plug-in with no declaration and no fingerprint may be a paid service."""
-        return self._is_local and (self._declared is not None or self.adapter.fingerprint is not None)
 
     @property
     def chunk(self) -> int | None:

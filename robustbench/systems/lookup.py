@@ -16,6 +16,7 @@ from robustbench.text.languages import Pair
 SHARED_OPTIONS = ["pre", "dictionary", "baseline", "version"]
 FORMS = {
     "model": "model:FOLDER",
+    "visrep": "visrep:FOLDER",
     "hf": "hf:MODEL",
     "ct2": "ct2:FOLDER",
     "openai": "openai:MODEL",
@@ -45,7 +46,7 @@ def locate(spec: Spec, pair: Pair) -> tuple[str, Spec]:
 
 def uses_device(spec: Spec, pair: Pair) -> bool:
     """Whether the spec names a built-in kind of model that runs on `--device`. This loads nothing."""
-    return locate(spec, pair)[0] in ("model", "hf", "ct2")
+    return locate(spec, pair)[0] in ("model", "visrep", "hf", "ct2")
 
 
 def open_function(function: Translator) -> LoadedSystem:

@@ -292,11 +292,11 @@ def test_a_part_can_take_a_sample_and_a_flag_overrides_it(own):
     assert from_flag.limit == 2
 
 
-def test_a_dry_run_executes_no_system_of_the_suite_file_but_times_the_users_own(cli, own, tmp_path):
+def test_a_dry_run_executes_no_system_of_the_suite_file_but_counts_for_the_users_own(cli, own, tmp_path):
     own.write_text(OWN.replace("py:builtins:list", "cmd:tee executed"), "utf-8")
-    assert "expected time" not in cli("run", own, "--dry-run").out
+    assert "to translate" not in cli("run", own, "--dry-run").out
     assert not (tmp_path / "executed").exists()
-    assert "expected time" in cli("run", own, "--dry-run", "--lang", "de", "--system", "py:builtins:list").out
+    assert "to translate" in cli("run", own, "--dry-run", "--lang", "de", "--system", "py:builtins:list").out
 
 
 def test_a_directory_of_an_earlier_built_in_suite_says_why_it_is_not_resumed(cli, write):

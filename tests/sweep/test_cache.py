@@ -5,6 +5,7 @@ import pytest
 from robustbench.metrics.surface import Chrf
 from robustbench.nmt.folder import load_model, save_model
 from robustbench.nmt.model import Model
+from robustbench.sweep.evaluator import REPEATED_LINES
 from robustbench.sweep.execute import execute
 from robustbench.sweep.plan import make_plan
 from robustbench.sweep.request import Request
@@ -83,7 +84,7 @@ def test_a_callable_is_cached_only_to_resume_its_own_run(monkeypatch, tmp_path):
         with pytest.raises(ZeroDivisionError):
             sweep(engine)
     resumed = sweep(engine)
-    assert len(calls) == 1
+    assert len(calls[0]) > len(calls[1]) == REPEATED_LINES
     assert sweep(engine) == resumed
-    assert len(calls) == 2
+    assert calls[2:] == calls[:1]
     assert not (tmp_path / "cache").exists()

@@ -12,6 +12,7 @@ import robustbench
 from robustbench.config import registry
 from robustbench.formats import files
 from robustbench.noisers.permutations import Swap
+from robustbench.sweep.evaluator import REPEATED_LINES
 from robustbench.systems.base import Capabilities, UnfinishedError
 from robustbench.text.segments import Translation
 
@@ -61,9 +62,9 @@ def test_a_full_disk_during_the_report_loses_no_translation(monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr("robustbench.api.build_report", full_disk)
-        run(engine)
-    assert not (run(engine).path / ".resume").exists()
-    assert len(calls) == 1
+        run(engine, limit=30)
+    assert not (run(engine, limit=30).path / ".resume").exists()
+    assert list(map(len, calls)) == [60, REPEATED_LINES]
 
 
 def test_the_lines_that_a_failing_system_finished_are_not_sent_again(adapter, monkeypatch):

@@ -100,30 +100,6 @@ def test_a_shard_that_keeps_failing_is_reported_and_the_rest_is_scored(cli):
     assert ",good,swap," in Path("run/scores.csv").read_text()
 
 
-@pytest.mark.parametrize("workers_fail", [False, True])
-def test_native_models_use_spare_cores_only_for_enough_lines(cli, toy, monkeypatch, workers_fail):
-    started = []
-
-    def run(executor, tasks, tick):
-        started.append(len(tasks))
-        for task in [] if workers_fail else tasks:
-            task("cpu")
-        return [""] * len(tasks)
-
-    monkeypatch.setattr("robustbench.sweep.workers.executors.default_workers", lambda: 4)
-    monkeypatch.setattr("robustbench.sweep.workers.executors.Local.run", run)
-    monkeypatch.setattr("robustbench.sweep.workers.cores._FEWEST_LINES", 10)
-    model = toy.model("bpe")
-    flags = [*SWEEP, "--system", f"model:{model},model:{model},beam=2", "--check", "none", "--p", 1]
-    assert cli(*flags, "--limit", 1).status == 0
-    assert cli(*flags, "--limit", 3, "--workers", 1).status == 0
-    assert started == []
-    done = cli(*flags, "--limit", 6)  # 3 new segments in 4 conditions, for 2 systems
-    assert done.status == 0
-    assert started == [2]
-    assert ("A worker did not finish" in done.err) == workers_fail
-
-
 @pytest.mark.parametrize(("device", "precision"), [("cpu", "int8"), ("cuda", "float32")])
 def test_workers_are_told_the_precision_that_the_run_records(monkeypatch, device, precision):
     monkeypatch.setattr("robustbench.config.devices._has_fast_int8", lambda: True)

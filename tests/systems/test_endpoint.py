@@ -126,7 +126,7 @@ def test_a_lasting_fault_ends_the_run_and_running_again_resumes_it(cli, server, 
     server.answer = lambda line, _: completion(line)
     assert cli(*flags).status == 0
     asked = [request["messages"][0]["content"] for request in server.requests]
-    assert not set(asked[:16]) & set(asked[24:])
+    assert len(set(asked[:20]) & set(asked[24:])) == 16  # of the 20 stored lines, to show that the system is the same
 
 
 def test_refusals_cut_off_and_empty_replies_are_results_and_are_counted(cli, server, write, no_report):

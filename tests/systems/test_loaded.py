@@ -2,7 +2,6 @@ import pytest
 
 from robustbench.systems.base import Capabilities, UnfinishedError
 from robustbench.systems.loaded import LoadedSystem
-from robustbench.systems.lookup import open_function
 from robustbench.text.segments import Translation, View
 
 
@@ -18,19 +17,12 @@ def test_a_plugin_that_declares_nothing_has_the_capabilities_of_its_methods():
     assert model.view("a") == View(pieces=("a",))
     assert model.on_device("cuda").fingerprint == {"device": "cuda"}
     assert model.runs_in_workers
-    assert model.may_probe
 
 
 @pytest.mark.parametrize("method", ["requests", "prepare"])
-def test_a_server_and_a_system_that_needs_all_lines_are_neither_probed_nor_sent_to_workers(method):
+def test_a_server_and_a_system_that_needs_all_lines_are_not_sent_to_workers(method):
     system = plugin(fingerprint={"model": 1}, **{method: lambda self, texts: 1})
-    assert not system.may_probe
     assert not system.runs_in_workers
-
-
-def test_a_system_without_a_fingerprint_is_probed_only_if_it_declares_that_it_is_local():
-    assert not plugin().may_probe
-    assert open_function(list).may_probe
 
 
 def test_the_declaration_decides_and_not_the_methods():

@@ -13,7 +13,6 @@ from robustbench.sweep.remedy.steps import Chain, halves
 from robustbench.sweep.results.scoring import score_outputs
 from robustbench.sweep.sources import batching_order
 from robustbench.sweep.workers.shards import translate_on_workers
-from robustbench.sweep.workers.translating import translate_lines
 from robustbench.text.lines import read_lines
 from robustbench.text.segments import Translation
 
@@ -93,7 +92,7 @@ class Trials:
 
         for error in translate_on_workers(plan, [system], lines, report).values():
             raise error
-        self._translations |= translate_lines(system, plan.systems[system].loaded, lines, plan.cache(system), report)
+        self._translations |= plan.evaluators[system].translate(lines, report)
 
     def statistics(self, metric: str, texts: Texts) -> tuple[Floats, Floats]:
         """The statistics [segments, columns] of the clean and of the noisy text, which must be translated already."""

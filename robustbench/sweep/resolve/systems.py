@@ -53,7 +53,7 @@ class PlannedSystem:
         spec = self.choice.spec
         if spec is None or not self.choice.uses_device(self.context.pair):
             return None
-        return spec.argument or "/".join(Path(locate(spec, self.context.pair)[1].argument or "").parts[-2:])
+        return spec.argument or "/".join(Path(locate(spec, self.context.pair)[1].argument or spec.name).parts[-2:])
 
     def record(self) -> SystemRecord:
         choice, loaded = self.choice, self.loaded

@@ -23,7 +23,6 @@ from robustbench.config.specs import Spec, build, parse_specs
 from robustbench.errors import InputError, RobustbenchError, require, unknown
 from robustbench.sweep.request import Request
 from robustbench.sweep.workers import worker
-from robustbench.sweep.workers.cores import default_workers
 
 log = logging.getLogger(__name__)
 
@@ -198,14 +197,6 @@ def choose_executor(request: Request, has_models: bool = True) -> Executor | Non
         return None
     executor = build(_EXECUTORS[spec.name], spec, Workers(count, request.device))
     return executor if executor.on_other_machines or executor.count > 1 else None
-
-
-def spare_cores(request: Request) -> Local | None:
-    """The workers that native models on a CPU may use. None if the request says how many workers there are to be."""
-    count = default_workers()
-    if request.workers is not None or count == 1:
-        return None
-    return Local(Workers(count, "cpu"), retries=0)
 
 
 @contextmanager
