@@ -1,5 +1,6 @@
 """Writes the verdict as compare.md for people, compare.json for programs and compare.xml (JUnit) for CI servers."""
 
+import re
 from dataclasses import asdict
 from pathlib import Path
 from xml.etree import ElementTree
@@ -58,9 +59,16 @@ def _junit(verdict: Verdict) -> bytes:
     return ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n"
 
 
+def _is_a_verdict(path: Path) -> bool:
+    return path.is_file() and re.match(rb'{\s*"format_version": 1,\s*"regression":', path.read_bytes()) is not None
+
+
 def write_verdict(verdict: Verdict, folder: Path) -> list[Path]:
+    """Writes all three files or none."""
     paths = [folder / f"compare.{ending}" for ending in ("md", "json", "xml")]
-    files.write_text(paths[0], _markdown(verdict))
-    files.write_json(paths[1], _json(verdict))
-    files.write_bytes(paths[2], _junit(verdict))
+    with files.owning(paths[1], unlisted=paths if _is_a_verdict(paths[1]) else ()) as ledger:
+        ledger.check(*paths)
+        files.write_text(paths[0], _markdown(verdict))
+        files.write_json(paths[1], _json(verdict))
+        files.write_bytes(paths[2], _junit(verdict))
     return paths

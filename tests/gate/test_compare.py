@@ -112,3 +112,14 @@ def test_a_new_system_is_never_left_unchecked(cli, sweep, engines):
     assert done.status == 2
     assert "--new-system" in done.err
     assert cli("compare", old.path, new.path, "--new-system", "candidate").status == 1
+
+
+def test_a_verdict_replaces_an_earlier_one_but_no_file_of_the_user(cli, compare, engines, write):
+    compare(engines.sturdy, engines.brittle)
+    assert cli("compare", "new", "--min", "chrf=1").status == 0
+    for mine in (write("notes/compare.md", ["Mine"]), write("new/compare.xml", ["Mine"])):
+        before = {path: path.read_bytes() for path in mine.parent.glob("compare.*")}
+        done = cli("compare", "old", "new", "--out", mine.parent)
+        assert done.status == 2
+        assert mine.name in done.err
+        assert {path: path.read_bytes() for path in mine.parent.glob("compare.*")} == before
