@@ -10,12 +10,12 @@ import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from robustbench.config import folders
 from robustbench.config.progress import Progress, no_progress
 from robustbench.errors import RobustbenchError
 from robustbench.formats import files
+from robustbench.noisers.draws import Draws
 from robustbench.sweep.cache import Cache
 from robustbench.sweep.sources import batching_order
 from robustbench.systems.base import UnfinishedError
@@ -24,8 +24,6 @@ from robustbench.text.languages import Pair
 from robustbench.text.segments import Translation
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 REPEATED_LINES = 16
 _REPORT_EVERY_SECONDS = 0.2
@@ -60,10 +58,12 @@ class ResumeFolder:
         shutil.rmtree(self.path, ignore_errors=True)
 
 
-def _spread(items: Sequence[T], count: int) -> list[T]:
-    """At most `count` items, evenly spaced."""
-    count = min(count, len(items))
-    return [items[number * len(items) // count] for number in range(count)]
+def _some_stored_lines(cache: Cache) -> list[str]:
+    """Each file holds one call of the system. They take turns, so that a late and small call is tested too."""
+    draws, groups = Draws(0), []
+    for path in draws.shuffled(cache.files())[:REPEATED_LINES]:
+        groups.append(draws.shuffled([line for line in cache.entries(path) if line.strip()])[:REPEATED_LINES])
+    return [line for turn in itertools.zip_longest(*groups) for line in turn if line][:REPEATED_LINES]
 
 
 class Evaluator:
@@ -123,10 +123,7 @@ class Evaluator:
 
     def _verify(self, cache: Cache, resume: ResumeFolder) -> None:
         """Asks for a few stored lines again. If any answer differs, none of the stored ones is used."""
-        # Each file holds one call of the system, so a late and small call is tested as well as the first.
-        paths = _spread(cache.files(), REPEATED_LINES)
-        groups = ([line for line in cache.entries(path) if line.strip()] for path in paths)
-        stored = self._stored([line for group in groups for line in _spread(group, REPEATED_LINES // len(paths))])
+        stored = self._stored(_some_stored_lines(cache))
         if not stored:
             return
         answers = {

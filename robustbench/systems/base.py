@@ -16,6 +16,7 @@ class SystemContext:
     pair: Pair
     device: str = "auto"
     precision: str = "auto"
+    worker_device: str | None = None  # the type of device of the workers, if this process only plans their work
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -77,11 +77,12 @@ class LoadedSystem:
     def may_cache(self, result: Translation) -> bool:
         """Whether a result may be stored, and whether a stored one may be used. If not, the line is asked for again.
 
-        The first release stored a server's empty replies and its reasoning, so these are recognised by their text.
+        Earlier releases stored a server's empty and cut-off replies and its reasoning, so these are recognised too.
         """
         if result.failed or not self.capabilities.remote:
             return not result.failed
-        return bool(result.text) and not result.refused and answer_after_reasoning(result.text) is None
+        whole = bool(result.text) and not result.refused and not result.cut_off
+        return whole and answer_after_reasoning(result.text) is None
 
     def _checked(self, output: Translation | str) -> Translation:
         result = output if isinstance(output, Translation) else Translation(output)

@@ -98,11 +98,12 @@ def _open_for_workers(spec: Spec, context: SystemContext, worker_device: str) ->
 
     The workers are told the precision, because `auto` could mean another one on their hardware.
     """
-    loaded = open_system(spec, replace(context, device="cpu"))
+    planning = replace(context, device="cpu", worker_device=worker_device)
+    loaded = open_system(spec, planning)
     if not loaded.runs_in_workers or not loaded.capabilities.uses_device or loaded.precision not in ("int8", "float32"):
         return loaded, context
     if loaded.precision == "int8" and worker_device != "cpu":  # only a CPU decodes in int8
-        loaded = open_system(spec, replace(context, device="cpu", precision="float32"))
+        loaded = open_system(spec, replace(planning, precision="float32"))
     return loaded, replace(context, precision=loaded.precision or context.precision)
 
 
