@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import IO, Annotated
 
 from pydantic import Field
@@ -18,12 +19,13 @@ from robustbench.errors import InputError
 from robustbench.systems import processes
 from robustbench.systems.base import Capabilities, SystemContext, UnfinishedError
 from robustbench.systems.recovery import Attempt, count_aligned
+from robustbench.systems.secrets import hide
 from robustbench.text.lines import one_line
 from robustbench.text.segments import Translation
 
 _SHORTEST_DEFAULT_TIMEOUT = 600  # seconds
 _LONGEST_BYTES = 4 * (limits.REPLY + 2)  # a line with more bytes than this is surely over the limit
-_SHOWN_BYTES, _SHOWN_LINES = 2000, 20  # of standard error
+_SHOWN_CHARACTERS, _SHOWN_LINES = 2000, 20  # of standard error
 _SHELL_OPERATORS = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null"}
 
 
@@ -35,23 +37,33 @@ def _arguments(command: str) -> list[str]:
     try:
         arguments = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
     except ValueError as error:
-        raise InputError(f"cmd:{command} cannot be split into arguments: {error}.") from None
+        raise InputError(f"cmd: the command cannot be split into arguments: {error}.") from None
     if not arguments:
         raise InputError("cmd needs a command, as in cmd:marian-decoder -c config.yml.")
     if operators := _SHELL_OPERATORS.intersection(arguments):
         raise InputError(
-            f"cmd:{command} contains '{min(operators)}', but it is run with no shell. Put the pipeline in a script."
+            f"cmd: the command contains '{min(operators)}', but it is run with no shell. Put the pipeline in a script."
         )
+    if re.match(r"\w+=", arguments[0]):
+        raise InputError("cmd: the command is run with no shell, so it cannot set a variable. Export that beforehand.")
     program = shutil.which(os.path.expanduser(arguments[0]))  # noqa: PTH111 (pathlib would drop a leading ./)
     if program is None:
-        raise InputError(f"cmd:{command}: '{arguments[0]}' is not an executable file in this folder or on PATH.")
+        raise InputError(f"cmd: '{arguments[0]}' is not an executable file in this folder or on PATH.")
     return [program, *arguments[1:]]
 
 
-def _describe_log(log: IO[bytes]) -> str:
-    log.seek(max(0, log.seek(0, os.SEEK_END) - _SHOWN_BYTES))
-    end = "\n".join(log.read().decode(errors="replace").strip().splitlines()[-_SHOWN_LINES:])
-    return f"The end of its standard error:\n{end}" if end else "It wrote nothing to standard error."
+def _possible_keys(arguments: Sequence[str]) -> list[str]:
+    """The values in the arguments, such as both words of `Bearer KEY`. Flags and the names of files are no keys."""
+    values = (value for argument in arguments[1:] for value in re.split(r"[\s=:,&?@\"']", argument))
+    return [value for value in values if not value.startswith("--") and not os.path.exists(value)]  # noqa: PTH110
+
+
+def _describe_log(log: IO[bytes], arguments: Sequence[str]) -> str:
+    log.seek(max(0, log.seek(0, os.SEEK_END) - 2 * _SHOWN_CHARACTERS))
+    # It is cut only after the keys are hidden, so that no half of a key remains.
+    text = hide(log.read().decode(errors="replace"), _possible_keys(arguments))[-_SHOWN_CHARACTERS:]
+    end = "\n".join(text.strip().splitlines()[-_SHOWN_LINES:])
+    return f"\nThe end of its standard error:\n{end}" if end else " It wrote nothing to standard error."
 
 
 class CommandSystem:
@@ -73,9 +85,10 @@ class CommandSystem:
             raise InputError(
                 f"cmd: pattern={pattern.pattern} needs exactly one group in parentheses, which matches the translation."
             )
-        self._command, self._arguments = command, _arguments(command)
+        self._arguments = _arguments(command)
+        self._program = Path(self._arguments[0]).name  # the arguments may hold a key, so they are never shown
         self._timeout, self._pattern = timeout, pattern
-        self.description = f"the command {command}"
+        self.description = f"the command {self._program}"
 
     def translate(self, texts: Sequence[str]) -> Iterator[str]:
         # Toolkits differ in what they do with a blank line, so the program gets none.
@@ -112,7 +125,7 @@ class CommandSystem:
             try:
                 process = stack.enter_context(processes.running(self._arguments, source, log))
             except OSError as error:
-                raise InputError(f"The command {self._command} cannot be started: {error.strerror}.") from None
+                raise InputError(f"The command {self._program} cannot be started: {error.strerror}.") from None
             try:
                 for output in self._outputs(process, timeout):
                     attempt.outputs.append(output)
@@ -126,13 +139,12 @@ class CommandSystem:
                 cause = f"was stopped because it wrote nothing for {timeout:g} seconds (timeout= sets this limit)"
             except _BadOutputError as error:
                 cause = str(error)
-            attempt.crashed = cause is not None
-            if attempt.crashed:
+            if cause is not None:
                 cause = f"{cause} after {len(attempt.outputs):,} of {len(lines):,} lines"
             elif len(attempt.outputs) != len(lines):
                 cause = f"was given {len(lines):,} lines and wrote {len(attempt.outputs):,}"
             if cause is not None:
-                attempt.fault = f"The command {self._command} {cause}. {_describe_log(log)}"
+                attempt.fault = f"The command {self._program} {cause}.{_describe_log(log, self._arguments)}"
 
     def _outputs(self, process: "subprocess.Popen[bytes]", timeout: float) -> Iterator[str]:
         for number, raw in enumerate(processes.output_lines(process, timeout, _LONGEST_BYTES), 1):

@@ -122,7 +122,8 @@ def test_the_children_of_a_command_end_when_the_run_is_killed(write, ending):
         pytest.param("head -n 58; once && printf 'line 5' && exit 1", 58, id="half a line"),
         pytest.param("head -n 58; once && echo 'Out of memory' && exit 1", 58, id="an error on standard output"),
         pytest.param(r"head -n 58; once && printf '\344\n'", 58, id="not UTF-8"),
-        pytest.param("once && head -n 58; exit 1", 58, id="it no longer starts"),
+        pytest.param("once && head -n 58; exit 1", 0, id="it no longer starts"),
+        pytest.param("once && head -n 58 | sed 7d; exit 1", 0, id="a dropped line, and it no longer starts"),
         pytest.param("echo Loading; head -n 58; once && exit 1", 0, id="a banner"),
         pytest.param("echo Loading; once && head -n 58; exit 1", 0, id="a banner, and it no longer starts"),
         pytest.param("head -n 58 | grep -v 'line 7$'; once && exit 1", 0, id="a dropped line"),
@@ -136,6 +137,31 @@ def test_after_a_crash_the_outputs_that_are_known_to_be_aligned_are_handed_over(
         texts(system(f"cmd:sh {path}"), lines)
     finished = {position: result.text for position, result in failure.value.finished.items()}
     assert finished == {number: f"line {number}" for number in range(1, kept + 1)}
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["sh echo.sh --api-key {}", "sh echo.sh --key={}", "sh echo.sh -H 'Authorization: Bearer {}'", "KEY={} sh echo.sh",
+     "./gone --key {}", "sh echo.sh {} | cat", "sh echo.sh '{}"],
+)  # fmt: skip
+def test_no_message_repeats_a_key_in_the_arguments(system, write, words):
+    write("echo.sh", ['echo "$0: unknown arguments: $*" >&2', "exit 2"])
+    with pytest.raises(RobustbenchError) as failure:
+        texts(system("cmd:" + words.format("sk-planted-key")), ["a"])
+    assert "planted" not in str(failure.value)
+
+
+def test_the_description_names_only_the_program_and_its_own_words_start_a_new_line(system, write):
+    write("echo.sh", ['echo "$0: $* $(cat)" >&2', "exit 2"])
+    engine = system("cmd:sh echo.sh --api-key sk-planted-key")
+    assert engine.description == "the command sh"
+    with pytest.raises(RobustbenchError) as failure:
+        texts(engine, ["private"])
+    assert str(failure.value).splitlines() == [
+        "The command sh ended with status 2 after 0 of 1 lines.",
+        "The end of its standard error:",
+        "echo.sh: --api-key [hidden] private",
+    ]
 
 
 def test_no_shell_reads_the_command(command, system):
