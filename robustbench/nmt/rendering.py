@@ -9,7 +9,7 @@ import math
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import Any, Literal
 
@@ -27,6 +27,7 @@ from robustbench.text.fonts import ALL_NOTO, NOTO, font_bytes
 # Version 2 adds fonts for Hebrew, Devanagari and Thai, and shapes every script. Version 1 shapes only Arabic.
 _FONTS = {1: NOTO, 2: ALL_NOTO}
 LATEST_VERSION = 2
+_CJK = "Noto Sans CJK JP"
 _RARE_SHARE = 0.01  # a script in fewer lines than this is taken for a quotation, not for one of a model's languages
 
 PLACEHOLDER = "\ufffd"
@@ -49,7 +50,8 @@ _EXTRA_MARKS = regex.compile(rf"(?<=\p{{Mark}}{{{_MOST_MARKS}}})\p{{Mark}}")
 _LEFT_TO_RIGHT_CLASSES = frozenset({"L", "EN", "ES", "ET", "CS", "NSM", "WS", "ON"})
 # Text that is one left-to-right run of one-character clusters, if the first font has it all.
 _PLAIN = regex.compile(r"[[ -~\xa0-\u02ff\u0400-\u0481\u2010-\u2027]--\xad]*", regex.V1)
-
+# Kana, ideographs, Korean syllables and full-width signs. Without kerning, their font just sets them side by side.
+_SQUARE = regex.compile(r"[\u3001-\u3011\u3041-\u3096\u30a1-\u30fc\u4e00-\u9fff\uac00-\ud7a3\uff01-\uff5e]+")
 
 LineHeight = Literal["2em", "ink"]
 
@@ -129,6 +131,7 @@ class Renderer:
         self._first = self._typeface(font)
         self._drawable = lru_cache(maxsize=50_000)(self._split_by_font)
         self._draw_word = lru_cache(maxsize=50_000)(self._draw)
+        self._squares = cache(self._draw_square)
         if line_height == "ink":
             self.above, self.below = self._extent_of_ink()
         self.height = self.above + self.below
@@ -175,7 +178,17 @@ class Renderer:
             width += pixels.shape[1]
             yield run, pixels
 
+    def _draw_square(self, character: str) -> NDArray[np.uint8] | None:
+        """The picture of a character, or None if its ink reaches into its neighbour's."""
+        one, two = (self._typeface(_CJK).draw(character * n, "Latn", False, self.above, self.below) for n in (1, 2))
+        return one if np.array_equal(two, np.hstack([one, one])) else None
+
     def _draw(self, text: str, font: str, script: str | None, right_to_left: bool) -> NDArray[np.uint8]:
+        if font == _CJK and not self.kerning and not right_to_left and _SQUARE.fullmatch(text):
+            # pygame remembers only a few hundred glyphs, and would draw most of these afresh each time.
+            squares = [square for square in map(self._squares, text) if square is not None]
+            if len(squares) == len(text):
+                return np.concatenate(squares, axis=1)
         script = script or ("Arab" if right_to_left and _ARABIC.search(text) else "Latn")
         return self._typeface(font).draw(text, script, right_to_left, self.above, self.below)
 

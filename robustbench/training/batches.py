@@ -30,13 +30,13 @@ class TrainingPair:
     source: str
     target: str
     weight: float = 1.0  # how often an epoch shows it
-    noise: Noise | None = None  # the noise that its source gets, which suits its language
+    noises: Sequence[Noise] = ()  # those that suit its language. Each epoch draws one of them for its source
 
 
 @dataclass(frozen=True)
 class TrainingData:
     pairs: Sequence[TrainingPair]
-    p: float = 0.0  # the level of the pairs' noise
+    levels: Sequence[float] = (0.0,)  # each epoch draws one of them for a pair's noise
 
 
 @dataclass(frozen=True)
@@ -111,29 +111,29 @@ def _pools(pairs: Sequence[TrainingPair], seed: int, start: StreamPosition) -> I
             yield _Pool(epoch, number, parts[number].tolist(), number + 1 == len(parts))
 
 
-def _rows_that_fit(tokens: int, longest: int) -> int:
-    """Large batches get a round number of rows. That gives fewer different shapes, whose kernels are then reused."""
-    rows = tokens // longest
-    return rows - rows % 8 if rows > 32 else rows
-
-
 def group_by_length(encoded: Sequence[EncodedPair], settings: Training) -> list[Batch]:
-    """Sorts by source length in bands of 8%, and within the bands by target length, up and down in turn."""
+    """Sorts by source length in bands, and within the bands by target length, up and down in turn.
+
+    Padding does not count towards the size of a batch, so every embedder learns from as much text in an update.
+    """
+    # A band must hold several batches, or each of them would have targets of every length.
+    band_width = 0.08 * max(1, settings.pass_tokens / 1500) ** 0.5
 
     def key(pair: EncodedPair) -> tuple[int, int]:
-        band = int(math.log(len(pair.units)) / 0.08)
+        band = int(math.log(len(pair.units)) / band_width)
         return band, len(pair.pieces) * (-1) ** band
 
-    batches: list[list[EncodedPair]] = []
-    longest = 0
-    for pair in sorted(encoded, key=key):
-        length = len(pair.units) if settings.batch_counts == "source" else len(pair.pieces) - 1
-        longest = max(longest, length)
-        if not batches or len(batches[-1]) >= _rows_that_fit(settings.pass_tokens, longest):
-            batches.append([])
-            longest = length
-        batches[-1].append(pair)
-    return [Batch.of(pairs) for pairs in batches]
+    ordered = sorted(encoded, key=key)
+    sizes = [len(pair.units) if settings.batch_counts == "source" else len(pair.pieces) - 1 for pair in ordered]
+    totals = np.cumsum([0, *sizes])
+    batches, start = [], 0
+    while start < len(ordered):
+        rows = max(1, int(np.searchsorted(totals, totals[start] + settings.pass_tokens, "right")) - 1 - start)
+        if rows > 32 and start + rows < len(ordered):
+            rows -= rows % 4  # this gives fewer different shapes, whose kernels a CPU then reuses
+        batches.append(Batch.of(ordered[start : start + rows]))
+        start += rows
+    return batches
 
 
 def target_pieces(model: Model, target: str) -> NDArray[np.int64]:
@@ -161,8 +161,8 @@ class _PoolEncoder:
 
     def _encode(self, pair: TrainingPair, generator: random.Random) -> EncodedPair:
         noised = Noised(pair.source, (), 0)
-        if pair.noise is not None:
-            (noised,) = pair.noise.apply(pair.source, [self.data.p], generator.getrandbits(64))
+        if pair.noises and (p := generator.choice(self.data.levels)):
+            (noised,) = generator.choice(pair.noises).apply(pair.source, [p], generator.getrandbits(64))
         sample = getattr(self.model.embedder, "sample", None)
         units = sample(noised.text, generator).units if sample else self._units(noised.text, not noised.edits)
         return EncodedPair(pair.source, noised, units, target_pieces(self.model, pair.target))

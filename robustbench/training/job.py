@@ -40,7 +40,7 @@ class Job:
     pair: Pair
     corpora: Sequence[Corpus]  # already filtered
     validation: Sequence[Corpus]
-    noises: Mapping[Language, Noise]  # for each source language, if the recipe has noise
+    noises: Mapping[Language, Sequence[Noise]]  # for each source language, if the recipe has noise
     parent: Path | None  # the finished model that it starts from: its teacher, or the one in training.start_from
     folder: Path
 
@@ -54,7 +54,7 @@ class Job:
         recipe = overlay(self.recipe.non_default_settings(), free)
         data = [corpus.digest() for corpus in [*self.corpora, *self.validation]]
         parent = self.parent and model_hash(self.parent)
-        noise = [part for noise in self.noises.values() for part in noise.signature()] or None
+        noise = [part for noises in self.noises.values() for each in noises for part in each.signature()] or None
         described = json.dumps([recipe, str(self.pair), data, parent, noise], sort_keys=True)
         return hashlib.sha256(described.encode()).hexdigest()
 
@@ -62,9 +62,9 @@ class Job:
         pairs = []
         for corpus in self.corpora:
             weight = self.recipe.data.weights.get(corpus.name, 1.0)
-            noise = self.noises.get(corpus_language(corpus, self.recipe.data, self.pair))
+            noises = self.noises.get(corpus_language(corpus, self.recipe.data, self.pair), ())
             sides = zip(corpus.sources, corpus.references[0], strict=True)
-            pairs += [TrainingPair(source, target, weight, noise) for source, target in sides]
+            pairs += [TrainingPair(source, target, weight, noises) for source, target in sides]
         return pairs
 
 
@@ -134,7 +134,7 @@ def train(job: Job, hardware: Hardware, progress: Progress = no_progress) -> Non
         checkpoint,
         teacher,
         hardware,
-        TrainingData(pairs, recipe.noise.p),
+        TrainingData(pairs, recipe.noise.levels),
         validator,
         lambda: save_checkpoint(job.checkpoint_file, checkpoint, identity),
     )

@@ -9,7 +9,6 @@ from robustbench.config import folders, registry
 from robustbench.errors import InputError
 from robustbench.formats import files
 from robustbench.nmt.folder import CONFIG
-from robustbench.noisers.noise import Noise
 from robustbench.text.languages import Pair
 from robustbench.training.card import RECORD
 from robustbench.training.data import load_data, source_pairs
@@ -71,10 +70,7 @@ def plan_jobs(
 ) -> list[Job]:
     steps = training_order(recipe, pair, folder.resolve(), folder_for)
     languages = [each.source for each in source_pairs(recipe.data, pair)]
-    noises = [
-        {language: Noise.parse(each.noise.spec, language) for language in languages} if each.noise.spec else {}
-        for each, _, _ in steps
-    ]
+    noises = [each.noise.noises(languages) for each, _, _ in steps]
     corpora, validation = load_data(recipe.data, pair, encoding)
     for _, _, teacher in steps[:-1]:
         log.info("The teacher %s is missing, so it is trained first.", teacher.name)

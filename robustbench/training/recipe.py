@@ -1,18 +1,24 @@
 """Training recipes: a preset, with a TOML file's settings laid over it."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from robustbench.config import folders, registry
 from robustbench.config.settings import Settings, overlay, read_toml
-from robustbench.errors import InputError, unknown
+from robustbench.config.specs import parse_groups
+from robustbench.errors import InputError, UnavailableError, unknown
 from robustbench.nmt.config import Architecture, Decoding
+from robustbench.noisers.noise import Noise
+from robustbench.text.languages import Language
 
 _RECIPES = folders.PACKAGE / "recipes"
 _PRESETS = _RECIPES / "presets"
+
+_Level = Annotated[float, Field(ge=0, le=1)]
 
 
 class Target(Settings):
@@ -54,7 +60,7 @@ class Training(Settings):
     seed: NonNegativeInt = 0
     start_from: str = ""  # a finished model, by name or folder, whose weights and vocabularies this run continues
     batch_tokens: PositiveInt  # the size of the batch for one update
-    pass_tokens: PositiveInt  # how much of that batch goes through the model at once
+    pass_tokens: PositiveInt  # how much of that batch a CPU takes at once. A GPU takes it whole
     batch_counts: Literal["target", "source"] = "target"  # whether these sizes count target pieces or source positions
     label_smoothing: float = Field(0.0, ge=0, lt=1)
     # Training ends at the first of these limits. 0 means none.
@@ -66,10 +72,31 @@ class Training(Settings):
 
 
 class TrainingNoise(Settings):
-    """Noise on the source side, drawn afresh for every epoch."""
+    """Noise on the source side. In every epoch, each line draws one of the noises and one of the levels."""
 
-    spec: str = ""
-    p: float = Field(0.4, ge=0, le=1)
+    spec: str = ""  # one noise, or several with commas between them
+    p: _Level | Annotated[list[_Level], Field(min_length=1)] = 0.4
+
+    @property
+    def levels(self) -> list[float]:
+        return self.p if isinstance(self.p, list) else [self.p]
+
+    def noises(self, languages: Sequence[Language]) -> dict[Language, list[Noise]]:
+        """The noises that suit each language. Every language needs a noise, and every noise a language."""
+        found: dict[Language, list[Noise]] = defaultdict(list)
+        for group in parse_groups(self.spec, composable=True) if self.spec else []:
+            refusals = []
+            for language in languages:
+                try:
+                    found[language].append(Noise(group, language))
+                except UnavailableError as error:
+                    refusals.append(error)
+            if len(refusals) == len(languages):
+                raise refusals[0]
+        for language, noises in found.items():
+            if not noises:
+                raise InputError(f"No training noise in '{self.spec}' suits {language}. Add one, such as mix.")
+        return dict(found)
 
 
 class Teacher(Settings):

@@ -1,3 +1,4 @@
+import random
 import unicodedata
 
 import numpy as np
@@ -140,3 +141,21 @@ def test_on_a_word_grid_a_word_has_the_same_pixels_after_any_text(word, others):
         assert start % 13 == 0
         assert np.array_equal(pixels[:, start:], alone)
         assert len(renderer.columns(text)) == pixels.shape[1]
+
+
+@pytest.mark.parametrize("size", [11, 13, 20])
+def test_characters_that_are_drawn_one_by_one_give_the_pixels_of_the_whole_line(size):
+    blocks = [
+        (0x3001, 0x3011),
+        (0x3041, 0x3096),
+        (0x30A1, 0x30FC),
+        (0x4E00, 0x4F00),
+        (0xAC00, 0xAD00),
+        (0xFF01, 0xFF5E),
+    ]
+    characters = [chr(code) for first, last in blocks for code in range(first, last + 1)]
+    renderer, font = Renderer(size, "Noto Sans CJK JP", kerning=False), typeface("Noto Sans CJK JP", size, False)
+    for seed in range(200):
+        line = "".join(random.Random(seed).sample(characters, 8))
+        whole = font.draw(line, "Latn", False, renderer.above, renderer.below)
+        assert np.array_equal(renderer.render(line).pixels, whole), line

@@ -6,13 +6,14 @@ import pytest
 import torch
 
 from robustbench.analysis.measurements import edit_kind
+from robustbench.errors import InputError
 from robustbench.nmt.folder import load_model
 from robustbench.nmt.model import Model
 from robustbench.noisers.noise import Edit, Noise, Noised
 from robustbench.text.languages import Language
 from robustbench.training.batches import EncodedPair, StreamPosition, TrainingData, TrainingPair, stream
 from robustbench.training.losses import _clean_offsets
-from robustbench.training.recipe import Training, load_recipe
+from robustbench.training.recipe import Training, TrainingNoise, load_recipe
 
 GERMAN = Language("de")
 
@@ -23,9 +24,10 @@ def examples_of(batch):
 
 
 def epochs(toy, spec, p, count, start=0):
-    noise, settings = Noise.parse(spec, GERMAN), Training(batch_tokens=10_000, pass_tokens=10_000)
-    pairs = [TrainingPair(source, target, 1, noise) for source, target in zip(toy.sources, toy.targets, strict=True)]
-    batches = stream(TrainingData(pairs, p), load_model(toy.model("bpe")), settings, StreamPosition(start))
+    noise, settings = TrainingNoise(spec=spec, p=p), Training(batch_tokens=10_000, pass_tokens=10_000)
+    noises = noise.noises([GERMAN])[GERMAN]
+    pairs = [TrainingPair(source, target, 1, noises) for source, target in zip(toy.sources, toy.targets, strict=True)]
+    batches = stream(TrainingData(pairs, noise.levels), load_model(toy.model("bpe")), settings, StreamPosition(start))
     return [sorted(examples_of(batch), key=lambda each: each.text) for batch, _ in itertools.islice(batches, count)]
 
 
@@ -54,6 +56,23 @@ def test_each_kind_of_training_noise_meets_a_tenth_of_the_tokens(toy, spec, p, k
     assert {kind: count / tokens for kind, count in counts.items()} == pytest.approx(
         dict.fromkeys(kinds.split(), 0.1), abs=0.015
     )
+
+
+def test_each_line_draws_one_of_the_noises_and_one_of_the_levels(toy):
+    examples = [example for epoch in epochs(toy, "delete,insert", [0, 1], 20) for example in epoch]
+    kinds = Counter(tuple({edit_kind(each.text, edit) for edit in each.noised.edits}) for each in examples)
+    shares = {kind: count / len(examples) for kind, count in kinds.items()}
+    assert shares == pytest.approx({(): 0.5, ("delete",): 0.25, ("insert",): 0.25}, abs=0.05)
+
+
+def test_a_language_gets_only_the_training_noises_that_suit_it():
+    chinese = Language("zh")
+    found = TrainingNoise(spec="swap,delete").noises([GERMAN, chinese])
+    assert [[noise.spec for noise in noises] for noises in found.values()] == [["swap", "delete"], ["delete"]]
+    with pytest.raises(InputError, match="No training noise in 'swap' suits zh"):
+        TrainingNoise(spec="swap").noises([GERMAN, chinese])
+    with pytest.raises(InputError, match="harakat cannot be used"):
+        TrainingNoise(spec="delete,harakat").noises([GERMAN, chinese])
 
 
 def test_a_teacher_is_aligned_with_the_clean_text_under_noise(toy):
@@ -95,8 +114,9 @@ def test_a_teacher_with_the_same_embedder_is_continued_whole(cli, toy, tmp_path)
 @pytest.mark.parametrize("preset", ["small", "multilingual"])
 def test_visual_robust_differs_from_visual_only_in_its_noise(preset):
     robust, plain = (load_recipe(name, {"preset": preset}) for name in ("visual-robust", "visual"))
-    assert robust.noise.spec == "mix"
-    assert robust.noise.p == 0.4
+    assert not plain.noise.spec
+    assert "mix" in robust.noise.spec
+    assert "natural" not in robust.noise.spec
     assert robust.model_dump(exclude={"noise"}) == plain.model_dump(exclude={"noise"})
 
 

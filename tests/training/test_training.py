@@ -200,10 +200,27 @@ def test_a_batch_can_be_counted_in_source_positions(toy):
     def largest_source(counts):
         settings = Training(batch_tokens=100, pass_tokens=100, batch_counts=counts)
         batches = itertools.islice(stream(data, load_model(toy.model("char")), settings, StreamPosition()), 20)
-        return max(batch.mask.size for batch, _ in batches)
+        return max(batch.mask.sum() for batch, _ in batches)
 
     assert 80 < largest_source("source") <= 100
     assert largest_source("target") > 200
+
+
+@pytest.mark.parametrize("embedder", ["bpe", "char", "visual"])
+def test_every_embedder_gets_full_batches_whatever_its_padding(toy, embedder):
+    pairs = [
+        TrainingPair(" ".join([source] * 3), target, 20)
+        for source, target in zip(toy.sources, toy.targets, strict=True)
+    ]
+    pairs += [TrainingPair(pair.source, "one", 20) for pair in pairs]
+    batches = stream(
+        TrainingData(pairs),
+        load_model(toy.model(embedder)),
+        Training(batch_tokens=400, pass_tokens=400),
+        StreamPosition(),
+    )
+    sizes = sorted(batch.tokens for batch, _ in itertools.islice(batches, 12))
+    assert 370 < sizes[1] <= sizes[-1] <= 400  # the last batch of an epoch takes what is left
 
 
 def test_a_run_that_diverges_stops_and_saves_nothing(train, tmp_path):
