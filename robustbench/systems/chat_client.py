@@ -4,13 +4,16 @@ import logging
 import re
 import threading
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from robustbench.errors import RobustbenchError, require
 from robustbench.systems import reasoning
 from robustbench.systems.chat_reply import Reply, read_reply
-from robustbench.systems.prompts import Prompt
+from robustbench.systems.prompts import Messages
+from robustbench.systems.recovery import CONTROL_LINE
+from robustbench.systems.secrets import hide
 from robustbench.text.segments import Translation
 
 log = logging.getLogger(__name__)
@@ -18,44 +21,50 @@ log = logging.getLogger(__name__)
 _NOT_ABOUT_THE_LINE = (401, 402, 404, 429)  # the key, the bill, the model's name and the rate limit
 _ABOUT_THE_LINE = ("content_filter", "content_policy_violation", "invalid_prompt", "context_length_exceeded")
 _UNSUPPORTED = re.compile("unsupported|not support|deprecated|only|not allowed|not permitted", re.IGNORECASE)
+# Seconds. Most quotas are set for a minute, and the client's own retries end after about 20 seconds.
+_RATE_LIMIT_PATIENCE, _RATE_LIMIT_PAUSE = 120, 5
 
 
 @dataclass(frozen=True)
 class ChatOptions:
     model: str
-    prompt: Prompt
+    messages: Messages
     temperature: float | Literal["auto", "none"]
     max_tokens: int | Literal["auto", "none"]
-    body: dict[str, Any] | None
+    body: dict[str, Any]
     retries: int
+    has_key: bool
 
 
 class ChatClient:
     """Several threads share one client. It remembers what it has learnt about the server from earlier replies."""
 
-    def __init__(self, client: Any, options: ChatOptions, description: str, key: str) -> None:
+    def __init__(self, client: Any, options: ChatOptions, description: str, secrets: Collection[str]) -> None:
         self._openai = require("openai", "openai")
-        self._client, self._options, self._description, self._key = client, options, description, key
+        self._client, self._options, self._description, self._secrets = client, options, description, secrets
+        self.stopped = threading.Event()  # once it is set, nothing more is waited for
         self._temperature = {"auto": 0, "none": None}.get(str(options.temperature), options.temperature)
         self._limit_field = "max_tokens"
         self._reasons: bool | None = None  # None until a reply has shown whether the model reasons
-        self._control_line = "Hello."  # replaced by a line that the server has answered
+        self._control_line = CONTROL_LINE  # replaced by a line that the server has answered
+        self._last_reply = 0.0  # its time
         self._warned: set[str] = set()
         self._lock = threading.Lock()
 
-    def _hide_key(self, message: str) -> str:
-        return (message.replace(self._key, "[key]") if self._key else message).encode(errors="replace").decode()
+    def _quote(self, said: str) -> str:
+        """The server's words may repeat a segment. They start a new line, so that a record can leave them out."""
+        return f"\n{hide(said, self._secrets).encode(errors='replace').decode():.600}" if said else ""
 
-    def _failure(self, cause: str) -> RobustbenchError:
+    def _failure(self, cause: str, said: str = "") -> RobustbenchError:
         return RobustbenchError(
-            f"{self._description} failed: {self._hide_key(cause):.600}\nRun the command again to resume the work."
+            f"{self._description} failed: {cause}. Run the command again to resume the work.{self._quote(said)}"
         )
 
-    def _warn_once(self, topic: str, message: str) -> None:
+    def _warn_once(self, topic: str, message: str, said: str = "") -> None:
         with self._lock:
             if topic not in self._warned:
                 self._warned.add(topic)
-                log.warning("%s %.600s", self._description, self._hide_key(message))
+                log.warning("%s %s%s", self._description, message, self._quote(said))
 
     def _limit(self, line: str, with_reasoning: bool) -> int | None:
         if self._options.max_tokens != "auto":
@@ -63,23 +72,38 @@ class ChatClient:
         # A token is at least one byte long, so this limit stops only a model that does not stop by itself.
         return 128 + 2 * len(line.encode()) + (reasoning.EXTRA_TOKENS if with_reasoning else 0)
 
+    def _post(self, line: str, fields: dict[str, Any]) -> str:
+        """Returns the body of the reply. It waits out a rate limit as long as any thread still gets replies."""
+        started = time.monotonic()
+        while True:
+            try:
+                response = self._client.chat.completions.with_raw_response.create(
+                    model=self._options.model,
+                    messages=self._options.messages.fill(line),
+                    extra_body=self._options.body,
+                    **{name: value for name, value in fields.items() if value is not None},
+                )
+            except self._openai.RateLimitError as error:
+                lasts = time.monotonic() - max(started, self._last_reply) > _RATE_LIMIT_PATIENCE
+                if lasts or error.code == "insufficient_quota" or not self._options.retries or self.stopped.is_set():
+                    raise
+                self._warn_once("rate", "has reached its rate limit. The run waits for it.")
+                time.sleep(_RATE_LIMIT_PAUSE)
+            else:
+                self._last_reply = time.monotonic()
+                return str(response.text)
+
     def _send(self, line: str, limit: int | None) -> Reply:
         """Sends one request. If the server rejects a field that the user did not choose, it is sent without it."""
         temperature, limit_field = self._temperature, self._limit_field
-        fields = {"temperature": temperature, limit_field: limit}
         try:
-            body = self._client.chat.completions.with_raw_response.create(
-                model=self._options.model,
-                messages=[{"role": "user", "content": self._options.prompt.fill(line)}],
-                extra_body=self._options.body,
-                **{name: value for name, value in fields.items() if value is not None},
-            ).text
+            return read_reply(self._post(line, {"temperature": temperature, limit_field: limit}), line)
         except self._openai.APIStatusError as error:
             complaint = str(error.body or error.message) if error.status_code in (400, 422) else ""
             unsupported, automatic = _UNSUPPORTED.search(complaint), self._options.max_tokens == "auto"
             if temperature is not None and unsupported and "temperature" in complaint:
                 if self._options.temperature != "auto":
-                    raise self._failure(f"it rejects the temperature. Set temperature=none. {complaint}") from None
+                    raise self._failure("it rejects the temperature. Set temperature=none", complaint) from None
                 self._warn_once("temperature", "does not accept temperature 0, so its outputs may differ between runs.")
                 self._temperature = None
             elif limit and unsupported and limit_field == "max_tokens" and "max_completion_tokens" in complaint:
@@ -90,12 +114,13 @@ class ChatClient:
             else:
                 raise
             return self._send(line, limit)
-        except self._openai.OpenAIError as error:
-            raise self._failure(f"{error} {error.__cause__ or ''}") from None
-        reply = read_reply(body, line)
-        if reply is None:
-            raise self._failure(f"its reply is not a chat completion: {body}")
-        return reply
+
+    def _may_need_room(self, line: str, reply: Reply) -> bool:
+        """Whether reasoning may have used up the limit. Some servers, such as Gemini's, give no sign of it."""
+        if not reply.cut_off or self._options.max_tokens != "auto":
+            return False
+        too_short_for_the_limit = len(reply.text.encode()) < (self._limit(line, with_reasoning=False) or 0)
+        return reply.has_reasoning or too_short_for_the_limit or self._reasons is not False
 
     def _ask(self, line: str, replies: list[Reply]) -> Reply:
         """Asks until there is an answer or no retry is left. Every reply is added to `replies`, for the token count."""
@@ -107,12 +132,12 @@ class ChatClient:
         for attempt in range(self._options.retries + 1):
             had_room = bool(self._reasons)
             reply = send(had_room)
-            may_reason = reply.has_reasoning or not reply.text or self._reasons is None
-            if reply.cut_off and self._options.max_tokens == "auto" and may_reason and not had_room:
+            if not had_room and self._may_need_room(line, reply):
                 longer = send(with_reasoning=True)
-                if longer.has_reasoning or not reply.text:
+                room_helped = longer.has_reasoning or not longer.cut_off  # if not, the model is in a loop
+                if room_helped or not reply.text:
                     reply = longer
-                self._reasons = bool(self._reasons or longer.has_reasoning)
+                self._reasons = bool(self._reasons or room_helped)
             if reply.has_reasoning:
                 self._reasons = True
             if reply.problem is None or reply.cut_off:
@@ -126,36 +151,44 @@ class ChatClient:
         """Tells a problem with one line from a problem with the server, by asking for a line that should work."""
         try:
             reply = self._ask(self._control_line, [])
-        except self._openai.APIStatusError:
+        except self._openai.APIError:
             return False
         return reply.problem is None or reply.cut_off
+
+    def _reply_for(self, error: Any) -> Reply:
+        """Raises an error if its status shows that the problem is not limited to one line."""
+        if isinstance(error, self._openai.APITimeoutError):
+            return Reply(problem="no reply within the timeout")
+        if not isinstance(error, self._openai.APIStatusError):
+            return Reply(problem="no connection", said=str(error.__cause__ or error))
+        problem, said = f"status {error.status_code}", str(error.body or error.message)
+        if error.status_code in (401, 403) and not self._options.has_key:
+            problem += " (it got no key; key_env= names the variable that holds one)"
+        if error.status_code in _NOT_ABOUT_THE_LINE and error.code not in _ABOUT_THE_LINE:
+            raise self._failure(f"it gave {problem}", said) from None
+        problem_to_check = None if error.code in _ABOUT_THE_LINE else problem
+        return Reply(refused=error.status_code < 500, problem=problem_to_check, said=said)
 
     def translate(self, line: str) -> Translation:
         """Raises an error only if the problem is not limited to this line."""
         replies: list[Reply] = []
         try:
             reply = self._ask(line, replies)
-        except self._openai.APIStatusError as error:
-            cause = f"status {error.status_code}, {error.body or error.message}"
-            if error.code not in _ABOUT_THE_LINE and (
-                error.status_code in _NOT_ABOUT_THE_LINE or not self._server_works()
-            ):
-                raise self._failure(cause) from None
-            self._warn_once("status", f"did not translate a line, and the run goes on. It answered with {cause}")
-            reply = Reply(refused=True) if error.status_code < 500 else Reply(problem=cause)
+        except self._openai.APIError as error:
+            reply = self._reply_for(error)
+        if reply.problem is None:
+            self._control_line = self._control_line if reply.refused else line
+        elif reply.cut_off:
+            self._warn_once(
+                "limit", "used up its tokens before it gave a translation. Raise max_tokens=, or set it to none."
+            )
+        elif self._server_works():
+            self._warn_once("line", f"gave {reply.problem} for a line, and the run goes on.", reply.said)
         else:
-            if reply.problem is None and not reply.refused:
-                self._control_line = line
-            elif reply.cut_off:
-                self._warn_once(
-                    "limit", "used up its tokens before it gave a translation. Raise max_tokens=, or set it to none."
-                )
-            elif reply.problem is not None and not self._server_works():
-                raise self._failure(f"it keeps giving {reply.problem}.")
+            raise self._failure(f"it keeps giving {reply.problem}", reply.said)
+        failed = reply.problem is not None and not reply.refused
         retried = any(each.problem is not None and not each.cut_off for each in replies[:-1])
-        result = Translation(
-            reply.text, reply.cut_off, reply.refused, failed=reply.problem is not None, retried=retried
-        )
+        result = Translation(reply.text, reply.cut_off, reply.refused, failed=failed, retried=retried)
         if all(each.prompt_tokens is None for each in replies):
             return result
         return replace(

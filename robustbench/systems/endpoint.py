@@ -1,7 +1,6 @@
 """`openai:MODEL` runs a model on an OpenAI-compatible server, through the official client."""
 
 import os
-import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,14 +13,16 @@ from robustbench.errors import InputError, RobustbenchError, require
 from robustbench.systems import prompts
 from robustbench.systems.base import Capabilities, SystemContext, UnfinishedError
 from robustbench.systems.chat_client import ChatClient, ChatOptions
+from robustbench.systems.secrets import possible_keys, short_hash
 from robustbench.text.segments import Translation
 
 _KEY = "OPENAI_API_KEY"
+_OPENAI_URL = "https://api.openai.com/v1"
 _URL_HELP = "url= is the server's base address, such as http://localhost:8000/v1"
 
 
 def _checked_url(url: str) -> str:
-    """The address is written to the run's files, so it must hold no secret. The messages do not repeat it."""
+    """The messages do not repeat the address, which may hold a secret."""
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -30,8 +31,22 @@ def _checked_url(url: str) -> str:
     if not valid:
         raise InputError(f"openai: {_URL_HELP}.")
     if "@" in parts.netloc or parts.query:
-        raise InputError(f"openai: url= cannot hold a password or a query. Put the key in {_KEY}.")
+        raise InputError("openai: url= cannot hold a password or a query. Name the key's variable with key_env=.")
     return url.rstrip("/").removesuffix("/chat/completions")
+
+
+def _without_own_headers(openai: Any, key: str) -> dict[str, Any]:
+    """Switches off the headers that the client takes from the environment."""
+    custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
+    omitted = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *custom], openai.Omit())
+    return omitted | {"Authorization": f"Bearer {key or 'none'}"}
+
+
+def _strings(value: Any) -> list[str]:
+    """All the texts in a JSON value, apart from its keys."""
+    if isinstance(value, dict | list):
+        return [text for each in (value.values() if isinstance(value, dict) else value) for text in _strings(each)]
+    return [value] if isinstance(value, str) else []
 
 
 class EndpointSystem:
@@ -46,7 +61,7 @@ class EndpointSystem:
         model: str,
         *,
         url: str | None = None,
-        key_env: str = _KEY,
+        key_env: str | None = None,
         prompt: str | None = None,
         prompt_file: Path | None = None,
         temperature: Annotated[float, Field(ge=0, le=2)] | Literal["auto", "none"] = "auto",
@@ -57,25 +72,42 @@ class EndpointSystem:
         timeout: Annotated[float, Field(gt=0, le=1e6)] = 120,
     ) -> None:
         openai = require("openai", "openai")
-        url = url or os.environ.get("OPENAI_BASE_URL")
-        key = os.environ.get(key_env, "").strip()
-        if not key and key_env != _KEY:  # the message leaves out the value, in case the user typed the key itself
+        own_url = os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL
+        url = _checked_url(url or own_url)
+        # The client's environment variables are meant for its own address. Any other gets only what key_env= names.
+        is_own = urlsplit(url)[:2] == urlsplit(own_url)[:2]
+        key = os.environ.get(key_env or _KEY, "").strip() if key_env or is_own else ""
+        if key_env and not key:  # the message leaves out the value, in case the user typed the key itself
             raise InputError("openai: key_env= must be the name of an environment variable that holds the key.")
-        if not key and not url:
+        if not key and url == own_url == _OPENAI_URL:
             raise InputError(f"openai:{model} needs a key in {_KEY}, or another server: {_URL_HELP}.")
         client = openai.OpenAI(
-            api_key=key or "none", base_url=url and _checked_url(url), max_retries=retries, timeout=timeout
+            api_key=key or "none",
+            base_url=url,
+            max_retries=retries,
+            timeout=timeout,
+            default_headers=None if is_own else _without_own_headers(openai, key),
         )
-        given = prompts.Prompt.given(context.pair, prompt, prompt_file)
-        self._prompt = given or prompts.Prompt.of(context.pair, prompts.DEFAULT)
+        body, given = dict(body or {}), prompts.Prompt.given(context.pair, prompt, prompt_file)
+        if given and "messages" in body:
+            raise InputError("openai: give either a prompt or messages in body=, not both.")
+        template = (given or prompts.Prompt.of(context.pair, prompts.DEFAULT)).template
+        self._messages = prompts.Messages.of(
+            context.pair, body.get("messages", [{"role": "user", "content": template}])
+        )
+        if body.pop("messages", None):
+            template = f"messages {short_hash(self._messages.template)}"
+        in_path, shown_url = possible_keys(urlsplit(url).path), str(client.base_url)
+        for part in in_path:
+            shown_url = shown_url.replace(f"/{part}/", f"/{short_hash(part)}/")
         self._concurrency = concurrency
         self.chunk = 16 * concurrency
-        self.description = f"{model} at {client.base_url}"
-        options = ChatOptions(model, self._prompt, temperature, max_tokens, body, retries)
-        self._chat = ChatClient(client, options, self.description, key)
+        self.description = f"{model} at {shown_url}"
+        options = ChatOptions(model, self._messages, temperature, max_tokens, body, retries, has_key=bool(key))
+        self._chat = ChatClient(client, options, self.description, [key, *in_path, *_strings(body)])
         self.settings = {
-            "url": str(client.base_url),
-            "prompt": self._prompt.template,
+            "url": shown_url,
+            "prompt": template,
             "temperature": 0 if temperature == "auto" else temperature,
             "max_tokens": max_tokens,
         }
@@ -86,13 +118,14 @@ class EndpointSystem:
     def estimate_tokens(self, texts: Sequence[str]) -> tuple[int, int]:
         """The server's tokeniser is unknown, so this counts four bytes as a token. Reasoning tokens are left out."""
         lines = [text for text in texts if text.strip()]
-        prompt_bytes = sum(len(self._prompt.fill(line).encode()) for line in lines)
+        prompt_bytes = sum(len(text.encode()) for line in lines for text in _strings(self._messages.fill(line)))
         return prompt_bytes // 4, sum(len(line.encode()) for line in lines) // 4
 
     def translate(self, texts: Sequence[str]) -> Iterator[Translation]:
         finished: dict[int, Translation] = {}
         failures: list[RobustbenchError] = []
-        stopped = threading.Event()
+        stopped = self._chat.stopped
+        stopped.clear()
 
         def ask(position: int) -> None:
             if stopped.is_set():

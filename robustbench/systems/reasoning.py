@@ -15,6 +15,8 @@ _MARKERS = {
     "<|channel>thought": "<channel|>",
     "<|channel|>analysis": "<|channel|>final<|message|>",
 }
+# The markers that some models put around the answer, such as Hunyuan and Granite.
+_ANSWER_MARKERS = {"<answer>": "</answer>", "<response>": "</response>"}
 
 
 def opening_at_end(prompt: str) -> str:
@@ -22,11 +24,7 @@ def opening_at_end(prompt: str) -> str:
     return next((opening for opening in _MARKERS if prompt.rstrip().endswith(opening)), "")
 
 
-def answer_after_reasoning(reply: str, source: str = "") -> str | None:
-    """The text after the reasoning. It is empty if the reasoning never ends, and None if the reply has no reasoning.
-
-    A marker that is also in the `source` may be part of the translation, and so is left alone where there is doubt.
-    """
+def _after_reasoning(reply: str, source: str) -> str | None:
     for opening, closing in _MARKERS.items():
         if reply.lstrip().startswith(opening) and not source.lstrip().startswith(opening):
             return reply.partition(closing)[2].strip()
@@ -34,3 +32,18 @@ def answer_after_reasoning(reply: str, source: str = "") -> str | None:
         if closing in reply and closing not in source:
             return reply.partition(closing)[2].strip()
     return None
+
+
+def answer_after_reasoning(reply: str, source: str = "") -> str | None:
+    """The text after the reasoning. It is empty if the reasoning never ends, and None if the reply has no reasoning.
+
+    A marker that is also in the `source` may be part of the translation, and so is left alone where there is doubt.
+    """
+    answer = _after_reasoning(reply, source)
+    # A server may have taken the reasoning out of the reply, and left the markers around the answer.
+    text = reply.strip() if answer is None else answer
+    for opening, closing in _ANSWER_MARKERS.items():
+        if text.startswith(opening) and not source.lstrip().startswith(opening):
+            inside = text.removeprefix(opening)
+            return (inside.rpartition(closing)[0] if closing in inside else inside).strip()
+    return answer

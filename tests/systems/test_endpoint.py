@@ -44,8 +44,10 @@ def server():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            served.requests.append(body | {"key": self.headers["Authorization"], "time": time.monotonic()})
-            status, reply = served.answer(body["messages"][0]["content"].split("\n")[-1], len(served.requests))
+            served.requests.append(
+                body | {"key": self.headers["Authorization"], "headers": self.headers, "time": time.monotonic()}
+            )
+            status, reply = served.answer(body["messages"][-1]["content"].split("\n")[-1], len(served.requests))
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
             self.end_headers()
@@ -57,10 +59,20 @@ def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as served:
         served.requests, served.answer = [], lambda line, _: completion(line.upper())
         served.handle_error = lambda *_: None
-        served.spec = f"openai:tiny,url=http://127.0.0.1:{served.server_port}/v1,label=llm"
+        served.url = f"http://127.0.0.1:{served.server_port}/v1"
+        served.spec = f"openai:tiny,url={served.url},key_env=OPENAI_API_KEY,label=llm"
         threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
         yield served
         served.shutdown()
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Sleeping takes no time, and only moves the clock."""
+    slept, monotonic = [], time.monotonic
+    monkeypatch.setattr(time, "sleep", slept.append)
+    monkeypatch.setattr(time, "monotonic", lambda: monotonic() + sum(slept))
+    return slept
 
 
 def test_a_dry_run_counts_the_requests_that_the_run_then_makes(cli, server):
@@ -103,19 +115,19 @@ def test_requests_run_side_by_side_up_to_the_limit_and_come_back_in_order(server
 
 
 @pytest.mark.parametrize("fault", [429, 500, "slow"])
-def test_a_passing_fault_is_retried_after_a_wait(server, system, fault):
+def test_a_passing_fault_is_retried_after_a_wait(server, system, clock, fault):
     def answer(line, count):
         if count > 2:
             return completion(line)
-        return (time.sleep(3) or completion("late")) if fault == "slow" else (fault, {"error": {"message": "busy"}})
+        return threading.Event().wait(1) if fault == "slow" else (fault, {"error": {"message": "busy"}})
 
     server.answer = answer
-    assert [each.text for each in system(f"{server.spec},timeout=1").translate(["a"])] == ["a"]
+    assert [each.text for each in system(f"{server.spec},timeout=0.3").translate(["a"])] == ["a"]
     first, _, third = (request["time"] for request in server.requests)
     assert third - first > 1
 
 
-def test_a_lasting_fault_ends_the_run_and_running_again_resumes_it(cli, server, no_report):
+def test_a_lasting_fault_ends_the_run_and_running_again_resumes_it(cli, server, clock, no_report):
     server.answer = lambda line, count: completion(line) if count <= 20 else (500, {"error": {"message": f"no {KEY}"}})
     flags = [*RUN, f"{server.spec},concurrency=1,retries=1", "--limit", 12]
     failed = cli(*flags)
@@ -146,12 +158,12 @@ def test_refusals_cut_off_and_empty_replies_are_results_and_are_counted(cli, ser
     assert json.loads(Path("r/run.json").read_text())["usage"]["llm"]["cut_off"] == 1
 
 
-@pytest.mark.parametrize("reply", [(401, {"error": {"message": "wrong key"}}), (200, {}), (200, {"choices": []})])
-def test_a_reply_that_retrying_cannot_mend_stops_the_requests(server, system, reply):
+@pytest.mark.parametrize("reply", [(401, {"error": {"message": "wrong key"}}), (429, {"code": "insufficient_quota"})])
+def test_a_wrong_key_or_an_empty_account_stops_the_requests(server, system, clock, reply):
     server.answer = lambda *_: reply
-    with pytest.raises(RobustbenchError, match=r"wrong key|not a chat completion"):
+    with pytest.raises(RobustbenchError, match=r"wrong key|insufficient_quota"):
         list(system(f"{server.spec},concurrency=2").translate([str(number) for number in range(50)]))
-    assert len(server.requests) <= 2
+    assert len(server.requests) <= (2 if reply[0] == 401 else 2 * 7)  # the client itself repeats status 429
 
 
 def error(status, message, code=None):
@@ -178,6 +190,8 @@ def test_the_replies_before_and_beside_a_failure_are_handed_over(server, system)
         (error(500, "The context is full."), "failed"),
         (completion(None), "failed"),
         (completion("Half a", "error"), "failed"),
+        ((200, "<html>Blocked</html>"), "failed"),
+        (None, "failed"),  # the server drops the connection
     ],
 )
 def test_a_line_that_never_gets_an_answer_is_marked_and_not_cached_and_the_rest_go_on(server, system, reply, mark):
@@ -192,10 +206,14 @@ def test_a_line_that_never_gets_an_answer_is_marked_and_not_cached_and_the_rest_
     assert engine.may_cache(good)
 
 
-@pytest.mark.parametrize("reply", [error(400, "Your credit is used up."), completion(None)])
+@pytest.mark.parametrize(
+    "reply", [error(400, "Your credit is used up."), completion(None), (200, {}), (200, {"choices": []}), None]
+)
 def test_a_server_that_answers_no_line_stops_the_system(server, system, reply):
     server.answer = lambda *_: reply
-    with pytest.raises(RobustbenchError, match=r"credit is used up|keeps giving an empty reply"):
+    with pytest.raises(
+        RobustbenchError, match=r"credit is used up|keeps giving (an empty reply|a reply that is not|no conn)"
+    ):
         texts(system(f"{server.spec},retries=0,concurrency=1"), list("abcdef"))
     assert len(server.requests) == 2
 
@@ -224,6 +242,13 @@ def test_a_run_counts_the_lines_that_were_asked_for_again(cli, server, no_report
         ("a", [{"type": "thinking", "thinking": []}, {"type": "text", "text": "Good morning."}], "Good morning."),
         ("Tippe </think> ein.", "Type </think>.", "Type </think>."),
         ("Tippe </think> ein.", "<think>A tag.</think>Type </think>.", "Type </think>."),
+        (
+            "a",
+            "<think>\nA greeting.\n</think>\n<answer>\nGood evening, everyone.\n</answer>",
+            "Good evening, everyone.",
+        ),
+        ("a", "<answer>Good evening.</answer>", "Good evening."),
+        ("<answer>Ja</answer>", "<answer>Yes</answer>", "<answer>Yes</answer>"),
         ("a", "Good \ud83d", "Good \ufffd"),
     ],
 )
@@ -261,6 +286,7 @@ def test_openais_reasoning_models_work_at_the_defaults(server, system, caplog):
         (completion("", "length", reasoning="So"), completion("Hello.", reasoning="So it is.")),
         (completion("<think>So", "length"), completion("<think>So it is.</think>Hello.")),
         (completion("So", "length"), completion("So it is.</think>Hello.")),
+        (completion("Hel", "length"), completion("Hello.")),  # the reasoning is hidden, and is not reported
     ],
 )
 def test_a_model_whose_reasoning_uses_up_the_limit_gets_more_room(server, system, cut, whole):
@@ -269,6 +295,78 @@ def test_a_model_whose_reasoning_uses_up_the_limit_gets_more_room(server, system
     assert first.text == second.text == "Hello."
     assert first.completion_tokens == 4  # both requests are paid for
     assert len(server.requests) == 3
+
+
+def test_hidden_reasoning_gets_room_also_after_a_loop_and_its_tokens_are_counted(server, system):
+    def answer(line, count):
+        limit = server.requests[count - 1]["max_tokens"]
+        if line == "loop":
+            return completion("ha " * limit, "length")
+        status, reply = completion("The train is late.") if limit > 2000 else completion("The train is", "length")
+        return status, reply | {"usage": {"prompt_tokens": 7, "completion_tokens": 2, "total_tokens": 109}}
+
+    server.answer = answer
+    first, second, train = system(f"{server.spec},concurrency=1").translate(["loop", "loop", "a"])
+    assert first.text == second.text == ("ha " * 136).strip()
+    assert (train.text, train.cut_off, train.completion_tokens) == ("The train is late.", False, 2 * 102)
+    assert len(server.requests) == 2 + 1 + 2  # only the first loop is given more room
+
+
+def test_a_line_that_always_times_out_fails_alone(server, system, clock):
+    server.answer = lambda line, _: threading.Event().wait(1) if line == "slow" else completion(line.upper())
+    results = system(f"{server.spec},timeout=0.3,retries=1").translate(["a", "slow", "b"])
+    assert [(each.text, each.failed) for each in results] == [("A", False), ("", True), ("B", False)]
+
+
+def test_a_quota_of_one_minute_is_waited_out_and_a_lasting_limit_stops_the_system(server, system, clock):
+    server.answer = lambda line, _: completion(line) if sum(clock) >= 60 else error(429, "Slow down.")
+    engine = system(f"{server.spec},concurrency=1")
+    assert texts(engine, ["a", "b"]) == ["a", "b"]
+    clock.clear()
+    server.answer = lambda *_: error(429, "Slow down.")
+    with pytest.raises(RobustbenchError, match="status 429"):
+        texts(system(f"{server.spec},concurrency=1"), ["a"])
+    assert 120 < sum(clock) < 180
+
+
+def with_body(spec, **body):
+    return spec + ',body="' + json.dumps(body).replace('"', '""') + '"'
+
+
+def test_messages_in_the_body_are_filled_in_or_refused(server, system):
+    messages = [{"role": "system", "content": "Into {target} ({target_code})."}, {"role": "user", "content": "{text}"}]
+    assert texts(system(with_body(server.spec, messages=messages)), ['say "ä" \\']) == ['SAY "Ä" \\']
+    assert server.requests[0]["messages"][0] == {"role": "system", "content": "Into English (en)."}
+    with pytest.raises(InputError, match=r"must hold \{text\}"):
+        system(with_body(server.spec, messages=messages[:1]))
+    with pytest.raises(InputError, match="not both"):
+        system(with_body(f"{server.spec},prompt={{text}}", messages=messages))
+
+
+def test_the_key_for_openai_goes_to_another_address_only_if_the_user_sends_it_there(server, system, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Key: {KEY}\nauthorization: Bearer {KEY}")
+    server.answer = lambda line, _: completion(line) if line == "a" else error(401, "No.")
+    with pytest.raises(RobustbenchError, match="key_env="):
+        texts(system(f"openai:tiny,url={server.url},concurrency=1"), ["a", "b"])
+    assert not any(KEY in str(request["headers"]) for request in server.requests)
+    monkeypatch.delenv("OPENAI_CUSTOM_HEADERS")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    for spec in ("openai:tiny", f"openai:tiny,url={server.url}/"):
+        texts(system(spec), ["a"])
+        assert server.requests[-1]["key"] == f"Bearer {KEY}"
+
+
+def test_a_key_in_the_address_or_the_body_is_in_no_description_setting_or_message(server, system):
+    server.answer = lambda line, _: error(404, f"No /sk-planted-1/v1 for sk-planted-2 and {line}.")
+    url = server.url.replace("/v1", "/sk-planted-1/v1")
+    engine = system(with_body(f"openai:tiny,url={url}", auth={"keys": ["sk-planted-2"]}))
+    with pytest.raises(RobustbenchError) as failure:
+        texts(engine, ["private"])
+    assert "planted" not in f"{engine.description} {engine.settings} {failure.value}"
+    own_words, servers_words = str(failure.value).split("\n")
+    assert "private" in servers_words
+    assert "private" not in own_words
 
 
 def test_a_limit_that_the_user_chose_is_kept_and_the_warning_names_it(server, system, caplog):
