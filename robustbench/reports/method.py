@@ -46,11 +46,13 @@ def signature(run: Run) -> list[tuple[str, str]]:
 
 def usage_lines(run: Run) -> Iterator[str]:
     for label, used in run.usage.items():
-        cached = f" and took {counted(used['cached'], 'answer')} from the cache" if used.get("cached") else ""
+        if "requests" not in used:
+            continue
+        cached = f" It took {counted(used['cached'], 'line')} from the cache." if used.get("cached") else ""
         yield (
-            f"{label} made {counted(used['requests'], 'request')}{cached}, with {used['prompt_tokens']:,} tokens in "
-            f"and {used['completion_tokens']:,} out as the server counts them; "
-            f"{used['refused']:,} refused, {used['cut_off']:,} cut off."
+            f"{label} made {counted(used['requests'], 'request')}, with {used['prompt_tokens']:,} tokens in and "
+            f"{used['completion_tokens']:,} out as the server counts them; "
+            f"{used['refused']:,} refused, {used['cut_off']:,} cut off.{cached}"
         )
 
 

@@ -8,6 +8,7 @@ import itertools
 import logging
 import shutil
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -18,8 +19,8 @@ from robustbench.formats import files
 from robustbench.noisers.draws import Draws
 from robustbench.sweep.cache import Cache
 from robustbench.sweep.sources import batching_order
-from robustbench.systems.base import UnfinishedError
 from robustbench.systems.loaded import LoadedSystem
+from robustbench.systems.recovery import translate_chunk
 from robustbench.text.languages import Pair
 from robustbench.text.segments import Translation
 
@@ -43,7 +44,7 @@ class ResumeFolder:
             names = (results.with_name(f"{results.name}.{number}") for number in itertools.count(1))
             earlier = next(name for name in names if not name.exists())
             with files.atomic_folder(earlier) as copy:
-                shutil.copytree(results, copy, ignore=shutil.ignore_patterns(".resume", ".lock"), dirs_exist_ok=True)
+                shutil.copytree(results, copy, ignore=shutil.ignore_patterns(".resume", ".*.lock"), dirs_exist_ok=True)
             self._earlier = earlier
         return self._earlier
 
@@ -72,7 +73,8 @@ class Evaluator:
     ) -> None:
         """A system that has no fingerprint needs `resume` to keep its answers. If `cached` is false, none are kept."""
         self.label, self.system = label, system
-        self.asked = self.reused = 0  # the lines with text that the system got, and those that came from the cache
+        # The lines with text that the system got, their tokens as a server counts them, and the lines from the cache.
+        self.usage = Counter(requests=0, prompt_tokens=0, completion_tokens=0, cached=0)
         self.cache: Cache | None = None
         self._unverified: ResumeFolder | None = None
         if cached and system.fingerprint is not None:
@@ -80,7 +82,7 @@ class Evaluator:
         elif cached and resume:
             self.cache, self._unverified = Cache.under(resume.path, "translations", label), resume
 
-    def _stored(self, lines: Sequence[str]) -> dict[str, Translation]:
+    def stored(self, lines: Sequence[str]) -> dict[str, Translation]:
         entries = self.cache.read(lines) if self.cache else {}
         found = ((line, Translation(**entry)) for line, entry in entries.items())
         return {line: result for line, result in found if self.system.may_cache(result)}
@@ -101,21 +103,18 @@ class Evaluator:
 
     def pending(self, lines: Sequence[str]) -> list[str]:
         """The lines that have no stored answer, in their order. It does not call the system."""
-        stored = self._stored(lines)
+        stored = self.stored(lines)
         return [line for line in lines if line not in stored]
 
-    def _ask(self, lines: Sequence[str], report: Callable[[int], None] = lambda count: None) -> dict[str, Translation]:
-        results: list[Translation] = []
-        reported = time.monotonic()
-        for result in self.system.translate(lines):
-            results.append(result)
-            if time.monotonic() - reported > _REPORT_EVERY_SECONDS and len(results) < len(lines):
-                report(len(results))
-                reported = time.monotonic()
-        if len(results) != len(lines):
-            raise RobustbenchError(f"The system {self.label} was given {len(lines)} lines and returned {len(results)}.")
-        self.asked += sum(bool(line.strip()) for line in lines)
-        return dict(zip(lines, results, strict=True))
+    def _ask(self, lines: Sequence[str], answers: dict[str, Translation], report: Callable[[int], None]) -> None:
+        """Fills `answers`, which also holds what can be kept if an error is raised."""
+        translate_chunk(self.label, self.system, lines, answers, report)
+        sent = [answer for line, answer in answers.items() if line.strip()]
+        self.usage.update(
+            requests=len(sent),
+            prompt_tokens=sum(answer.prompt_tokens or 0 for answer in sent),
+            completion_tokens=sum(answer.completion_tokens or 0 for answer in sent),
+        )
 
     def _chunks(self, lines: Sequence[str]) -> list[Sequence[str]]:
         size = self.system.chunk or max(1, len(lines))
@@ -123,15 +122,14 @@ class Evaluator:
 
     def _verify(self, cache: Cache, resume: ResumeFolder) -> None:
         """Asks for a few stored lines again. If any answer differs, none of the stored ones is used."""
-        stored = self._stored(_some_stored_lines(cache))
+        stored = self.stored(_some_stored_lines(cache))
         if not stored:
             return
-        answers = {
-            line: answer
-            for part in self._chunks(batching_order(stored))
-            for line, answer in self._ask(part).items()
-            if not answer.failed
-        }
+        answers: dict[str, Translation] = {}
+        for chunk in self._chunks(batching_order(stored)):
+            again: dict[str, Translation] = {}
+            self._ask(chunk, again, lambda _: None)
+            answers |= {line: answer for line, answer in again.items() if not answer.failed}
         if not answers:
             raise RobustbenchError(
                 f"{self.label} gave no answer for {len(stored)} lines that it translated before. Its stored "
@@ -147,10 +145,11 @@ class Evaluator:
             log.info("%s translated %d stored lines as before, so its stored work is used.", self.label, len(answers))
 
     def _translate_chunk(self, lines: Sequence[str], report: Callable[[int], None]) -> dict[str, Translation]:
+        translated: dict[str, Translation] = {}
         try:
-            translated = self._ask(lines, report)
-        except UnfinishedError as error:
-            self._store({lines[position]: result for position, result in error.finished.items()})
+            self._ask(lines, translated, report)
+        except Exception:
+            self._store(translated)
             raise
         try:
             self._store(translated)
@@ -169,18 +168,23 @@ class Evaluator:
             self._verify(self.cache, self._unverified)
             self._unverified = None
         lines = batching_order(lines)
-        found = self._stored(lines)
-        self.reused += sum(bool(line.strip()) for line in found)
+        found = self.stored(lines)
+        self.usage["cached"] += sum(bool(line.strip()) for line in found)
         from_cache = f", {len(found):,} from the cache" if found else ""
 
-        def report(unstored: int = 0) -> None:
-            done = len(found) + unstored
-            progress(
-                f"Translating with {self.label}", done, len(lines), f"{done:,} of {len(lines):,} lines{from_cache}"
-            )
+        task, reported = f"Translating with {self.label}", 0.0
 
-        report()
+        def report(done: int) -> None:
+            nonlocal reported
+            progress(task, done, len(lines), f"{done:,} of {len(lines):,} lines{from_cache}")
+            reported = time.monotonic()
+
+        def report_unstored(count: int) -> None:
+            if time.monotonic() - reported > _REPORT_EVERY_SECONDS and len(found) + count < len(lines):
+                report(len(found) + count)
+
+        report(len(found))
         for chunk in self._chunks([line for line in lines if line not in found]):
-            found |= self._translate_chunk(chunk, report)
-            report()
+            found |= self._translate_chunk(chunk, report_unstored)
+            report(len(found))
         return found

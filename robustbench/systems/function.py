@@ -66,7 +66,6 @@ class ImportedSystem(FunctionSystem):
             attempt.fault = str(error)
         except (Exception, SystemExit) as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
-            attempt.crashed = True
             attempt.fault = (
                 f"The Python function {self._name} raised {error!r} in {place.filename}, line {place.lineno}."
             )

@@ -69,14 +69,15 @@ def test_a_full_disk_during_the_report_loses_no_translation(monkeypatch):
 
 def test_the_lines_that_a_failing_system_finished_are_not_sent_again(adapter, monkeypatch):
     def crash(self, texts):
-        raise UnfinishedError("It crashed.", {place: Translation(texts[place].upper()) for place in range(7)})
+        finished = texts[:7] if len(self.calls) == 1 else []
+        raise UnfinishedError("It crashed.", {place: Translation(text.upper()) for place, text in enumerate(finished)})
 
     with monkeypatch.context() as patch, pytest.raises(robustbench.RobustbenchError, match="crashed"):
         patch.setattr(adapter, "answer", crash)
         run()
     run()
-    first, second = (texts for _, texts in adapter.calls)
-    assert second == first[7:]
+    first, *_, last = (texts for _, texts in adapter.calls)
+    assert last == first[7:]
 
 
 def test_a_line_that_a_server_left_unanswered_is_asked_again_by_the_same_command(adapter, monkeypatch):
@@ -87,6 +88,14 @@ def test_a_line_that_a_server_left_unanswered_is_asked_again_by_the_same_command
     assert run(out="run").warnings == ()
     first, second = (texts for _, texts in adapter.calls)
     assert second == first[:1]
+
+
+def test_lines_from_the_cache_are_not_counted_as_requests(adapter, cli):
+    adapter.capabilities = Capabilities(remote=True)
+    adapter.answer = lambda _, texts: [Translation(text.upper(), prompt_tokens=7) for text in texts]
+    flags = ["run", "--system", "adapter", "--noise", "none", "--limit", 5, "--out"]
+    assert "made 5 requests, with 35 tokens in" in cli(*flags, "first").out
+    assert re.search("made 0 requests, with 0 tokens in.*5 lines from the cache", cli(*flags, "second").out)
 
 
 def test_a_cache_that_cannot_be_written_is_noticed_before_anything_is_translated(adapter, write):

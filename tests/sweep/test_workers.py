@@ -39,6 +39,9 @@ def translate(lines):
         log.writelines(json.dumps(line) + "\\n" for line in lines)
     return [line.upper() for line in lines]
 
+def picky(lines):
+    return ["Error 429: quota exceeded" if "Wohnung" in line else line.upper() for line in lines]
+
 def fail(lines):
     raise ValueError("no licence")
 """
@@ -98,6 +101,14 @@ def test_a_shard_that_keeps_failing_is_reported_and_the_rest_is_scored(cli):
     assert "no licence" in done.err
     assert done.err.count("Translating on 1 worker:") == 1
     assert ",good,swap," in Path("run/scores.csv").read_text()
+
+
+def test_a_line_that_fails_on_a_worker_is_counted_and_stops_nothing(cli, write):
+    text = ["--lang", "de", "--src", write("a.de", ["ein Haus", "eine Wohnung", "ein Baum"]), "--noise", "none"]
+    done = cli("run", "--system", "py:engine:picky,version=1,label=picky", *text, "--workers", 2, "--out", "run")
+    assert done.status == 0
+    assert Path("run/outputs/picky/clean.txt").read_text() == "EIN HAUS\n\nEIN BAUM\n"
+    assert json.loads(Path("run/run.json").read_text())["usage"] == {"picky": {"failed": 1}}
 
 
 @pytest.mark.parametrize(("device", "precision"), [("cpu", "int8"), ("cuda", "float32")])

@@ -12,7 +12,7 @@ from robustbench.sweep.plan import Plan
 from robustbench.sweep.remedy.steps import Chain, halves
 from robustbench.sweep.results.scoring import score_outputs
 from robustbench.sweep.sources import batching_order
-from robustbench.sweep.workers.shards import translate_on_workers
+from robustbench.sweep.workers.shards import translate_each
 from robustbench.text.lines import read_lines
 from robustbench.text.segments import Translation
 
@@ -90,9 +90,10 @@ class Trials:
         def report(task: str, done: float, total: float | None, status: str) -> None:
             self._progress(f"Trying {what} with {system}", done, total, status)
 
-        for error in translate_on_workers(plan, [system], lines, report).values():
-            raise error
-        self._translations |= plan.evaluators[system].translate(lines, report)
+        for _, result in translate_each(plan, [system], lines, report):
+            if isinstance(result, Exception):
+                raise result
+            self._translations |= result
 
     def statistics(self, metric: str, texts: Texts) -> tuple[Floats, Floats]:
         """The statistics [segments, columns] of the clean and of the noisy text, which must be translated already."""

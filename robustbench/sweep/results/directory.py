@@ -97,7 +97,7 @@ def write_run(plan: Plan, outputs: Mapping[str, Outputs], progress: Progress) ->
     notices += [notice for each in summaries.values() for notice in each.notices]
     for notice in notices:
         log.warning("%s", notice.text)
-    usage = {system: dict(each.usage) for system, each in outputs.items() if each.usage is not None}
+    usage = {system: each.usage for system, each in outputs.items() if each.usage}
     finished = {"complete": True, "unranked": unranked, "usage": usage, "files_sha256": directory.digest()}
     run = plan.run.model_copy(update=finished).with_notices(plan.run.notices + notices)
     files.write_json(directory.manifest, run.model_dump())

@@ -10,12 +10,12 @@ from robustbench.sweep.evaluator import Evaluator
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.sources import Block, batching_order
 from robustbench.sweep.spool import Spool
-from robustbench.sweep.workers.shards import translate_on_workers
+from robustbench.sweep.workers.shards import translate_each
 from robustbench.text.segments import Translation
 
 log = logging.getLogger(__name__)
 
-_USAGE = ("prompt_tokens", "completion_tokens", "refused", "cut_off", "failed")
+_FAULTS = ("refused", "cut_off", "failed", "retried")
 
 
 class Outputs:
@@ -24,20 +24,21 @@ class Outputs:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self.clean: list[str] = []  # the text of each clean segment's translation
-        # A server's requests are those of this run. Its tokens also count for the lines that came from the cache.
-        self.usage: Counter[str] | None = Counter() if evaluator.system.capabilities.remote else None
-        self.retried = 0  # lines of this run whose first reply was empty or an error
+        self.faults: Counter[str] = Counter()  # how many lines have each of these flags of a translation
         self._blocks: Spool[list[Translation]] = Spool()
 
     def add(self, block: Block, translated: Mapping[str, Translation]) -> None:
         translations = [translated[line] for line in block.lines]
         self._blocks.append(translations)
         self.clean += [translations[place].text for place in block.places[0]]
-        if self.usage is not None:
-            sent = [translation for line, translation in translated.items() if line.strip()]
-            self.usage["requests"], self.usage["cached"] = self._evaluator.asked, self._evaluator.reused
-            self.retried += sum(each.retried for each in sent)
-            self.usage.update({name: sum(getattr(each, name) or 0 for each in sent) for name in _USAGE})
+        self.faults.update({name: sum(getattr(each, name) for each in translations) for name in _FAULTS})
+
+    @property
+    def usage(self) -> dict[str, int]:
+        """What `run.json` records: the requests to a server, and for any system the lines that got no answer."""
+        if self._evaluator.system.capabilities.remote:
+            return {**self._evaluator.usage, **{name: self.faults[name] for name in ("refused", "cut_off", "failed")}}
+        return {"failed": self.faults["failed"]} if self.faults["failed"] else {}
 
     def blocks(self) -> Iterator[list[Translation]]:
         """For each block of the sources, the translation of each of its `lines`."""
@@ -68,18 +69,15 @@ def translate_all(plan: Plan, progress: Progress) -> tuple[dict[str, Outputs], d
 
     for block in plan.sources.blocks():
         block_progress = block.within(len(plan.corpus.sources), progress)
-        failures |= translate_on_workers(plan, working(), block.lines, block_progress)
-        for label in working():
-            try:
-                translated = plan.evaluators[label].translate(block.lines, block_progress)
-            except Exception as error:  # a function or a plug-in may raise anything
-                failures[label] = error
+        for label, result in translate_each(plan, working(), block.lines, block_progress):
+            if isinstance(result, Exception):
+                failures[label] = result
                 if len(plan.systems) > 1:
                     log.warning("%s failed. The other systems continue.", label)
             else:
-                outputs[label].add(block, translated)
+                outputs[label].add(block, result)
     for label in working():
-        if count := outputs[label].retried:
+        if count := outputs[label].faults["retried"]:
             lines = "1 line" if count == 1 else f"{count:,} lines"
             log.warning("%s had to be asked again for %s, after an empty reply or an error.", label, lines)
     return {label: outputs[label] for label in working()}, failures

@@ -1,19 +1,23 @@
 """Divides the lines of a sweep among workers. A worker's part is a shard, and its results go into the cache."""
 
 import math
-from collections.abc import Mapping, Sequence
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from robustbench.config.progress import Progress
 from robustbench.config.specs import Spec
 from robustbench.errors import RobustbenchError
+from robustbench.formats import files
 from robustbench.sweep.cache import Cache, digest
 from robustbench.sweep.evaluator import Evaluator
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.workers.executors import run_tasks
 from robustbench.systems.base import SystemContext
 from robustbench.systems.lookup import open_system
+from robustbench.text.segments import Translation
 
 
 @dataclass(frozen=True)
@@ -25,13 +29,14 @@ class Shard:
     fingerprint: Mapping[str, Any]
     cache: Cache
     lines: Sequence[str]
+    end_mark: Path  # a file that the worker writes last. The cache cannot show that, since it lacks unanswered lines
 
     @property
     def name(self) -> str:
         return f"shard {self.number + 1} of {self.label}"
 
     def done(self) -> bool:
-        return len(self.cache.read(self.lines)) == len(self.lines)
+        return self.end_mark.exists()
 
     def __call__(self, device: str) -> None:
         system = open_system(self.spec, replace(self.context, device=device))
@@ -43,6 +48,7 @@ class Shard:
         evaluator = Evaluator(self.label, system, self.context.pair)
         evaluator.cache = self.cache
         evaluator.translate(self.lines)
+        files.write_bytes(self.end_mark, b"")
 
 
 def split_into_shards(lines: Sequence[str], chunk: int | None, workers: int) -> list[list[str]]:
@@ -62,10 +68,13 @@ def _shards(plan: Plan, label: str, lines: Sequence[str], workers: int) -> list[
     spec, fingerprint, cache = system.choice.spec, system.loaded.fingerprint, evaluator.cache
     assert spec is not None and fingerprint is not None and cache is not None  # only such systems run on workers
     parts = split_into_shards(evaluator.pending(lines), system.loaded.chunk, workers)
-    return [Shard(label, number, spec, system.context, fingerprint, cache, part) for number, part in enumerate(parts)]
+    return [
+        Shard(label, number, spec, system.context, fingerprint, cache, part, cache.folder / f"{uuid.uuid4().hex}.done")
+        for number, part in enumerate(parts)
+    ]
 
 
-def translate_on_workers(
+def _run_workers(
     plan: Plan, labels: Sequence[str], lines: Sequence[str], progress: Progress
 ) -> dict[str, RobustbenchError]:
     """Fills the cache for those of the named systems that run on workers. Returns the error of each that failed."""
@@ -91,4 +100,25 @@ def translate_on_workers(
         reported = done
 
     errors = {task.name: error for task, error in run_tasks(executor, shards, tick)}
+    for shard in shards:
+        shard.end_mark.unlink(missing_ok=True)
     return {shard.label: errors[shard.name] for shard in shards if shard.name in errors}
+
+
+def translate_each(
+    plan: Plan, labels: Sequence[str], lines: Sequence[str], progress: Progress
+) -> Iterator[tuple[str, dict[str, Translation] | Exception]]:
+    """For each of the named systems, on workers or in this process: the translations, or the error that stopped it."""
+    errors = _run_workers(plan, labels, lines, progress)
+    for label in labels:
+        evaluator = plan.evaluators[label]
+        if plan.systems[label].on_workers:
+            yield (
+                label,
+                errors.get(label) or dict.fromkeys(lines, Translation("", failed=True)) | evaluator.stored(lines),
+            )
+            continue
+        try:
+            yield label, evaluator.translate(lines, progress)
+        except Exception as error:  # a function or a plug-in may raise anything
+            yield label, error
