@@ -3,7 +3,8 @@
 import hashlib
 import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,12 @@ from robustbench.config.progress import Progress, no_progress
 from robustbench.config.settings import overlay
 from robustbench.corpora.corpus import Corpus
 from robustbench.formats import files
-from robustbench.nmt.folder import load_model, model_hash, save_model
+from robustbench.nmt.folder import CONFIG, WEIGHTS, load_model, model_hash, save_model
+from robustbench.nmt.model import Model
 from robustbench.noisers.noise import Noise
 from robustbench.text.languages import Language, Pair
 from robustbench.training.batches import TrainingData, TrainingPair
-from robustbench.training.card import RECORD, describe_ancestors, describe_training, validation_bleu, write_card
+from robustbench.training.card import CARD, RECORD, describe_ancestors, describe_training, validation_bleu, write_card
 from robustbench.training.checkpoint import Checkpoint, restore_checkpoint, save_checkpoint
 from robustbench.training.data import corpus_language
 from robustbench.training.initial_model import initial_model
@@ -32,6 +34,8 @@ from robustbench.version import __version__
 log = logging.getLogger(__name__)
 
 _USELESS_BLEU = 1.0
+_VOCABULARIES = ("source.model", "source.json", "source.renderer", "target.model")  # of the built-in embedders
+_MODEL_FILES = (CONFIG, WEIGHTS, RECORD, CARD, "recipe.toml", *_VOCABULARIES)
 
 
 @dataclass(frozen=True)
@@ -105,6 +109,27 @@ def _announce_parent(folder: Path) -> None:
         )
 
 
+@contextmanager
+def owning_model(folder: Path) -> Iterator[files.Ledger]:
+    """Refuses a folder in which the user has changed a file that a new model would replace."""
+    paths = [folder / name for name in _MODEL_FILES]
+    with files.owning(folder / RECORD, unlisted=paths) as ledger:
+        ledger.check(*paths)
+        yield ledger
+
+
+def _store(folder: Path, model: Model, record: Mapping[str, Any]) -> None:
+    """A new folder appears only when it is complete. In an existing one, only the earlier model's files go."""
+    place = nullcontext(folder) if folder.exists() else files.atomic_folder(folder)
+    with place as target, owning_model(target) as ledger:
+        ledger.check(*(target / name for name in model.files))
+        for path in (target / RECORD, target / CONFIG, target):  # in this order, a kill leaves no mixture that loads
+            ledger.remove(path)
+        save_model(model, target)
+        files.write_json(target / RECORD, record)
+        write_card(target, folder.name)
+
+
 def train(job: Job, hardware: Hardware, progress: Progress = no_progress) -> None:
     """Trains the job's model, from its checkpoint if there is one."""
     recipe = job.recipe
@@ -139,8 +164,5 @@ def train(job: Job, hardware: Hardware, progress: Progress = no_progress) -> Non
         lambda: save_checkpoint(job.checkpoint_file, checkpoint, identity),
     )
     record = _record(job, checkpoint, hardware, loop.run(job.folder.name, progress))
-    with files.atomic_folder(job.folder) as folder:
-        save_model(model, folder)
-        files.write_json(folder / RECORD, record)
-        write_card(folder, job.folder.name)
+    _store(job.folder, model, record)
     job.checkpoint_file.unlink(missing_ok=True)

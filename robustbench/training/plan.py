@@ -12,7 +12,7 @@ from robustbench.nmt.folder import CONFIG
 from robustbench.text.languages import Pair
 from robustbench.training.card import RECORD
 from robustbench.training.data import load_data, source_pairs
-from robustbench.training.job import Job
+from robustbench.training.job import Job, owning_model
 from robustbench.training.recipe import Recipe, Training, load_recipe
 
 log = logging.getLogger(__name__)
@@ -81,8 +81,9 @@ def plan_jobs(
 
 
 def is_done(job: Job, overwrite: bool) -> bool:
-    """Whether the job's folder holds this very model. Anything else there is an error."""
-    if files.is_free(job.folder):
+    """Whether the job's folder holds this very model. It raises an error if the model cannot be stored there."""
+    files.check_folder(job.folder / RECORD, "a model that robustbench trained")
+    if not (job.folder / RECORD).exists():
         return False
     try:
         record = json.loads((job.folder / RECORD).read_bytes())
@@ -92,7 +93,8 @@ def is_done(job: Job, overwrite: bool) -> bool:
             f"{job.folder} exists and is not a model that robustbench trained. Choose another --out."
         ) from None
     if overwrite:
-        return False
+        with owning_model(job.folder):  # so that a refusal comes before the training
+            return False
     if (
         Training.parse(settings, str(job.folder / RECORD)) != job.recipe.training
         or (job.parent and not job.parent.exists())
