@@ -1,6 +1,7 @@
 """Puts a prompt into the chat template of a transformers model, and takes the answer out of the model's reply."""
 
 import re
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -18,18 +19,27 @@ def _with_fixed_date(template: str) -> str:
     return _DATE_CALL.sub(lambda call: _FIXED_DATE.strftime(call[1]), template)
 
 
+def codes_in_template(tokenizer: Any) -> list[str]:
+    """TranslateGemma's template writes the prompt itself, from two of the language codes that it lists."""
+    template = tokenizer.get_chat_template()
+    return re.findall(r'"([a-z]{2,3}(?:-\w+)*)": "', template) if "source_lang_code" in template else []
+
+
 class ChatTemplate:
-    def __init__(self, tokenizer: Any, model: str) -> None:
+    def __init__(self, tokenizer: Any, model: str, codes: Mapping[str, str]) -> None:
+        """`codes` has the "source" and the "target" for a template that takes codes, and is otherwise empty."""
         self._tokenizer, self._model = tokenizer, model
+        self._codes = {f"{side}_lang_code": code for side, code in codes.items()}
         self.example = self.apply("{text}")
         added = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
         self._special_tokens = {*tokenizer.all_special_tokens, *added}
 
     def apply(self, prompt: str) -> str:
+        content = [{"type": "text", "text": prompt, **self._codes}] if self._codes else prompt
         try:
             return str(
                 self._tokenizer.apply_chat_template(
-                    [{"role": "user", "content": prompt}],
+                    [{"role": "user", "content": content}],
                     add_generation_prompt=True,
                     tokenize=False,
                     enable_thinking=False,

@@ -1,16 +1,20 @@
 """`ct2:FOLDER` runs an encoder-decoder model in CTranslate2."""
 
+import ctypes
 import json
 import re
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from robustbench.config.cores import available_cores
+from robustbench.config.cores import available_cores, instruction_set
 from robustbench.errors import InputError, RobustbenchError, require, unknown
 from robustbench.systems import pieces
 from robustbench.systems.base import Capabilities, SystemContext
@@ -25,6 +29,10 @@ _BATCH_TOKENS = 4096
 _MOST_BATCHES_AT_ONCE = 8  # each takes memory, so any further cores share the work on a batch
 # CTranslate2 has no error type for a lack of memory. These are its own message, and those of CUDA, cuBLAS and oneDNN.
 _OUT_OF_MEMORY = re.compile("failed to allocate|out of memory|ALLOC_FAILED|bad_alloc")
+
+ComputeType = Literal[
+    "float32", "float16", "bfloat16", "int16", "int8", "int8_float32", "int8_float16", "int8_bfloat16"
+]
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,23 @@ def _device(context: SystemContext) -> tuple[str, int]:
     return device.type, device.index or 0
 
 
+def resolve_compute_type(context: SystemContext, asked: str | None) -> str:
+    """The type in full. CTranslate2 would otherwise choose it by the device and by how the model is stored."""
+    precisions = ("auto", "float32", "bfloat16", "int8")
+    if context.precision not in precisions:
+        raise unknown("precision", context.precision, precisions)
+    name = asked or context.precision
+    return {"auto": "float32", "int8": "int8_float32"}.get(name, name)
+
+
+def _load_cublas() -> None:
+    """CTranslate2 asks the system for cuBLAS 12. It finds the copy that pip installs only if that is loaded already."""
+    for folder in sys.path:
+        with suppress(OSError):
+            ctypes.CDLL(str(Path(folder, "nvidia", "cublas", "lib", "libcublas.so.12").absolute()))
+            return
+
+
 class CTranslate2System:
     """An encoder-decoder model converted to CTranslate2, as ct2:FOLDER."""
 
@@ -69,48 +94,67 @@ class CTranslate2System:
         *,
         tokenizer: str | None = None,
         beam: Annotated[int, Field(ge=1, le=64)] = 1,
-        compute_type: str = "default",
+        compute_type: ComputeType | None = None,
         prompt: str | None = None,
         source_code: str | None = None,
         target_code: str | None = None,
     ) -> None:
-        path, (device, device_index) = Path(folder).expanduser(), _device(context)
+        self._path = path = Path(folder).expanduser()
+        self._device, self._compute_type = _device(context), resolve_compute_type(context, compute_type)
         if not (path / "model.bin").is_file():
             raise InputError(f"ct2:{folder} is not a CTranslate2 model: there is no {path / 'model.bin'}.")
         library, given = require("ctranslate2", "ct2"), Prompt.given(context.pair, prompt, None)
-        if compute_type == "default" and context.precision != "auto":
-            compute_type = context.precision
-        if compute_type not in (types := ["default", *library.get_supported_compute_types(device)]):
-            raise unknown(f"compute_type on this {device}:", compute_type, types)
-        # Cores gain more by decoding a batch each than by sharing the work on one.
-        cores = available_cores() if device == "cpu" else 1
-        self._batches_at_once = min(cores, _MOST_BATCHES_AT_ONCE)
-        threads = {"inter_threads": self._batches_at_once, "intra_threads": cores // self._batches_at_once}
-        with loading(f"ct2:{folder}"), ThreadPoolExecutor(1) as other_thread:
+        device = context.worker_device or self._device[0]
+        with loading(f"ct2:{folder}"):
             self._config = _ModelConfig.read(path)
             self._tokenizer = self._load_tokenizer(path, tokenizer)
             self._direction = find_direction(self._tokenizer.languages, context.pair, given, source_code, target_code)
             self._prefix = self._decoder_prefix()
-            # Loading sets OpenMP's number of threads for the thread that does it, which would slow PyTorch down here.
-            self._translator = other_thread.submit(
-                library.Translator, str(path), device, device_index=device_index, compute_type=compute_type, **threads
-            ).result()
+        # Cores gain more by decoding a batch each than by sharing the work on one.
+        self._cores = available_cores() if device == "cpu" else 1
+        self._batches_at_once = min(self._cores, _MOST_BATCHES_AT_ONCE)
+        if context.worker_device is None:  # otherwise only the workers load the model
+            _ = self._translator
         self._beam = beam
         self.language_codes = self._direction.codes
-        self.description = f"the CTranslate2 model in {path} ({self._translator.compute_type}, beam {beam})"
+        self.description = f"the CTranslate2 model in {path} ({self._compute_type}, beam {beam})"
         self.fingerprint = {
             "adapter": f"ct2 {_ADAPTER_VERSION}",
             "model": folder_hash(path),
             **self._direction.fingerprint,
             "beam": beam,
             "device": device,
-            "precision": self._translator.compute_type,
+            "precision": self._compute_type,
             "ctranslate2": library.__version__,
             **self._tokenizer.identity,
         }
+        if device == "cpu" and self._compute_type != "float32":
+            self.fingerprint["processor"] = instruction_set()
         # Earlier releases gave these two kinds of model a wrong input, so their cached outputs must not be used.
         if self._config.adds_end or self._config.decoder_start is None:
             self.fingerprint["special_tokens"] = 2
+
+    @cached_property
+    def _translator(self) -> Any:
+        library, (device, index) = require("ctranslate2", "ct2"), self._device
+        if device == "cuda":
+            _load_cublas()
+        threads = {"inter_threads": self._batches_at_once, "intra_threads": self._cores // self._batches_at_once}
+        with loading(f"ct2:{self._path}"), ThreadPoolExecutor(1) as other_thread:
+            if self._compute_type not in (types := library.get_supported_compute_types(device, index)):
+                raise InputError(
+                    f"CTranslate2 cannot compute in {self._compute_type} on this {'GPU' if device == 'cuda' else 'CPU'}"
+                    f". Set compute_type= to one of: {', '.join(sorted(types))}."
+                )
+            # Loading sets OpenMP's number of threads for the thread that does it, which would slow PyTorch down here.
+            return other_thread.submit(
+                library.Translator,
+                str(self._path),
+                device,
+                device_index=index,
+                compute_type=self._compute_type,
+                **threads,
+            ).result()
 
     def _load_tokenizer(self, folder: Path, name: str | None) -> pieces.Tokenizer:
         if name is not None:
@@ -155,6 +199,11 @@ class CTranslate2System:
                 max_decoding_length=limit,
             )
         except (MemoryError, RuntimeError) as error:
+            if missing := re.search(r"Library (\S*cublas\S*?(\d+)(?:\.dll)?) is not found", str(error)):
+                raise InputError(
+                    f"CTranslate2 needs {missing[1]} to run on a GPU, and PyTorch has not brought that version of "
+                    f"cuBLAS. Run: pip install nvidia-cublas-cu{missing[2]}. Or use --device cpu."
+                ) from None
             if not isinstance(error, MemoryError) and not _OUT_OF_MEMORY.search(str(error)):
                 raise RobustbenchError(f"CTranslate2 failed on {self.description}: {error}") from None
             if len(sources) == 1:

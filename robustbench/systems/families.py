@@ -15,7 +15,11 @@ _BOTH_SIDES = (r"__([a-z]{2,3})__", r"([a-z]{3}_[A-Z][a-z]{3})", r"([a-z]{2})_[A
 # Tokens that stand before the source text and name the target: `>>deu<<` in Marian, `<2de>` in MADLAD.
 # MADLAD also has tokens for regions and scripts, such as `<2RU>`, which begin with a capital letter.
 _PREFIXES = (r">>([a-z][\w-]*)<<", r"<2([a-z]\w*)>")
-_MARIAN_SPELLINGS = {"jap": "ja"}
+_MARIAN_SPELLINGS = {"jap": "ja", "pob": "pt-BR"}
+# Seed-X has no chat template, and its files list no languages. Both the prompt and the codes are from its model card.
+_SEED_X_PROMPT = "Translate the following {source} sentence into {target}:\n{text} <{target_code}>"
+_SEED_X_CODES = "ar cs da de en es fi fr hr hu id it ja ko ms nb nl no pl pt ro ru sv th tr uk vi zh"
+_SEED_X_SHAPE = ("mistral", 65269)  # its type, and the size of its vocabulary
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,7 @@ def _choose_token(tokens: Mapping[str, str], language: Language, named: str | No
         return by_code.get(named, named)
     # OPUS-MT has both `cmn` and `cmn_Hans`. The code that names the script gives that script reliably.
     with_script = [code for code in by_code if re.search("_[A-Z][a-z]{3}$", code)]
+    by_code = {_MARIAN_SPELLINGS.get(code, code): token for code, token in by_code.items()}
     code = find_code(language, with_script) or find_code(language, by_code)
     if code is None:
         raise InputError(
@@ -149,6 +154,23 @@ def find_direction(
     if source_code not in (None, model.declared_source) or target_code not in (None, model.declared_target):
         raise InputError("The model has no language codes, so source_code= and target_code= do not apply.")
     return Direction(_t5_prompt(pair, model.t5_pairs) if model.is_t5 and prompt is None else plain)
+
+
+def codes_for_prompt(
+    offered: Iterable[str], pair: Pair, source_code: str | None, target_code: str | None
+) -> dict[str, str]:
+    """The codes of a decoder-only model. If it offers none, these are only the ones that the user gave."""
+    tokens, sides = {code: code for code in offered}, {"source": source_code, "target": target_code}
+    if not tokens:
+        return {side: named for side, named in sides.items() if named}
+    return {side: _choose_token(tokens, getattr(pair, side), named, f"{side}_code") for side, named in sides.items()}
+
+
+def seed_x_prompt(name: str, config: Any) -> tuple[str | None, list[str]]:
+    """The prompt and the language codes of Seed-X, if the model is that one."""
+    if "seed-x" in name.lower() or (config.model_type, getattr(config, "vocab_size", 0)) == _SEED_X_SHAPE:
+        return _SEED_X_PROMPT, _SEED_X_CODES.split()
+    return None, []
 
 
 def set_source_language(tokenizer: Any, direction: Direction) -> None:

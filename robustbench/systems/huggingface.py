@@ -4,6 +4,7 @@ import copy
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,12 +12,14 @@ from typing import Annotated, Any, Literal
 import torch
 from pydantic import Field
 
+from robustbench.config.cores import instruction_set
 from robustbench.config.devices import resolve_hardware, retry_on_out_of_memory
 from robustbench.errors import InputError
 from robustbench.systems import families, greedy, hub, prompts, reasoning
 from robustbench.systems.base import Capabilities, SystemContext
 from robustbench.systems.batching import longest_first, output_limit
-from robustbench.systems.chat_template import ChatTemplate
+from robustbench.systems.chat_template import ChatTemplate, codes_in_template
+from robustbench.text.languages import Pair
 from robustbench.text.segments import Translation, View
 
 _ADAPTER_VERSION = 1
@@ -58,49 +61,87 @@ class TransformersSystem:
         trust_remote_code: bool = False,
     ) -> None:
         hardware, name = resolve_hardware(context.device, context.precision), hub.model_name(model)
-        given = prompts.Prompt.given(context.pair, prompt, prompt_file)
+        self._device, device_type = hardware.device, context.worker_device or hardware.device.type
         where = {"revision": revision, "trust_remote_code": trust_remote_code}
         transformers = hub.import_transformers("hf")
         with hub.loading(f"hf:{model}"):
             config = transformers.AutoConfig.from_pretrained(name, **where)
             self._tokenizer = tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
             self._causal = not config.is_encoder_decoder
-            self._chat = ChatTemplate(tokenizer, model) if self._causal and chat and tokenizer.chat_template else None
-            if not self._causal:
+            self._chat: ChatTemplate | None = None
+            if self._causal:
+                self._set_up_prompt(
+                    context.pair, model, config, chat, (prompt, prompt_file), (source_code, target_code)
+                )
+            else:
+                given = prompts.Prompt.given(context.pair, prompt, prompt_file)
                 languages = families.LanguageTokens.in_tokenizer(tokenizer, families.t5_pairs(config.to_dict()))
                 self._direction = families.find_direction(languages, context.pair, given, source_code, target_code)
                 families.set_source_language(tokenizer, self._direction)
-            elif given or self._chat:
-                self._direction = families.Direction(given or prompts.Prompt.of(context.pair, prompts.DEFAULT))
-            else:
-                raise InputError(f"hf:{model} runs with no chat template. Give prompt= with a text for it to continue.")
             loader = transformers.AutoModelForCausalLM if self._causal else transformers.AutoModelForSeq2SeqLM
-            self._model = loader.from_pretrained(name, dtype=getattr(torch, hardware.precision), **where)
-            self._model.to(hardware.device).eval()
+            # In float32, few language models fit on a GPU.
+            keeps_type = self._causal and device_type == "cuda" and context.precision in ("auto", "int8")
+            load = partial(loader.from_pretrained, name, **where)
+            self._load = partial(load, dtype="auto" if keeps_type else getattr(torch, hardware.precision))
+            # A process that only plans for workers checks the weights in their stored type, and does not keep them.
+            loaded = load(dtype="auto") if context.worker_device else self._load()
             identity = hub.model_identity(name, revision)
-        self._positions = getattr(config, "max_position_embeddings", None) or 4096
-        self._generation = self._generation_config(beam)
+        precision = str(loaded.dtype).removeprefix("torch.") if keeps_type else hardware.precision
+        self._positions = getattr(config.get_text_config(), "max_position_embeddings", None) or 4096
+        self._generation = self._generation_config(loaded.generation_config, beam)
         self._search = {"custom_generate": greedy.search} if greedy.applies(config, self._generation) else {}
         self._batch, self._max_tokens = batch, max_tokens
         self.language_codes = self._direction.codes
         self.description = f"{model} ({config.model_type}, beam {self._generation.num_beams})"
+        self._model = None if context.worker_device else self._on_device(loaded)
         self.fingerprint = {
             "adapter": f"hf {_ADAPTER_VERSION}",
             "model": identity,
             **self._direction.fingerprint,
             "beam": self._generation.num_beams,
             "max_tokens": max_tokens,
-            "device": hardware.device.type,
-            "precision": hardware.precision,
+            "device": device_type,
+            "precision": precision,
             "torch": str(torch.__version__),
             "transformers": metadata.version("transformers"),
         }
+        if device_type == "cpu" and precision != "float32":
+            self.fingerprint["processor"] = instruction_set()
         if self._causal and tokenizer.chat_template:
             self.fingerprint["chat"] = self._chat.example if self._chat else False
 
-    def _generation_config(self, beam: int | None) -> Any:
+    def _set_up_prompt(
+        self,
+        pair: Pair,
+        model: str,
+        config: Any,
+        chat: bool,
+        prompt: tuple[str | None, Path | None],
+        named_codes: tuple[str | None, str | None],
+    ) -> None:
+        """For a decoder-only model. Its own way to ask for a translation comes before the default prompt."""
+        template, offered = families.seed_x_prompt(model, config)
+        if chat := chat and template is None and bool(self._tokenizer.chat_template):
+            offered = codes_in_template(self._tokenizer)
+            template = "{text}" if offered else prompts.DEFAULT
+        codes = families.codes_for_prompt(offered, pair, *named_codes)
+        own = prompts.Prompt.of(pair, template, codes) if template else None
+        if not (chosen := prompts.Prompt.given(pair, *prompt, codes) or own):
+            raise InputError(f"hf:{model} runs with no chat template. Give prompt= with a text for it to continue.")
+        self._direction = families.Direction(chosen, codes=codes)
+        self._chat = ChatTemplate(self._tokenizer, model, codes if offered else {}) if chat else None
+
+    def _on_device(self, model: Any) -> Any:
+        model.generation_config = self._generation  # `generate` takes from it whatever a call leaves at the default
+        with hub.loading(self.description):
+            return model.to(self._device).eval()
+
+    def _generation_config(self, generation: Any, beam: int | None) -> Any:
         """The model's own settings, without sampling."""
-        generation, tokenizer = self._model.generation_config, self._tokenizer
+        tokenizer = self._tokenizer
+        # Gemma asks for this static cache, which a GPU compiles for each new shape. Plain `generate` ignores it too.
+        if generation.cache_implementation == "hybrid":
+            generation.cache_implementation = None
         generation.do_sample, generation.num_return_sequences = False, 1
         generation.num_beams = beam or generation.num_beams or 1
         generation.forced_eos_token_id = None  # with it, an output that was cut off would look complete
@@ -143,6 +184,8 @@ class TransformersSystem:
         for row, each in enumerate(batch):
             columns = slice(width - len(each.ids), None) if self._causal else slice(len(each.ids))
             ids[row, columns], mask[row, columns] = torch.tensor(each.ids), 1
+        if self._model is None:
+            self._model = self._on_device(self._load())
         device = self._model.device
         rows = self._model.generate(
             ids.to(device), attention_mask=mask.to(device), generation_config=generation, **self._search

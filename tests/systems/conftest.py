@@ -123,6 +123,18 @@ class Zoo:
         config = self.transformers.LlamaConfig(vocab_size=400, eos_token_id=0, **shape)
         return self.transformers.LlamaForCausalLM(config)
 
+    def gemma(self, folder):
+        """Its template takes what TranslateGemma's takes. Its weights and cache are set as in the published Gemmas."""
+        template = """{% set names = {"de": "German", "en": "English", "en-GB": "English", "pt-BR": "Portuguese"} %}
+            {%- set item = messages[0].content[0] -%}
+            <|user|>{{ names[item.source_lang_code] + ' ' + item.target_lang_code + ': ' + item.text }}<|bot|>"""
+        self.chat(folder, template)
+        shape = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "head_dim": 8}
+        config = self.transformers.Gemma3TextConfig(vocab_size=400, eos_token_id=0, **shape)
+        built = self.transformers.Gemma3ForCausalLM(config).to(torch.bfloat16)
+        built.generation_config.cache_implementation = "hybrid"
+        return built
+
     def continuer(self, folder):
         return self.chat(folder, None)
 
@@ -147,4 +159,7 @@ def system():
     from robustbench.systems.base import SystemContext
     from robustbench.systems.lookup import open_system
 
-    return lambda spec, lang="de": open_system(parse_specs(spec)[0], SystemContext(parse_pair(lang), "cpu"))
+    def opened(spec, lang="de", **context):
+        return open_system(parse_specs(spec)[0], SystemContext(parse_pair(lang), "cpu", **context))
+
+    return opened

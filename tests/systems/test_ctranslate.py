@@ -157,11 +157,57 @@ def test_the_compute_type_is_checked_and_is_part_of_the_fingerprint(zoo, system,
         system(f"ct2:{zoo('marian')}")
 
 
+def test_the_default_is_float32_however_the_model_is_stored_and_int8_names_the_processor(
+    zoo, system, tmp_path, monkeypatch
+):
+    ctranslate2.converters.TransformersConverter(str(zoo("marian"))).convert("small", quantization="int8")
+    spec = f"ct2:small,tokenizer={zoo('marian')}"
+    default, int8 = system(spec), system(f"{spec},compute_type=int8")
+    assert default.precision == default.adapter._translator.compute_type == "float32"
+    assert int8.precision == int8.adapter._translator.compute_type
+    other = dict(torch.cpu.get_capabilities()) | {"avx512_vnni": not torch.cpu.get_capabilities().get("avx512_vnni")}
+    for change in (
+        lambda patch: patch.setattr(torch.cpu, "get_capabilities", lambda: other),
+        lambda patch: patch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2"),
+    ):
+        with monkeypatch.context() as patch:
+            change(patch)
+            assert system(spec).fingerprint == default.fingerprint
+            assert system(f"{spec},compute_type=int8").fingerprint != int8.fingerprint
+
+
+@pytest.mark.parametrize("compute_type", ["float16", "int8_float16"])
+def test_the_workers_device_decides_which_compute_types_there_are(zoo, system, converted, compute_type):
+    spec = f"ct2:{converted('marian')},tokenizer={zoo('marian')},compute_type={compute_type}"
+    planned = system(spec, worker_device="cuda").fingerprint
+    assert (planned["device"], planned["precision"]) == ("cuda", compute_type)
+    assert "processor" not in planned
+    with pytest.raises(InputError, match=f"cannot compute in {compute_type} on this CPU"):
+        system(spec)
+
+
+def test_a_missing_cublas_says_what_to_install(zoo, system, converted, monkeypatch):
+    def translate_batch(*_, **__):
+        raise RuntimeError("Library libcublas.so.12 is not found or cannot be loaded")
+
+    monkeypatch.setattr(ctranslate2.Translator, "translate_batch", translate_batch)
+    with pytest.raises(InputError, match="pip install nvidia-cublas-cu12"):
+        starts(system(f"ct2:{converted('marian')},tokenizer={zoo('marian')}"))
+
+
+def test_a_converted_model_keeps_its_own_beam_size(zoo, system, tmp_path):
+    settings = shutil.copytree(zoo("marian"), tmp_path / "model") / "generation_config.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"num_beams": 4}))
+    assert system("hf:./model,engine=ct2").fingerprint["beam"] == 4
+    assert system("hf:./model,engine=ct2,beam=1").fingerprint["beam"] == 1
+
+
 def test_a_transformers_model_is_converted_once_and_then_runs_in_ctranslate2(zoo, system, monkeypatch):
-    spec = f"hf:{zoo('t5')},engine=ct2,compute_type=float32"
+    spec = f"hf:{zoo('t5')},engine=ct2"
     first = system(spec)
     assert starts(first) == starts(system(f"hf:{zoo('t5')}"))
-    assert system(f"hf:{zoo('t5')},engine=ct2").fingerprint["precision"].startswith("int8")
+    assert first.precision == "float32"
+    assert system(spec, precision="int8").precision == "int8_float32"
     monkeypatch.setattr(
         ctranslate2.converters, "TransformersConverter", lambda *_, **__: pytest.fail("converted again")
     )
@@ -170,7 +216,7 @@ def test_a_transformers_model_is_converted_once_and_then_runs_in_ctranslate2(zoo
         system(f"hf:{zoo('chat')},engine=ct2")
 
 
-@pytest.mark.parametrize("options", ["", ",beam=2", ",engine=ct2,compute_type=float32"])
+@pytest.mark.parametrize("options", ["", ",beam=2", ",engine=ct2"])
 def test_a_short_line_keeps_its_own_limit_beside_a_long_one(zoo, system, options):
     engine, short = system(f"hf:{zoo('t5')}{options}"), "Guten Tag"
     (alone,), (beside, long) = engine.translate([short]), engine.translate([short, "Guten Tag " * 4])

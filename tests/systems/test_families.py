@@ -58,6 +58,11 @@ def test_a_language_gets_its_own_code_or_is_refused(models, family, language, ex
         assert codes(models[family], f"de:{language}")["target"] == expected
 
 
+@pytest.mark.parametrize(("language", "expected"), [("pt-BR", ">>pob<<"), ("pt", ">>por<<"), ("pt-PT", ">>por<<")])
+def test_opus_mt_has_a_code_of_its_own_for_brazilian_portuguese(language, expected):
+    assert codes(LanguageTokens.in_vocabulary([">>por<<", ">>pob<<"]), f"en:{language}") == {"target": expected}
+
+
 @pytest.mark.parametrize("token", ["arz_Arab", "azb_Arab", "kas_Deva", "nno_Latn", "prs_Arab", "twi_Latn", "yue_Hant"])
 def test_a_flores_code_gives_itself_and_not_a_related_language(models, token):
     assert codes(models["nllb"], f"{token}:en")["source"] == token

@@ -1,3 +1,4 @@
+import functools
 import json
 import shutil
 
@@ -163,3 +164,47 @@ def test_a_reasoning_model_has_room_to_reason_and_only_its_answer_is_kept(
     (result,) = system(with_template("{{ messages[0].content }}" + template_end)).translate(["Guten Morgen."])
     assert result.text == "Good morning."
     assert not result.cut_off
+
+
+@pytest.fixture
+def model_inputs(zoo, monkeypatch):
+    """The text and the type of cache that each model gets in its first step."""
+    seen = []
+    for kind in (zoo.transformers.LlamaForCausalLM, zoo.transformers.Gemma3ForCausalLM):
+
+        def record(self, ids, *arguments, original=kind.prepare_inputs_for_generation, **options):
+            text = zoo.transformers.AutoTokenizer.from_pretrained(self.name_or_path).decode(ids[0])
+            seen.append((text, type(options["past_key_values"]).__name__))
+            return original(self, ids, *arguments, **options)
+
+        monkeypatch.setattr(
+            kind, "prepare_inputs_for_generation", functools.wraps(kind.prepare_inputs_for_generation)(record)
+        )
+    return seen
+
+
+def test_translategemma_gets_language_codes_and_the_cache_of_plain_generate(zoo, system, model_inputs):
+    engine = system(f"hf:{zoo('gemma')},max_tokens=1", "de:pt-BR")
+    list(engine.translate(["Nein."]))
+    assert model_inputs == [("<|user|>German pt-BR: Nein.<|bot|>", "DynamicCache")]
+    assert engine.language_codes == {"source": "de", "target": "pt-BR"}
+    with pytest.raises(InputError, match="no code for fr"):
+        system(f"hf:{zoo('gemma')}", "fr")
+
+
+def test_seed_x_gets_the_prompt_of_its_model_card_and_any_prompt_can_hold_a_code(zoo, system, model_inputs, tmp_path):
+    folder = shutil.copytree(zoo("continuer"), tmp_path / "Seed-X-PPO-7B")
+    list(system(f"hf:{folder},max_tokens=1", "en-de").translate(["No."]))
+    list(system(f"hf:{zoo('continuer')},max_tokens=1,prompt={{text}} <{{target_code}}>", "en-de").translate(["No."]))
+    texts = [text for text, _ in model_inputs]
+    assert texts == ["Translate the following English sentence into German:\nNo. <de>", "No. <de>"]
+
+
+def test_a_language_model_keeps_its_stored_type_on_a_gpu_and_the_planner_holds_no_copy(zoo, system):
+    spec = f"hf:{zoo('gemma')}"
+    planned = system(spec, worker_device="cuda")
+    assert (planned.fingerprint["device"], planned.precision) == ("cuda", "bfloat16")
+    assert not any(isinstance(value, torch.nn.Module) for value in vars(planned.adapter).values())
+    assert system(spec, worker_device="cuda", precision="float32").precision == "float32"
+    assert system(spec).precision == "float32"
+    assert system(spec).adapter._model.dtype == torch.float32
