@@ -2,6 +2,7 @@
 
 import gzip
 import logging
+import os
 import shutil
 import tarfile
 import tempfile
@@ -54,7 +55,7 @@ class _Bar:
         pass
 
 
-def _fetch(url: str, checksum: str | None, folder: Path, progress: Progress) -> Path:
+def fetch(url: str, checksum: str | None, folder: Path, progress: Progress) -> Path:
     import pooch
 
     name = url.rsplit("/", 1)[-1]
@@ -114,13 +115,17 @@ def unpack(path: Path, root: str | None, pattern: str, folder: Path) -> None:
 
 def _install_archive(path: Path, download: Download, pattern: str, url: str) -> None:
     root = folders.data_folder() / download.needed[0].relative_to(folders.data_folder()).parts[0]
-    with files.atomic_folder(root) as folder:
-        unpack(path, root.name, pattern, folder)
-        for inside in (needed.relative_to(root) for needed in download.needed):
-            if not (folder / inside).is_file():
-                raise RobustbenchError(f"The archive from {url} lacks {root.name}/{inside}. Nothing was installed.")
-        if root.exists():  # what the user already has there is kept
-            shutil.copytree(root, folder, dirs_exist_ok=True)
+    folder = path.with_name(f"{path.name}.unpacked")
+    unpack(path, root.name, pattern, folder)
+    for inside in (needed.relative_to(root) for needed in download.needed):
+        if not (folder / inside).is_file():
+            raise RobustbenchError(f"The archive from {url} lacks {root.name}/{inside}. Nothing was installed.")
+    if not os.path.lexists(root):
+        folder.rename(root)
+        return
+    for file in filter(Path.is_file, folder.rglob("*")):
+        if not os.path.lexists(target := root / file.relative_to(folder)):  # what the user has there stays as it is
+            files.write_bytes(target, file.read_bytes())
 
 
 def install(downloads: Sequence[Download], mirror: str | None, progress: Progress) -> None:
@@ -131,7 +136,7 @@ def install(downloads: Sequence[Download], mirror: str | None, progress: Progres
     urls = [f"{mirror.rstrip('/')}/{each.url.rsplit('/', 1)[-1]}" if mirror else each.url for each in pending]
     folder = folders.data_folder()
     with files.lock_folder(folder), tempfile.TemporaryDirectory(".partial", ".download", folder) as scratch:
-        paths = [_fetch(url, each.checksum, Path(scratch), progress) for each, url in zip(pending, urls, strict=True)]
+        paths = [fetch(url, each.checksum, Path(scratch), progress) for each, url in zip(pending, urls, strict=True)]
         for download, url, path in zip(pending, urls, paths, strict=True):
             if download.unpack is None:
                 files.write_bytes(download.needed[0], path.read_bytes())
