@@ -49,7 +49,6 @@ class Attempt:
 
     outputs: list[str] = field(default_factory=list)
     fault: str | None = None  # what went wrong, as a message for the user
-    crashed: bool = False
 
 
 def count_aligned(lines: Sequence[str], failed: Attempt, run: Callable[[list[str]], Attempt]) -> int:

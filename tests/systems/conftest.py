@@ -25,8 +25,8 @@ def draw_weights(model):
     for name, module in model.named_modules():
         if isinstance(module, torch.nn.Linear | torch.nn.Embedding) and "Sinusoidal" not in type(module).__name__:
             module.weight.normal_(0, 0.5, generator=torch.Generator().manual_seed(zlib.crc32(name.encode())))
-    if model.config.model_type == "marian":
-        model.get_input_embeddings().weight[model.config.pad_token_id] = 0
+    if hasattr(model, "unused_ids"):  # a trained model never writes these
+        model.get_input_embeddings().weight[model.unused_ids] = 0
 
 
 class Zoo:
@@ -61,7 +61,7 @@ class Zoo:
             vocab_size=len(vocabulary), pad_token_id=pad, decoder_start_token_id=pad, eos_token_id=0, **SHAPE
         )
         built = self.transformers.MarianMTModel(config)
-        built.generation_config.bad_words_ids = [[pad]]
+        built.generation_config.bad_words_ids, built.unused_ids = [[pad]], pad
         return built
 
     def marian_group(self, folder):
@@ -76,7 +76,9 @@ class Zoo:
         codes = [f"__{code}__" for code in module.FAIRSEQ_LANGUAGE_CODES["m2m100"]]
         self.tokenizer(folder, "M2M100Tokenizer", additional_special_tokens=codes)
         config = self.transformers.M2M100Config(vocab_size=len(vocabulary) + 108, **SHAPE)
-        return self.transformers.M2M100ForConditionalGeneration(config)
+        built = self.transformers.M2M100ForConditionalGeneration(config)
+        built.unused_ids = slice(-8, None)  # M2M100 fills up its vocabulary with ids that its tokeniser lacks
+        return built
 
     def nllb(self, folder):
         (folder / "sentencepiece.bpe.model").write_bytes(self.pieces(model_type="bpe")[0])

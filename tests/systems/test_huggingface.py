@@ -174,7 +174,8 @@ def model_inputs(zoo, monkeypatch):
 
         def record(self, ids, *arguments, original=kind.prepare_inputs_for_generation, **options):
             text = zoo.transformers.AutoTokenizer.from_pretrained(self.name_or_path).decode(ids[0])
-            seen.append((text, type(options["past_key_values"]).__name__))
+            cache = options.get("cache", options.get("past_key_values"))  # transformers 5 renamed it
+            seen.append((text, type(cache).__name__))
             return original(self, ids, *arguments, **options)
 
         monkeypatch.setattr(
