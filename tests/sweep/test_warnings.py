@@ -44,6 +44,32 @@ def test_outputs_that_are_shifted_in_all_or_some_lines_get_a_warning(shifted):
     assert notice.affects_results
 
 
+@pytest.mark.parametrize("reorder", [reversed, lambda lines: random.Random(0).sample(lines, len(lines))])
+def test_outputs_in_another_order_get_a_warning_although_all_lines_are_about_as_long(reorder):
+    (notice,) = notices(lambda lines: translate(reorder(lines)))
+    assert "out of order" in notice.text
+
+
+def test_error_messages_in_place_of_a_third_of_the_outputs_fail_or_get_a_warning():
+    def with_message(message):
+        failing = {"".join(sorted(source)) for source in SAMPLE.sources[2::3]}
+        return lambda lines: [message if "".join(sorted(line)) in failing else translate([line])[0] for line in lines]
+
+    (notice,) = notices(with_message("Error 429: quota exceeded"))
+    assert "gave no answer for 40 of 120 lines" in notice.text
+    (notice,) = notices(with_message("Please come back tomorrow."), out="other")
+    assert "same output for 20 of 60 different clean sources, first for segment 3" in notice.text
+
+
+def test_right_outputs_for_a_set_that_was_made_from_one_template_are_ranked(write):
+    pairs = {
+        f"{word} {number}": f"The parcel for the customer is number {number}" for number, word in enumerate("abcdefgh")
+    }
+    files = {"src": write("set.de", pairs), "ref": write("set.en", pairs.values()), "lang": "de"}
+    result = robustbench.run(lambda lines: [pairs[line] for line in lines], "none", **files)
+    assert RunDirectory(result.path).read_run().unranked == {}
+
+
 def test_aligned_outputs_get_no_warning():
     assert notices(translate) == []
 
@@ -65,7 +91,7 @@ def test_empty_refused_and_unanswered_lines_are_each_counted_once(monkeypatch):
     found = [notice.text for notice in notices(list, "none")]
     assert found == [
         f"mine {fault} of 60 lines. These outputs are scored as they are."
-        for fault in ("refused 3", "gave no answer, even when it was asked again, for 4", "gave an empty output for 2")
+        for fault in ("refused 3", "gave no answer for 4", "gave an empty output for 2")
     ]
 
 

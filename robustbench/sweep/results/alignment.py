@@ -5,6 +5,7 @@ A program that prints a banner and later drops a line returns the right number o
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from heapq import nlargest
 
 import numpy as np
 
@@ -16,6 +17,8 @@ _OFFSETS = (1, -1, 2, -2, 3, -3)
 # A sampled line adds one point of evidence if a neighbour's output clearly fits it better than its own. It takes away
 # points if its own clearly fits better, and a little if neither does. A stretch of lines needs this many points.
 _EVIDENCE, _OWN_FITS, _UNCLEAR = 3.5, -2.0, -0.2
+
+_COMPARED_LINES, _FEWEST_MISPLACED = 200, 4
 
 _SHORTEST, _FEWEST_LINES = 15, 20  # characters of a line whose length says something, and how many such lines it takes
 _ODD_LENGTH_SHARE = 0.05
@@ -63,6 +66,24 @@ def looks_shifted(block: Block, outputs: Sequence[str], corpus: Corpus) -> bool:
                     1.0 if _clearly_better(fit, own) else _OWN_FITS if _clearly_better(own, fit) else _UNCLEAR
                 )
     return any(_strongest_stretch(each) >= _EVIDENCE for each in points.values())
+
+
+def fit_other_lines(corpus: Corpus, outputs: Sequence[str]) -> bool:
+    """Whether most of the clean outputs that clearly fit one segment fit another one than their own.
+
+    This reveals outputs in any wrong order, also where all the lines are about as long.
+    """
+    segments = range(0, len(outputs), -(-len(outputs) // _COMPARED_LINES))
+    texts = corpus.references[0] if corpus.references else corpus.sources
+    expected = {segment: _trigrams(texts[segment]) for segment in segments}
+    own, other = 0, set()
+    for segment in segments if len(segments) > _FEWEST_MISPLACED else []:
+        output = _trigrams(outputs[segment])
+        (fit, best), (next_fit, _) = nlargest(2, ((_overlap(output, each), key) for key, each in expected.items()))
+        if _clearly_better(fit, next_fit):
+            own += best == segment
+            other |= {best} - {segment}  # a set, because a weak system may give one stock sentence many times
+    return len(other) >= max(_FEWEST_MISPLACED, own)
 
 
 def lengths_do_not_match(sources: Sequence[str], outputs: Sequence[str]) -> bool:

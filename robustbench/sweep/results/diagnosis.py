@@ -1,6 +1,7 @@
 """What went wrong in a system's outputs, and signs that its scores do not mean what they seem to."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,11 +10,12 @@ from sacrebleu.metrics import CHRF
 from robustbench.corpora.checks import is_decomposed
 from robustbench.formats.run_directory import FLAGS, Notice
 from robustbench.sweep.plan import Plan
-from robustbench.sweep.results.alignment import lengths_do_not_match
+from robustbench.sweep.results.alignment import fit_other_lines, lengths_do_not_match
 from robustbench.sweep.results.segments import SegmentResults
 
 _COMPARED = 200  # pairs of lines, to tell whether outputs vary
 _NOTABLE_SHARE = 0.05  # a length limit on fewer of the lines than this hardly moves a score
+_SHORTEST_STOCK_OUTPUT, _FEWEST_STOCK_OUTPUTS = 15, 5  # a shorter output, such as "Thank you.", suits many sources
 
 
 def diagnosis_rows(plan: Plan, results: SegmentResults) -> Iterator[dict[str, Any]]:
@@ -52,9 +54,26 @@ def why_unranked(plan: Plan, clean_outputs: Sequence[str], results: SegmentResul
     sources, outputs = list(given), list(given.values())
     if len(given) > 1 and 2 * len(set(outputs)) <= len(given):
         return f"hardly varies with its input: only {len(set(outputs)):,} of its {len(given):,} clean outputs differ"
-    if len(given) > 3 and (similarity := _similarity(outputs)) > max(50, _similarity(sources) + 30):
-        return f"hardly varies with its input: its outputs for unrelated sources are alike, at chrF {similarity:.0f}"
-    return None
+    if len(given) <= 3 or (similarity := _similarity(outputs)) <= 50:
+        return None
+    # In a set that was made from one template, right translations are alike too.
+    if similarity <= max(map(_similarity, [sources, *plan.corpus.references])) + 30:
+        return None
+    return f"hardly varies with its input: its outputs for unrelated sources are alike, at chrF {similarity:.0f}"
+
+
+def _stock_output(plan: Plan, system: str, clean_outputs: Sequence[str]) -> Iterator[Notice]:
+    """An error message or a refusal in words that no rule knows still comes back for many different sources."""
+    given = dict(zip(plan.corpus.sources, clean_outputs, strict=True))
+    counts = Counter(output for output in given.values() if len(output) >= _SHORTEST_STOCK_OUTPUT)
+    for output, count in counts.most_common(1):
+        if count >= max(_FEWEST_STOCK_OUTPUTS, _NOTABLE_SHARE * len(given)):
+            yield Notice(
+                text=f"{system} gave one and the same output for {count:,} of {len(given):,} different clean sources, "
+                f"first for segment {clean_outputs.index(output) + 1:,}. If that is an error message, its scores are "
+                "too low.",
+                system=system,
+            )
 
 
 def _faulty_lines(system: str, results: SegmentResults) -> Iterator[Notice]:
@@ -63,7 +82,7 @@ def _faulty_lines(system: str, results: SegmentResults) -> Iterator[Notice]:
     counts = {
         "met a length limit on": int(failed["cut_off"].sum()),
         "refused": int(failed["refused"].sum()),
-        "gave no answer, even when it was asked again, for": missing,
+        "gave no answer for": missing,
         "gave an empty output for": max(0, int((failed["empty"] & ~failed["refused"]).sum()) - missing),
     }
     for fault, count in counts.items():
@@ -83,6 +102,7 @@ def system_notices(plan: Plan, system: str, clean_outputs: Sequence[str], result
             system=system,
         )
     yield from _faulty_lines(system, results)
+    yield from _stock_output(plan, system, clean_outputs)
     for metric in plan.run.configuration.metrics:
         if "truncated" in metric.columns:
             truncated = results.statistics[metric.label][..., metric.columns.index("truncated")]
@@ -98,14 +118,11 @@ def system_notices(plan: Plan, system: str, clean_outputs: Sequence[str], result
     if plan.systems[system].choice.uses_device(plan.pair):  # these adapters cannot lose the order of lines
         return
     if results.shifted:
-        yield Notice(
-            text=f"The outputs of {system} look shifted against their sources: many fit a neighbouring line better "
-            f"than their own. {advice}",
-            system=system,
-        )
+        sign = "look shifted against their sources: many fit a neighbouring line better than their own"
+    elif fit_other_lines(plan.corpus, clean_outputs):
+        sign = "may be shifted against their sources or out of order: many fit another line better than their own"
     elif lengths_do_not_match(plan.corpus.sources, clean_outputs):
-        yield Notice(
-            text=f"The outputs of {system} may be shifted against their sources or out of order: their lengths do not "
-            f"follow the lengths of the sources. {advice}",
-            system=system,
-        )
+        sign = "may be shifted against their sources or out of order: their lengths do not follow those of the sources"
+    else:
+        return
+    yield Notice(text=f"The outputs of {system} {sign}. {advice}", system=system)
