@@ -213,7 +213,8 @@ def crowd(sweep: Scenario, fresh: Iterator[Path], expected: dict[Path, bytes]) -
     )
     expect(sweep.files(folder) == expected, "another result beside other runs")
     expect((folder / "other/run.json").read_bytes() == expected[Path("run/run.json")], "another result from one cache")
-    for path in [*folder.glob("cache/v1/*/*/*.json"), folder / "run/scores.csv"]:
+    (folder / "run/scores.csv").unlink()
+    for path in folder.glob("cache/v1/*/*/*.json"):
         path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     expect(sweep.complete(folder) == expected, "a file that was cut short was believed")
     print("sweep: the same result beside other runs, and after files were cut short.")

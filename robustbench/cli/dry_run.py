@@ -5,6 +5,7 @@ from collections import Counter
 from robustbench.cli import terminal
 from robustbench.sweep.evaluator import Evaluator
 from robustbench.sweep.plan import Plan
+from robustbench.sweep.resolve.identity import is_known
 
 
 def _count(plan: Plan, evaluator: Evaluator) -> Counter[str]:
@@ -35,4 +36,5 @@ def show_plan(plan: Plan) -> None:
     terminal.table(
         ["system", *columns], [[label, *(cells.get(name, "") for name in columns)] for label, cells in rows.items()]
     )
-    terminal.result(f"The run would be written to {plan.directory.path}")
+    if is_known(configuration):
+        terminal.result(f"The run would be written to {plan.directory.path}")

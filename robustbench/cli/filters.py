@@ -59,23 +59,22 @@ def translate(
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Translate each line of standard input."""
-    from robustbench.config.progress import no_progress
     from robustbench.config.specs import parse_specs
-    from robustbench.sweep.sources import batching_order
-    from robustbench.sweep.workers.translating import translate_lines
+    from robustbench.sweep.evaluator import Evaluator
     from robustbench.systems.base import SystemContext
-    from robustbench.systems.lookup import open_system
+    from robustbench.systems.lookup import default_label, open_system
     from robustbench.text.languages import parse_pair
     from robustbench.text.lines import split_lines
 
     spec, *others = parse_specs(system)
     if others:
         raise InputError("translate takes one system. To compare several, use robustbench run.")
-    opened = open_system(spec, SystemContext(parse_pair(lang), device, precision))
-    terminal.say(f"System {spec}: {opened.description}.")
+    pair, label = parse_pair(lang), default_label(spec)
+    opened = open_system(spec, SystemContext(pair, device, precision))
+    terminal.say(f"System {label}: {opened.description}.")
     lines = split_lines(sys.stdin.buffer.read(), _STANDARD_INPUT, encoding)
     limits.check_lines(lines, _STANDARD_INPUT)
-    translations = translate_lines(str(spec), opened, batching_order(lines), None, no_progress)
+    translations = Evaluator(label, opened, pair, cached=False).translate(lines)
     sys.stdout.writelines(f"{translations[line].text}\n" for line in lines)
     sys.stdout.flush()
     faults = {"cut_off": "reached a length limit", "refused": "were refused", "failed": "got no answer"}

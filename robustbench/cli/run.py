@@ -153,7 +153,12 @@ def run(
         ),
     ] = None,
     no_examples: Annotated[
-        bool, Option("--no-examples", help="Quote no source text and no translation in the report.")
+        bool,
+        Option(
+            "--no-examples",
+            help="Keep the text out of every report, table and record. It is stored only in the folders sources, "
+            "references and outputs.",
+        ),
     ] = False,
     limit: Annotated[int | None, Option(metavar="N", help="Use only the first N segments.")] = None,
     sample: Annotated[

@@ -13,6 +13,7 @@ T = TypeVar("T")
 
 _OPTION = re.compile(r"([A-Za-z_]\w*)\s*=(.*)", re.DOTALL)
 _FORM = "The form is name[:argument][,key=value...], as in l33t,unit=char."
+_LONGEST_SHOWN = 8  # characters of a wrong value. A longer one may be a key
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,10 @@ def _unquote(text: str) -> str:
 
 def parse_groups(text: str, *, composable: bool) -> list[list[Spec]]:
     """Reads the specs in a flag's value. If `composable` is true, specs that are joined by `+` form one group."""
+    start = re.split(r"""[\s="']""", text.strip())[0]  # a command's arguments and an option's value may be secret
+    shown = f"'{text}'" if start == text.strip() else f"'{start}...'"
     if text.count('"') % 2:
-        raise InputError(f"'{text}' has a double quote that is not closed.")
+        raise InputError(f"{shown} has a double quote that is not closed.")
     separators = ",+" if composable else ","
     groups: list[list[Spec]] = []
     for separator, raw in re.findall(rf'([{separators}])((?:"[^"]*"|[^"{separators}])*)', f",{text}"):
@@ -50,7 +53,7 @@ def parse_groups(text: str, *, composable: bool) -> list[list[Spec]]:
         if not item and separator == ",":
             continue
         if not item or (not groups and separator == "+") or (option and (not groups or separator == "+")):
-            raise InputError(f"A name is missing in '{text}'. {_FORM}")
+            raise InputError(f"A name is missing in {shown}. {_FORM}")
         if option:
             groups[-1][-1] = _with_option(groups[-1][-1], option[1], _unquote(option[2]))
             continue
@@ -59,7 +62,7 @@ def parse_groups(text: str, *, composable: bool) -> list[list[Spec]]:
             groups.append([])
         groups[-1].append(Spec(name.strip(), _unquote(argument) if colon else None))
     if not groups:
-        raise InputError(f"A name is missing in '{text}'. {_FORM}")
+        raise InputError(f"A name is missing in {shown}. {_FORM}")
     return groups
 
 
@@ -119,4 +122,5 @@ def _convert(factory: type, spec: Spec, key: str) -> Any:
     try:
         return TypeAdapter(wanted).validate_python(spec.options[key])
     except ValidationError as error:
-        raise InputError(f"{spec.name}: {key}={spec.options[key]} is not valid. {error.errors()[0]['msg']}.") from None
+        value = spec.options[key] if len(spec.options[key]) <= _LONGEST_SHOWN else "..."
+        raise InputError(f"{spec.name}: {key}={value} is not valid. {error.errors()[0]['msg']}.") from None

@@ -5,6 +5,7 @@ Other packages import the records of `run.json` and the columns of the tables fr
 
 import hashlib
 import json
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 
 from robustbench.errors import InputError
-from robustbench.formats import run_tables
+from robustbench.formats import files, run_tables
 from robustbench.formats.run_manifest import (
     ANY_CHECK,
     CLEAN,
@@ -85,6 +86,10 @@ class RunDirectory:
     @property
     def manifest(self) -> Path:
         return self.path / "run.json"
+
+    def owning(self) -> AbstractContextManager[files.Ledger]:
+        """Every write into the directory goes inside this, so that no file of the user's is replaced."""
+        return files.owning(self.manifest, self.path.rglob("*"))
 
     def table(self, name: str) -> Path:
         return self.path / f"{name}.csv"

@@ -22,6 +22,8 @@ _MINOR_WARNINGS = (
     "only the other references are used",
     "say nothing about robustness",
 )
+# Warnings quote no text, because reports show them even under --no-examples. Two of an earlier release did.
+_QUOTE = re.compile(r"(?<=is missing from these results): .*|(?<=read in another encoding), as in: .*(?=\. --enc)")
 
 
 def slug(label: str) -> str:
@@ -226,7 +228,8 @@ class Run(Record):
     def notices(self) -> list[Notice]:
         """The warnings with their details. The first release stored only the texts."""
         details = {notice.text: notice for notice in self.warning_details}
-        return [details.get(text) or Notice.from_text(text) for text in self.warnings]
+        notices = (details.get(text) or Notice.from_text(text) for text in self.warnings)
+        return [notice.model_copy(update={"text": _QUOTE.sub("", notice.text)}) for notice in notices]
 
     def with_notices(self, notices: list[Notice]) -> "Run":
         """The same run, with these warnings in place of its own."""

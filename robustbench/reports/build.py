@@ -90,7 +90,9 @@ def build_report(directory: RunDirectory, *, examples: bool = True) -> Path:
 
     The report quotes no source, reference or output if `examples` is false, or if the run was made with --no-examples.
     """
-    _write_report(directory, examples)
+    directory.read_finished()  # a wrong path is refused before anything is made there
+    with directory.owning():
+        _write_report(directory, examples)
     return directory.path / _PAGE
 
 

@@ -100,9 +100,13 @@ def build_merged_report(directories: Sequence[RunDirectory], out: Path) -> tuple
     """Returns the path of the HTML report, its main tables, and the reasons why some runs are not ranked together."""
     if len({directory.path.resolve() for directory in directories}) < len(directories):
         raise InputError("A run directory is given twice. Name each one once.")
-    if not files.is_free(out) and not (out / _MANIFEST).exists():
-        raise InputError(f"{out} exists and is not a merged report. Choose a new or empty folder for --out.")
+    files.check_folder(out / _MANIFEST, "a merged report")
     sections = join_comparable_runs(directories)
+    with files.owning(out / _MANIFEST, out.rglob("*")):
+        return _write_report(sections, len(directories), out)
+
+
+def _write_report(sections: Sequence[Scores], runs: int, out: Path) -> tuple[Path, list[Table], list[str]]:
     styles = list(dict.fromkeys(system for scores in sections for system in scores.systems))
     sections = [replace(scores, styles=styles) for scores in sections]
     titles = [
@@ -116,11 +120,11 @@ def build_merged_report(directories: Sequence[RunDirectory], out: Path) -> tuple
     write_named_tables(out / "tables", [*main, *by_noiser])
     write_tables(out / "tables", {"side-by-side": side_by_side})
     # A stored difference is between the systems of one run, so it does not hold for runs that were joined.
-    figures = language_figures(sections, differences=len(sections) == len(directories))
+    figures = language_figures(sections, differences=len(sections) == runs)
     write_charts(out / "figures", figures.charts)
     images = {figure["name"]: (out / "figures" / figure["name"]).read_bytes() for figure in figures.overviews}
     content = {
-        "title": f"Robustness to noise: {len(directories)} runs",
+        "title": f"Robustness to noise: {runs} runs",
         "tables": list(map(asdict, main)),
         "more_tables": list(map(asdict, [*by_noiser, *side_by_side])),
         "figures": figures.overviews,

@@ -2,13 +2,15 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 from robustbench.config.progress import Progress, no_progress
 from robustbench.formats import files
-from robustbench.formats.run_directory import Notice, Run, RunDirectory
+from robustbench.formats.remedies import learned_profile_path
+from robustbench.formats.run_directory import TABLES, Notice, Run, RunDirectory
 from robustbench.sweep.garbage import fewer_collections
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.remedy.ranking import rank_defences
@@ -36,6 +38,8 @@ def _is_up_to_date(plan: Plan, stored: Run) -> bool:
         return False
     if any(metric.kind == FUNCTION_METRIC for metric in planned.configuration.metrics):
         return False
+    if stored.show_examples != planned.show_examples:
+        return False
     if stored.failed or stored.signature != planned.signature or _has_unanswered_lines(stored):
         return False
     # A run of the first release has no checks. It is left as it is, because its cache may be gone.
@@ -53,9 +57,6 @@ def _reuse(plan: Plan, stored: Run) -> None:
     for warning in stored.warnings:
         if warning not in plan.run.warnings:
             log.warning("%s", warning)
-    if stored.show_examples != plan.run.show_examples:
-        changed = stored.model_copy(update={"show_examples": plan.run.show_examples})
-        files.write_json(plan.directory.manifest, changed.model_dump())
 
 
 def _differs_from_stored(plan: Plan, label: str, outputs: Outputs) -> bool:
@@ -86,11 +87,9 @@ def _without(plan: Plan, failures: Mapping[str, Exception]) -> Plan:
         for system in configuration.systems
         if system.label not in failures
     ]
-    causes = {label: (str(error) or repr(error)).splitlines()[0] for label, error in failures.items()}
-    missing = [
-        Notice(text=f"{label} failed, and is missing from these results: {cause}", system=label)
-        for label, cause in causes.items()
-    ]
+    # An error's text is not stored, because it may repeat a segment or a key.
+    causes = {label: type(error).__name__ for label, error in failures.items()}
+    missing = [Notice(text=f"{label} failed, and is missing from these results.", system=label) for label in causes]
     changes = {"configuration": configuration.model_copy(update={"systems": systems}), "failed": causes}
     run = plan.run.model_copy(update=changes).with_notices(missing + plan.run.notices)
     return replace(plan, run=run, systems={system.label: plan.systems[system.label] for system in systems})
@@ -106,16 +105,37 @@ def _check_caches(plan: Plan) -> None:
         cache.check_writable()
 
 
-def _sweep(plan: Plan, finished: Run | None, progress: Progress) -> dict[str, Exception]:
+def _result_files(plan: Plan) -> Iterator[Path]:
+    """If the user has changed one of these, the run is refused at once, and not halfway through replacing them."""
+    directory = plan.directory
+    yield from (directory.manifest, directory.failures, *map(directory.table, TABLES))
+    yield from (directory.reference(number + 1) for number in range(len(plan.corpus.references)))
+    for condition in plan.sources.conditions:
+        yield directory.source(condition)
+        for label in plan.systems:
+            yield from (directory.output(label, condition), directory.segments(label, condition))
+
+
+def _sweep(plan: Plan, finished: Run | None, ledger: files.Ledger, progress: Progress) -> dict[str, Exception]:
     """Returns the error of each system that failed. `finished` is the complete run that the directory holds, if any."""
+    ledger.check(*_result_files(plan))
     if finished is None:  # a finished run that is repeated stays readable until everything is translated
         files.write_json(plan.directory.manifest, plan.run.model_dump())
     _check_caches(plan)
     outputs, failures = translate_all(plan, progress)
+    for label, error in list(failures.items())[1:]:  # the first is raised
+        log.warning("%s failed: %s", label, error)
     if not outputs or (finished and failures.keys() - finished.failed.keys()):
         raise next(iter(failures.values()))
     if finished:
         _keep_a_copy_if_changed(plan, outputs)
+    if not plan.run.show_examples:  # an earlier run without that flag has left these
+        for path in (
+            plan.directory.views,
+            learned_profile_path(plan.directory),
+            *map(plan.directory.edits, plan.sources.conditions),
+        ):
+            ledger.remove(path)
     write_run(_without(plan, failures), outputs, progress)
     return failures
 
@@ -129,7 +149,7 @@ def execute(plan: Plan, report: Callable[[RunDirectory], T], progress: Progress 
     """
     directory = plan.directory
     hand_over_lines(plan)
-    with files.lock_folder(directory.path, "Wait for it, or choose another --out."):
+    with directory.owning() as ledger:
         check_free(directory, plan.run)  # another run may have come since the plan was made
         stored = directory.read_run() if directory.manifest.exists() else None
         finished = stored if stored and stored.complete else None
@@ -137,7 +157,7 @@ def execute(plan: Plan, report: Callable[[RunDirectory], T], progress: Progress 
         if finished and _is_up_to_date(plan, finished):
             _reuse(plan, finished)
         else:
-            failures = _sweep(plan, finished, progress)
+            failures = _sweep(plan, finished, ledger, progress)
         if plan.defences:
             try:
                 rank_defences(plan, plan.defences, progress)

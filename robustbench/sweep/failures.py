@@ -63,7 +63,7 @@ def _results(
     return scorer(metric)(statistics), failed
 
 
-def _rows(directory: RunDirectory, configuration: Configuration, system: str) -> Iterator[_Row]:
+def _rows(directory: RunDirectory, configuration: Configuration, system: str, quote: bool) -> Iterator[_Row]:
     """One system's rows, in no order. Only one condition is in memory at a time."""
     clean = Condition()
     sources = list(map(_cell, _lines(directory.source(clean))))
@@ -83,10 +83,14 @@ def _rows(directory: RunDirectory, configuration: Configuration, system: str) ->
         for index, (drop, checks) in enumerate(zip(drops.tolist(), failed, strict=True)):
             if not checks and drop <= (largest[0][0] if len(largest) == LARGEST_DROPS else 0):
                 continue
-            line = (
-                f"{start},{index + 1},{_quoted(checks)},{drop},{sources[index]},{_cell(noisy[index])},"
-                f"{references[index]},{clean_outputs[index]},{_cell(outputs[index])}"
+            texts = (
+                sources[index],
+                _cell(noisy[index]),
+                references[index],
+                clean_outputs[index],
+                _cell(outputs[index]),
             )
+            line = f"{start},{index + 1},{_quoted(checks)},{drop},{','.join(texts if quote else [''] * len(texts))}"
             if checks:
                 yield drop, checks.count(" ") + 1, line
             else:
@@ -95,9 +99,12 @@ def _rows(directory: RunDirectory, configuration: Configuration, system: str) ->
     yield from ((drop, 0, line) for drop, _, line in sorted(largest, reverse=True))
 
 
-def write_failures(directory: RunDirectory, configuration: Configuration) -> None:
-    """Call it when the sources, references, outputs and tables of segments are written."""
-    rows = (row for system in configuration.systems for row in _rows(directory, configuration, system.label))
+def write_failures(directory: RunDirectory, configuration: Configuration, *, quote: bool) -> None:
+    """Call it when the sources, references, outputs and tables of segments are written.
+
+    Without `quote`, the cells for text are empty.
+    """
+    rows = (row for system in configuration.systems for row in _rows(directory, configuration, system.label, quote))
     try:
         # A database with no name is a temporary file, so any number of rows can be sorted in little memory.
         with closing(sqlite3.connect("")) as database:

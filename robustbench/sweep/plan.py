@@ -8,6 +8,7 @@ from robustbench.checks.base import Check
 from robustbench.checks.selection import choose_checks, open_checks
 from robustbench.config import limits
 from robustbench.corpora.corpus import Corpus
+from robustbench.formats.remedies import learned_profile_path
 from robustbench.formats.run_directory import Configuration, DatasetRecord, Run, RunDirectory
 from robustbench.metrics.base import TestSet
 from robustbench.sweep.evaluator import Evaluator, ResumeFolder
@@ -121,9 +122,11 @@ def make_plan(request: Request) -> Plan:
         show_examples=request.show_examples,
     ).with_notices(planning_notices(configuration, corpus, pair, metrics, selection.names_its_noises(request)))
     directory = identity.directory_for(request, run, pair)
-    identity.check_free(directory, run)
+    if identity.is_known(configuration):
+        identity.check_free(directory, run)
     _announce(run, pair)
-    defences = plan_defences(request.defences, configuration, corpus, pair.source, directory, handed_over)
+    profile_path = learned_profile_path(directory) if request.show_examples else None  # a profile holds words
+    defences = plan_defences(request.defences, configuration, corpus, pair.source, profile_path, handed_over)
     resume = ResumeFolder(directory.path)
     evaluators = {label: Evaluator(label, system.loaded, pair, resume) for label, system in systems.items()}
     return Plan(run, directory, pair, corpus, sources, systems, metrics, checks, executor, defences, resume, evaluators)

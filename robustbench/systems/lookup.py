@@ -1,5 +1,6 @@
 """Finds the system that a spec names."""
 
+import re
 from dataclasses import replace
 from importlib import import_module
 
@@ -10,6 +11,7 @@ from robustbench.systems.base import SystemContext
 from robustbench.systems.defences.lookup import defend
 from robustbench.systems.function import FunctionSystem, Translator
 from robustbench.systems.loaded import LoadedSystem
+from robustbench.systems.secrets import possible_keys, short_hash
 from robustbench.text.languages import Pair
 
 # Every system has these options. The sweep reads `baseline`, and this module reads the others.
@@ -26,6 +28,9 @@ FORMS = {
 }
 # These options cannot change a translation.
 _WITHOUT_EFFECT_ON_OUTPUTS = {"baseline", "timeout", "retries", "concurrency", "key_env"}
+_SECRET_OPTION = re.compile(r"(?i)body|headers?|auth\w*|\w*(key|token|secret|password|credentials?)")
+_PROGRAM = re.compile(r"""\s*('[^'=-]*'|"[^"=-]*"|[^\s=]*)""")
+_ADDRESS = re.compile(r"(?P<scheme>\w+://)(?P<user>[^/]*@)?(?P<host>[^/?#]*)(?P<rest>.*)", re.DOTALL)
 
 
 def locate(spec: Spec, pair: Pair) -> tuple[str, Spec]:
@@ -41,7 +46,8 @@ def locate(spec: Spec, pair: Pair) -> tuple[str, Spec]:
             f"Train one with: robustbench train {spec.name} --lang {pair}. "
             f"Models for {pair}: {', '.join(models) or 'none'}."
         )
-    raise unknown(f"{pair} system", spec.name, [*models, *(FORMS.get(name, name) for name in adapters)])
+    name = spec.name.partition(" ")[0]  # the rest may be the arguments of a command that has a comma or no cmd:
+    raise unknown(f"{pair} system", name, [*models, *(FORMS.get(each, each) for each in adapters)])
 
 
 def uses_device(spec: Spec, pair: Pair) -> bool:
@@ -53,10 +59,33 @@ def open_function(function: Translator) -> LoadedSystem:
     return LoadedSystem.plain(FunctionSystem(function))
 
 
-def default_label(spec: Spec) -> str:
+def _deciding(spec: Spec) -> Spec:
     """The spec without the options that cannot change an output, so that a run can resume with a longer timeout."""
     options = {key: value for key, value in spec.options.items() if key not in _WITHOUT_EFFECT_ON_OUTPUTS}
-    return str(replace(spec, options=options))
+    return replace(spec, options=options)
+
+
+def _without_key(value: str) -> str:
+    """Of an address that may hold a key, only the server is left."""
+    address = _ADDRESS.fullmatch(value)
+    if address and (address["user"] or possible_keys(address["rest"])):
+        return f"{address['scheme']}{address['host']}"
+    return value
+
+
+def default_label(spec: Spec) -> str:
+    """The spec without all that may be secret: a command's arguments, options such as body=, and keys in addresses."""
+    argument = spec.argument and _without_key(spec.argument)
+    if spec.name == "cmd" and (program := _PROGRAM.match(spec.argument or "")):
+        argument = program[1]
+    options = {key: value for key, value in _deciding(spec).options.items() if not _SECRET_OPTION.fullmatch(key)}
+    return str(Spec(spec.name, argument, {key: _without_key(value) for key, value in options.items()}))
+
+
+def public_spec(spec: Spec) -> str:
+    """The spec as it may be stored. If its label leaves something out, a hash follows that tells such specs apart."""
+    label, whole = default_label(spec), str(_deciding(spec))
+    return label if label == whole else f"{label} #{short_hash(whole)}"
 
 
 def open_system(spec: Spec, context: SystemContext) -> LoadedSystem:
@@ -67,6 +96,6 @@ def open_system(spec: Spec, context: SystemContext) -> LoadedSystem:
         adapter = registry.load("system", name)
     system = LoadedSystem.plain(build(adapter, spec, context, handled=SHARED_OPTIONS))
     if (version := spec.options.get("version")) is not None:
-        known = system.fingerprint or {"spec": default_label(spec), **system.settings}
+        known = system.fingerprint or {"spec": str(_deciding(spec)), **system.settings}
         system = replace(system, fingerprint={**known, "version": version})
     return defend(system, spec, context.pair.source)

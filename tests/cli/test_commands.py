@@ -112,7 +112,7 @@ def test_the_list_shows_options_and_models(cli):
         ("run --src three --ref gone --lang de", "Cannot read gone"),
         ("run --src two --ref two --lang de --dataset sample", "not both"),
         ("run --src two --ref two --lang de --encoding klingon", "Unknown --encoding"),
-        ("run --out two", "not a run directory"),
+        ("run --out two", "does not hold a run"),
         ("noise swap --p 0.1,0.2", "one level"),
         ("translate --system bpe,char", "one system"),
         ("train bp", "Did you mean 'bpe'"),

@@ -37,4 +37,4 @@ def test_one_label_in_two_runs_is_told_apart_by_its_folder(cli, sweep, engines):
     may, june = sweep({"mine": engines.brittle}, out="may"), sweep({"mine": engines.sturdy}, out="june")
     assert cli("report", may.path, june.path).status == 0
     assert "mine (june) has the highest chrF" in Path("results/merged/report.html").read_text()
-    assert "not a merged report" in cli("report", may.path, june.path, "--out", "may").err
+    assert "does not hold a merged report" in cli("report", may.path, june.path, "--out", "may").err

@@ -100,7 +100,7 @@ def test_a_report_is_rebuilt_from_the_run_directory_alone(result, copy, cli):
 
 
 @pytest.mark.all_formats
-def test_only_the_files_whose_data_changed_or_that_were_damaged_are_drawn_again(copy):
+def test_only_the_files_whose_data_changed_or_that_are_missing_are_drawn_again(copy):
     def drawn_again():
         paths = [*copy.glob("*.pdf"), *copy.glob("figures/[!.]*")]
         before = {path: path.stat().st_ino for path in paths}  # a file is written under another name, and renamed
@@ -108,12 +108,22 @@ def test_only_the_files_whose_data_changed_or_that_were_damaged_are_drawn_again(
         return {path.name for path in paths if path.stat().st_ino != before[path]}
 
     assert drawn_again() == set()
-    (copy / "figures" / "bleu.png").write_bytes(b"")
-    assert drawn_again() == {"bleu.png"}
+    (copy / "figures" / "bleu.png").unlink()
+    assert drawn_again() == set()
+    assert (copy / "figures" / "bleu.png").exists()
     table = pd.read_csv(copy / "scores.csv", dtype=str, keep_default_na=False)
     table.loc[(table.metric == "chrf") & (table.noise == "swap"), "delta_low"] = "-50"
     table.to_csv(copy / "scores.csv", index=False)
     assert drawn_again() == {"chrf.delta.svg", "chrf.delta.pdf", "chrf.delta.png", "report.pdf"}
+
+
+@pytest.mark.parametrize("name", ["method.tex", "figures/bleu.svg"])
+def test_a_file_of_the_report_that_the_user_has_changed_is_not_replaced(copy, cli, name):
+    (copy / name).write_text("my own version")
+    done = cli("report", copy)
+    assert done.status == 2
+    assert f"{name} has changed" in done.err
+    assert (copy / name).read_text() == "my own version"
 
 
 def test_no_examples_leaves_out_every_source_reference_and_output(copy, cli):

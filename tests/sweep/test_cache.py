@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from robustbench.errors import InputError
 from robustbench.metrics.surface import Chrf
 from robustbench.nmt.folder import load_model, save_model
 from robustbench.nmt.model import Model
@@ -62,13 +63,20 @@ def test_a_damaged_cache_file_is_not_believed(folder, tmp_path):
     assert sweep(f"model:{folder}", out=tmp_path / "again") == cold
 
 
-def test_a_finished_run_is_scored_again_only_if_one_of_its_files_has_changed(folder, tmp_path, monkeypatch):
+def test_a_finished_run_is_scored_again_only_if_a_file_is_missing_and_keeps_one_that_has_changed(
+    folder, tmp_path, monkeypatch
+):
     cold = sweep(f"model:{folder}", out=tmp_path / "run")
     with monkeypatch.context() as patch:
         patch.setattr(Chrf, "statistics", lambda *_: pytest.fail("scored again"))
         assert sweep(f"model:{folder}", out=tmp_path / "run") == cold
     table = next((tmp_path / "run/segments").glob("*/clean.csv"))
     table.write_bytes(table.read_bytes()[:-20])
+    changed = {path: path.read_bytes() for path in (tmp_path / "run").rglob("*.*")}
+    with pytest.raises(InputError, match=r"clean\.csv has changed"):
+        sweep(f"model:{folder}", out=tmp_path / "run")
+    assert {path: path.read_bytes() for path in changed} == changed
+    table.unlink()
     assert sweep(f"model:{folder}", out=tmp_path / "run") == cold
 
 

@@ -189,7 +189,7 @@ def test_a_run_overwrites_neither_another_run_nor_a_strangers_folder(run, write)
     with pytest.raises(robustbench.InputError, match="different run"):
         run(out="r", seed=1)
     assert scores.read_bytes() == before
-    with pytest.raises(robustbench.InputError, match="not a run directory"):
+    with pytest.raises(robustbench.InputError, match="does not hold a run"):
         run(out=write("mine/notes.txt", "x").parent)
 
 

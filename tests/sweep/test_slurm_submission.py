@@ -59,6 +59,19 @@ def test_a_job_does_not_inherit_the_ids_of_the_job_that_submits_it(submit, monke
     assert os.environ["SLURM_ARRAY_JOB_ID"] == "1"
 
 
+def test_the_tasks_are_not_left_in_the_cache_because_they_may_hold_a_key(submit, write):
+    seen = []
+
+    def finish():
+        seen.extend(Path("cache").rglob("*.pkl"))
+        write("queue", [])
+
+    write("queue", ["7_0 running"])
+    submit("slurm", tick=finish)
+    assert seen
+    assert not list(Path("cache").rglob("*.pkl"))
+
+
 def test_sigterm_cancels_the_jobs(submit, write):
     if threading.current_thread() is not threading.main_thread():
         pytest.skip("only the main thread can handle a signal")

@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from robustbench.config import registry
 from robustbench.config.specs import Spec, check_labels, parse_groups
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError, UnavailableError
 from robustbench.formats.profile import MIN_LINES, Profile
-from robustbench.formats.remedies import learned_profile_path
-from robustbench.formats.run_directory import REAL, Condition, Configuration, RunDirectory
+from robustbench.formats.run_directory import REAL, Condition, Configuration
 from robustbench.sweep.remedy import undoing
 from robustbench.sweep.remedy.steps import Chain, Step, chain_name
 from robustbench.sweep.request import Function
@@ -45,8 +45,11 @@ def _noisy_conditions(configuration: Configuration) -> list[Condition]:
 class _Opener:
     """Opens each defence once, and collects what the user must know about them."""
 
-    def __init__(self, configuration: Configuration, corpus: Corpus, language: Language, run: RunDirectory) -> None:
-        self._configuration, self._corpus, self._language, self._directory = configuration, corpus, language, run
+    def __init__(
+        self, configuration: Configuration, corpus: Corpus, language: Language, profile_path: Path | None
+    ) -> None:
+        self._configuration, self._corpus, self._language = configuration, corpus, language
+        self._profile_path = profile_path
         self._steps: dict[tuple[str, str | None], Step] = {}
         self._unsuitable: set[Step] = set()
         self.learned_profile: Profile | None = None
@@ -56,7 +59,7 @@ class _Opener:
         path = undoing.replayed_profile(self._configuration)
         if path and not undoing.has_seen_reporting_segments(path, self._corpus, self._language):
             return self.step(Spec("undo", path))
-        learned = undoing.learn_undo(self._corpus, self._language, learned_profile_path(self._directory))
+        learned = undoing.learn_undo(self._corpus, self._language, self._profile_path)
         if path:
             self.notes.append(f"undo does not use {path}, which seems to be made from the lines that it is scored on.")
         if learned is None:
@@ -138,10 +141,13 @@ def plan_defences(
     configuration: Configuration,
     corpus: Corpus,
     language: Language,
-    directory: RunDirectory,
+    profile_path: Path | None,
     handed_over: bool,
 ) -> Candidates | None:
-    """None if there is nothing to rank. `handed_over` says whether a system gets its lines in files."""
+    """None if there is nothing to rank.
+
+    `profile_path` is where a learned profile may be saved. `handed_over` says whether a system gets its lines in files.
+    """
     if not values:
         return None
     if handed_over:
@@ -149,7 +155,7 @@ def plan_defences(
             "--defences cannot be used with files:FOLDER, because what it tries next depends on earlier translations. "
             "To measure one defence, add a second system with pre=NAME and baseline=LABEL."
         )
-    opener = _Opener(configuration, corpus, language, directory)
+    opener = _Opener(configuration, corpus, language, profile_path)
     chains, conditions = _chains(values, opener), _noisy_conditions(configuration)
     check_labels("defence", map(chain_name, chains))
     # These are warnings and not errors, because the other parts of a suite may have what this one lacks.

@@ -154,7 +154,7 @@ def rank_defences(plan: Plan, candidates: Candidates, progress: Progress) -> Non
                 f"{system} gave no answer for {trials.unanswered:,} defended lines, which count as empty. "
                 "Run the same command again to ask for them."
             )
-    if candidates.learned_profile:
+    if candidates.learned_profile and run.show_examples:
         candidates.learned_profile.write(learned_profile_path(plan.directory))
     Remedies(
         run_files_sha256=run.files_sha256,

@@ -55,8 +55,10 @@ def _profile_of(pairs: Sequence[_Pair], language: Language) -> Profile:
     return build_profile([noisy for noisy, _ in pairs], [clean for _, clean in pairs], language)[0]
 
 
-def learn_undo(corpus: Corpus, language: Language, path: Path) -> tuple[Step, Profile] | None:
-    """Learns a profile from the choosing segments, to be saved at `path`. None if there is too little real noisy text.
+def learn_undo(corpus: Corpus, language: Language, path: Path | None) -> tuple[Step, Profile] | None:
+    """Learns a profile from the choosing segments, to be saved at `path` if there is one.
+
+    It returns None if there is too little real noisy text.
 
     On its own lines, a profile would beat every other defence. So for the choice, each half of the choosing segments
     is cleaned with a profile of the other half.
@@ -76,4 +78,4 @@ def learn_undo(corpus: Corpus, language: Language, path: Path) -> tuple[Step, Pr
             return for_first(text)
         return for_second(text) if segment in second else for_reporting(text)
 
-    return Step("undo", str(Spec("undo", str(path))), clean), profile
+    return Step("undo", None if path is None else str(Spec("undo", str(path))), clean), profile

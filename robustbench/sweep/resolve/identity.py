@@ -9,6 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from robustbench.config.imports import is_dry_run
 from robustbench.errors import InputError
 from robustbench.formats import files
 from robustbench.formats.run_directory import Configuration, Run, RunDirectory, Signature, SystemRecord
@@ -49,6 +50,12 @@ def sign(configuration: Configuration, named_checks: bool) -> Signature:
         test_resamples=resamples_for(count_tests(configuration, len(configuration.systems))),
         resample_seed=bootstrap.SEED,
     )
+
+
+def is_known(configuration: Configuration) -> bool:
+    """A dry run does not import the user's noisers and metrics, so it cannot tell the id of a run that has one."""
+    kinds = [part["name"] for noise in configuration.noises for part in noise.parts]
+    return not is_dry_run() or "py" not in [*kinds, *(metric.kind for metric in configuration.metrics)]
 
 
 def _folder_prefix(dataset: str, pair: Pair) -> str:
@@ -143,5 +150,4 @@ def check_free(directory: RunDirectory, run: Run) -> None:
                 f"{path} holds a different run: {_difference(stored.configuration, run.configuration)}. "
                 "It is not overwritten. Choose another --out, or delete it."
             )
-    elif not files.is_free(path):
-        raise InputError(f"{path} exists and is not a run directory. Choose a new or empty folder for --out.")
+    files.check_folder(directory.manifest, "a run")

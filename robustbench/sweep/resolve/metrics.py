@@ -11,12 +11,14 @@ from dataclasses import asdict, dataclass, replace
 from robustbench.checks.base import Check
 from robustbench.checks.selection import label_of
 from robustbench.config import registry
+from robustbench.config.imports import is_dry_run
 from robustbench.config.specs import Spec, check_labels, parse_specs
 from robustbench.errors import InputError
 from robustbench.formats.run_directory import ANY_CHECK, MetricRecord, slug
 from robustbench.metrics.base import Metric, TestSet
 from robustbench.metrics.function import ScoringFunction, open_metric
 from robustbench.sweep.request import Function
+from robustbench.systems.lookup import default_label
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +40,7 @@ class MetricChoice:
     @property
     def label(self) -> str:
         """Even with the user's own label, a consistency score cannot be mistaken for one of quality."""
-        name = str(self.spec) if self.spec.label is None else self.spec.label
+        name = default_label(self.spec) if self.spec.label is None else self.spec.label
         return f"{CONSISTENCY}:{name}" if self.consistency else name
 
 
@@ -104,7 +106,8 @@ def plan_metric(choice: MetricChoice, test_set: TestSet) -> PlannedMetric:
             f"The metric {choice.label} needs references, and this set has none. Give --ref, or use a reference-free "
             "metric such as comet:Unbabel/wmt22-cometkiwi-da."
         )
-    if choice.consistency and not metric.needs_references:
+    is_stand_in = is_dry_run() and choice.spec.name == FUNCTION_METRIC
+    if choice.consistency and not metric.needs_references and not is_stand_in:
         raise InputError(f"The metric {choice.spec} reads no reference, so it cannot measure consistency.")
     return PlannedMetric(choice, test_set, metric)
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from robustbench.config import limits, registry
+from robustbench.config.imports import is_dry_run
 from robustbench.config.specs import Spec, check_labels, parse_groups
 from robustbench.corpora import catalogue
 from robustbench.corpora.corpus import Corpus
@@ -101,6 +102,15 @@ def _suitable(names: Sequence[str], language: Language, protect: Sequence[str]) 
     return noises
 
 
+def _open_noise(group: list[Spec] | Function, language: Language, protect: Sequence[str]) -> Noise:
+    if isinstance(group, Function):
+        return Noise.of(group.function, language, group.label, protect)
+    if is_dry_run():  # the user's class is not imported, and what stands in for it has no options
+        label = next((spec.label for spec in group if spec.label is not None), "+".join(map(str, group)))
+        group = [Spec("py", spec.argument, label=label) if spec.name == "py" else spec for spec in group]
+    return Noise(group, language, protect)
+
+
 def choose_noises(
     values: Sequence[str | Function], language: Language, has_real_noise: bool = False, protect: Sequence[str] = ()
 ) -> list[Noise]:
@@ -118,13 +128,7 @@ def choose_noises(
         if len(groups) > 1:
             raise InputError("--noise none scores the test set as it is, so it cannot be combined with a noiser.")
         return []
-    noises = [
-        Noise.of(group.function, language, group.label, protect)
-        if isinstance(group, Function)
-        else Noise(group, language, protect)
-        for group in groups
-        if group != _ALL
-    ]
+    noises = [_open_noise(group, language, protect) for group in groups if group != _ALL]
     named = {noise.label for noise in noises}
     if _ALL in groups:
         noises += _suitable([name for name in registry.names("noiser") if name not in named], language, protect)

@@ -1,6 +1,8 @@
 """Finds and opens the systems that a request names."""
 
 import logging
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +15,7 @@ from robustbench.sweep.request import Request
 from robustbench.systems.base import SystemContext
 from robustbench.systems.function import Translator
 from robustbench.systems.loaded import LoadedSystem
-from robustbench.systems.lookup import default_label, locate, open_function, open_system, uses_device
+from robustbench.systems.lookup import default_label, locate, open_function, open_system, public_spec, uses_device
 from robustbench.text.languages import Pair
 
 log = logging.getLogger(__name__)
@@ -57,12 +59,16 @@ class PlannedSystem:
 
     def record(self) -> SystemRecord:
         choice, loaded = self.choice, self.loaded
+        spec = public_spec(choice.spec) if choice.spec else None
+        fingerprint = None if loaded.fingerprint is None else dict(loaded.fingerprint)
+        if fingerprint and "spec" in fingerprint:  # with version=, the whole spec is the key of the cache
+            fingerprint["spec"] = spec
         return SystemRecord(
             label=choice.label,
             slug=slug(choice.label),
-            spec=default_label(choice.spec) if choice.spec else None,
+            spec=spec,
             description=loaded.description,
-            fingerprint=None if loaded.fingerprint is None else dict(loaded.fingerprint),
+            fingerprint=fingerprint,
             settings=dict(loaded.settings),
             baseline=choice.baseline,
             model=self._model(),
@@ -85,11 +91,20 @@ def choose_systems(request: Request, pair: Pair) -> list[SystemChoice]:
             choices.append(SystemChoice(own_label if label is None else label, system))
         else:
             raise InputError(f"A system is a spec or a function from list[str] to list[str], not {system!r}.")
+    # Two commands can differ only in their arguments, which no label shows.
+    shared = {label for label, count in Counter(choice.label for choice in choices).items() if count > 1}
+    choices = [
+        replace(each, label=public_spec(each.spec))
+        if each.spec and each.label in shared and each.label == default_label(each.spec)
+        else each
+        for each in choices
+    ]
     check_labels("system", [choice.label for choice in choices])
     for choice in choices:
         others = [other.label for other in choices if other is not choice]
         if choice.baseline is not None and choice.baseline not in others:
-            raise unknown(f"baseline among this run's other systems, for {choice.label}:", choice.baseline, others)
+            named = re.split(r"\s-", choice.baseline)[0]  # it may be a whole command
+            raise unknown(f"baseline among this run's other systems, for {choice.label}:", named, others)
     return choices
 
 

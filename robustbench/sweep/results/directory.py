@@ -41,7 +41,8 @@ def _write_inputs(plan: Plan) -> None:
         for block in plan.sources.blocks():
             for condition, places, edits in zip(plan.sources.conditions, block.places, block.edits, strict=True):
                 append(plan.directory.source(condition), [block.lines[place] for place in places.tolist()])
-                append(plan.directory.edits(condition), edits)
+                if plan.run.show_examples:
+                    append(plan.directory.edits(condition), edits)
 
 
 def _summarise(plan: Plan, system: str, outputs: Outputs, segments: SegmentResults, bootstrap: Bootstrap) -> _Summary:
@@ -87,8 +88,9 @@ def write_run(plan: Plan, outputs: Mapping[str, Outputs], progress: Progress) ->
         for system, each in outputs.items()
     }
     tables.write_tables(directory, configuration, {system: each.results for system, each in summaries.items()})
-    write_examples(plan, outputs, {system: each.highlights for system, each in summaries.items()})
-    write_failures(directory, configuration)
+    if plan.run.show_examples:
+        write_examples(plan, outputs, {system: each.highlights for system, each in summaries.items()})
+    write_failures(directory, configuration, quote=plan.run.show_examples)
 
     unranked = {system: each.unranked for system, each in summaries.items() if each.unranked}
     notices = [

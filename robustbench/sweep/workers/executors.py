@@ -13,6 +13,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Protocol
 
 from pydantic import Field, NonNegativeInt, PositiveInt
@@ -161,6 +162,14 @@ class Slurm:
 
     def run(self, tasks: Sequence[Task], tick: Tick) -> list[str]:
         folder = folders.cache_folder().resolve() / "slurm" / uuid.uuid4().hex[:12]
+        folder.mkdir(mode=0o700, parents=True)
+        try:
+            return self._run_in(folder, tasks, tick)
+        finally:
+            for pickled in folder.glob("*.pkl"):  # a task holds its system's whole spec, with any key in it
+                pickled.unlink()
+
+    def _run_in(self, folder: Path, tasks: Sequence[Task], tick: Tick) -> list[str]:
         executor = self._submitit.SlurmExecutor(folder)
         executor.update_parameters(**self._parameters)
         try:
