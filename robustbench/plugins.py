@@ -6,7 +6,7 @@ from robustbench.checks.base import Check, Output
 from robustbench.config.settings import Settings
 from robustbench.corpora.readers.base import Contents, InputFile, Reader
 from robustbench.errors import UnavailableError
-from robustbench.metrics.base import Metric, Scale, ScoreScale, TestSet
+from robustbench.metrics.base import Metric, ScoreScale, TestSet
 from robustbench.noisers.base import Noiser, Proposal, SegmentNoiser
 from robustbench.noisers.draws import Draws
 from robustbench.systems.base import Capabilities, System, SystemContext, UnfinishedError
@@ -17,8 +17,6 @@ from robustbench.text.tokens import clusters
 
 if TYPE_CHECKING:
     from robustbench.nmt.embedders.base import Embedder, Encoded
-
-Setting = SystemContext  # the earlier name, which other packages may use
 
 __all__ = [
     "Capabilities",
@@ -36,10 +34,8 @@ __all__ = [
     "Pair",
     "Proposal",
     "Reader",
-    "Scale",
     "ScoreScale",
     "SegmentNoiser",
-    "Setting",
     "Settings",
     "System",
     "SystemContext",

@@ -3,7 +3,7 @@
 It has three jobs, each with a package of its own:
 
 1. `plan.make_plan` checks a `Request` and turns it into a `Plan`, with the help of `resolve`.
-2. `workers` has the systems translate, in this process or in others, and keeps their work in the `cache`.
+2. An `evaluator` has each system translate, in this process or on `workers`, and keeps its work in the `cache`.
 3. `results` scores the translations and writes the run directory.
 
 `execute.execute` runs the second and third job for a plan.

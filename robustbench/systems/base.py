@@ -58,7 +58,7 @@ class System(Protocol):
 
     These members are optional:
 
-    - `capabilities`: its `Capabilities`. If it has none, they follow from the methods that it has.
+    - `capabilities`: its `Capabilities`. By default all of them are false.
     - `chunk`: the largest number of lines in one call of `translate`. The results are stored after each call. The
       default is 1,024, and None means no limit.
     - `settings`: for a system without a fingerprint, what else besides the spec is known to decide its outputs.

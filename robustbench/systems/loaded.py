@@ -27,19 +27,8 @@ class LoadedSystem:
         return cls(adapter, adapter.description, adapter.fingerprint)
 
     @property
-    def _declared(self) -> Capabilities | None:
-        declared = getattr(self.adapter, "capabilities", None)
-        return declared if isinstance(declared, Capabilities) else None
-
-    @property
     def capabilities(self) -> Capabilities:
-        """What the adapter declares. For a plug-in that declares nothing, they follow from its methods."""
-        return self._declared or Capabilities(
-            shows_input=hasattr(self.adapter, "view"),
-            uses_device="device" in (self.adapter.fingerprint or {}),
-            remote=hasattr(self.adapter, "requests"),
-            needs_all_lines=hasattr(self.adapter, "prepare"),
-        )
+        return getattr(self.adapter, "capabilities", None) or Capabilities()
 
     @property
     def runs_in_workers(self) -> bool:

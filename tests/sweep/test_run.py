@@ -9,7 +9,7 @@ import pytest
 import robustbench
 from robustbench.config import registry
 from robustbench.corpora import catalogue
-from robustbench.metrics.base import Scale
+from robustbench.metrics.base import ScoreScale
 from robustbench.text.languages import parse_pair
 
 SAMPLE = catalogue.load("sample", parse_pair("de"))
@@ -99,7 +99,7 @@ def test_a_metric_without_a_true_zero_has_a_delta_and_no_ratio(run, monkeypatch)
         title, signature, scale, costly, columns = (
             "Signed",
             "1",
-            Scale(bounds=None, true_zero=False),
+            ScoreScale(bounds=None, true_zero=False),
             False,
             ["sum", "n"],
         )

@@ -6,27 +6,22 @@ from robustbench.text.segments import Translation, View
 
 
 def plugin(**members):
-    """An adapter that declares no capabilities, as the first release's protocol had none."""
     defaults = {"description": "a plug-in", "fingerprint": None, "translate": lambda self, texts: texts}
     return LoadedSystem.plain(type("Adapter", (), defaults | members)())
 
 
-def test_a_plugin_that_declares_nothing_has_the_capabilities_of_its_methods():
-    model = plugin(fingerprint={"device": "cpu"}, view=lambda self, text: View(pieces=(text,)))
-    assert model.capabilities == Capabilities(shows_input=True, uses_device=True)
+def test_a_plugin_has_only_the_capabilities_that_it_declares():
+    members = {"fingerprint": {"device": "cpu"}, "view": lambda self, text: View(pieces=(text,))}
+    model = plugin(capabilities=Capabilities(shows_input=True, uses_device=True), **members)
     assert model.view("a") == View(pieces=("a",))
     assert model.on_device("cuda").fingerprint == {"device": "cuda"}
     assert model.runs_in_workers
+    assert plugin(**members).view("a") is None
 
 
-@pytest.mark.parametrize("method", ["requests", "prepare"])
-def test_a_server_and_a_system_that_needs_all_lines_are_not_sent_to_workers(method):
-    system = plugin(fingerprint={"model": 1}, **{method: lambda self, texts: 1})
-    assert not system.runs_in_workers
-
-
-def test_the_declaration_decides_and_not_the_methods():
-    assert plugin(capabilities=Capabilities(), view=lambda self, text: View()).view("a") is None
+@pytest.mark.parametrize("capability", ["remote", "needs_all_lines"])
+def test_a_server_and_a_system_that_needs_all_lines_are_not_sent_to_workers(capability):
+    assert not plugin(fingerprint={"model": 1}, capabilities=Capabilities(**{capability: True})).runs_in_workers
 
 
 def test_half_a_surrogate_pair_is_replaced_and_a_whole_pair_is_joined():
