@@ -70,6 +70,15 @@ def test_right_outputs_for_a_set_that_was_made_from_one_template_are_ranked(writ
     assert RunDirectory(result.path).read_run().unranked == {}
 
 
+def test_empty_outputs_among_similar_lines_are_no_sign_of_a_shift(write):
+    sources = [f"Das Paket für den Kunden hat die Nummer {number}." for number in range(100, 900)]
+    files = {"src": write("set.de", sources), "ref": write("set.en", map(str.upper, sources)), "lang": "de"}
+    found = notices(
+        lambda lines: [line.upper() if line[-2] in "13579" else "" for line in lines], "none", limit=800, **files
+    )
+    assert [notice.text for notice in found if "shifted" in notice.text] == []
+
+
 def test_aligned_outputs_get_no_warning():
     assert notices(translate) == []
 

@@ -56,6 +56,8 @@ def looks_shifted(block: Block, outputs: Sequence[str], corpus: Corpus) -> bool:
     of_output = cache(lambda place: _trigrams(outputs[place]))
     points: dict[int, list[float]] = {offset: [] for offset in _OFFSETS}
     for place in range(0, len(block.lines), max(1, len(block.lines) // _SAMPLED_LINES)):
+        if not outputs[place].strip():  # any neighbour would fit better
+            continue
         expected = [_trigrams(block.lines[place]), *(_trigrams(each[segments[place]]) for each in corpus.references)]
         own = max(_overlap(of_output(place), each) for each in expected)
         for offset in _OFFSETS:
