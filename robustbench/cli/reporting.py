@@ -10,6 +10,7 @@ from robustbench.errors import InputError
 
 if TYPE_CHECKING:
     from robustbench.formats.run_directory import RunDirectory
+    from robustbench.gate.results import Verdict
 
 
 def report_run(directory: "RunDirectory", *, examples: bool = True) -> None:
@@ -94,12 +95,28 @@ def report(
         report_run(RunDirectory(first), examples=not no_examples)
 
 
+def _announce(verdict: "Verdict", folder: Path) -> None:
+    """Writes and prints the verdict, and exits unless the release has passed."""
+    from robustbench.gate.files import write_verdict
+    from robustbench.gate.wording import summary, tables
+
+    paths = write_verdict(verdict, folder)
+    for table in tables(verdict):
+        terminal.report_table(table)
+    if verdict.notes:
+        terminal.result("\n" + "\n".join(verdict.notes))
+    terminal.result("\n" + "\n- ".join(summary(verdict)))
+    terminal.result(f"Written to {', '.join(map(str, paths))}")
+    if not verdict.passed:
+        raise Exit(1 if verdict.failed else 2)
+
+
 def compare(
     old: Annotated[
         Path,
         Argument(
             metavar="OLD",
-            help="The run of the current release. If it is the only run, only --min and --max are tested.",
+            help="The run or the baseline of the current release. If it is the only run, --min and --max are tested.",
         ),
     ],
     new: Annotated[
@@ -145,39 +162,39 @@ def compare(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where compare.md, .json and .xml are written. Default: NEW.")
     ] = None,
+    save_baseline: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Save the statistics of the last run given, without any text, to serve as OLD later. Nothing is "
+            "saved unless the run passes.",
+        ),
+    ] = None,
 ) -> None:
     """Test whether a new release is worse than the old one, or misses a limit that you set.
 
     The exit status is 1 if a score or a failure rate is significantly worse by more than the threshold, or if a
-    limit is missed.
+    limit is missed. It is 2 if the runs cannot show whether the release is good enough.
     """
     from robustbench.formats.run_directory import RunDirectory
-    from robustbench.gate.compare import check_limits, compare_runs
-    from robustbench.gate.files import write_verdict
+    from robustbench.gate import compare as gate
     from robustbench.gate.selection import GateRequest
-    from robustbench.gate.wording import summary, tables
 
     request = GateRequest(
         old_system=old_system,
         new_system=new_system,
-        tests=test or [],
-        metrics=metric or [],
-        checks=check or [],
-        thresholds=threshold or [],
+        tests=test or (),
+        metrics=metric or (),
+        checks=check or (),
+        thresholds=threshold or (),
         alpha=alpha,
-        floors=floor or [],
-        ceilings=ceiling or [],
+        floors=floor or (),
+        ceilings=ceiling or (),
     )
-    if new is None:
-        verdict = check_limits(RunDirectory(old), request)
-    else:
-        verdict = compare_runs(RunDirectory(old), RunDirectory(new), request)
-    paths = write_verdict(verdict, out or new or old)
-    for table in tables(verdict):
-        terminal.report_table(table)
-    if verdict.notes:
-        terminal.result("\n" + "\n".join(verdict.notes))
-    terminal.result("\n" + "\n- ".join(summary(verdict)))
-    terminal.result(f"Written to {', '.join(map(str, paths))}")
-    if verdict.failed:
-        raise Exit(1)
+    if new is not None:
+        _announce(gate.compare_runs(RunDirectory(old), RunDirectory(new), request), out or new)
+    elif save_baseline is None or request != GateRequest():
+        _announce(gate.check_limits(RunDirectory(old), request), out or old)
+    if save_baseline is not None:
+        gate.save_baseline(RunDirectory(new or old), save_baseline)
+        terminal.result(f"Baseline: {save_baseline} (statistics only, with no text)")

@@ -21,7 +21,7 @@ from robustbench.errors import InputError
 _LOCK, _LEDGER, _PARTIAL = ".*robustbench.lock", ".*.sha256", ".*.partial"
 
 
-def _sha256(path: Path) -> str:
+def checksum(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
@@ -39,10 +39,10 @@ class Ledger:
         self._checksums: dict[str, set[str]] = {}  # a file has two if a kill came while it was being replaced
         if self._path.exists():
             for line in filter(None, self._path.read_text("utf-8", "replace").split("\n")):
-                checksum, _, name = line.partition("  ")
-                self._checksums.setdefault(name, set()).add(checksum)
+                listed, _, name = line.partition("  ")
+                self._checksums.setdefault(name, set()).add(listed)
         elif mark.exists():
-            self._checksums = {self._name(path): {_sha256(path)} for path in unlisted if self._covers_file(path)}
+            self._checksums = {self._name(path): {checksum(path)} for path in unlisted if self._covers_file(path)}
             self.save()
 
     def _name(self, path: Path) -> str:
@@ -62,7 +62,7 @@ class Ledger:
         """Whether nothing is at the path, or a file that is just as this command wrote it."""
         if path.is_symlink() or not path.is_file():
             return not os.path.lexists(path)
-        return _sha256(path) in self._checksums.get(self._name(path), ())
+        return checksum(path) in self._checksums.get(self._name(path), ())
 
     def check(self, *paths: Path) -> None:
         """Raises an error if a path holds something of the user's. Every write does so too, but only when it is due."""
@@ -73,14 +73,14 @@ class Ledger:
                 raise InputError(f"{path} {cause}, so it is not replaced. Rename it or delete it, and try again.")
 
     def replace(self, path: Path, partial: Path) -> None:
-        name, checksum = self._name(path), _sha256(partial)
-        if not (path.is_file() and _sha256(path) == checksum):
+        name, new = self._name(path), checksum(partial)
+        if not (path.is_file() and checksum(path) == new):
             self.check(path)
         with self._path.open("a", encoding="utf-8") as stream:  # before the rename, so that a kill disowns no file
-            stream.write(f"\n{checksum}  {name}")
-        self._checksums.setdefault(name, set()).add(checksum)
+            stream.write(f"\n{new}  {name}")
+        self._checksums.setdefault(name, set()).add(new)
         partial.replace(path)
-        self._checksums[name] = {checksum}
+        self._checksums[name] = {new}
 
     def remove(self, path: Path) -> None:
         """Removes the command's unchanged files at or under the path, and the folders that this leaves empty."""
@@ -95,7 +95,7 @@ class Ledger:
         """Stores the list without the files and the versions that are gone."""
         if self._checksums:
             names = sorted(name for name in self._checksums if (self.folder / name).exists())
-            lines = (f"{checksum}  {name}\n" for name in names for checksum in sorted(self._checksums[name]))
+            lines = (f"{each}  {name}\n" for name in names for each in sorted(self._checksums[name]))
             partial = self._path.with_name(f"{self._path.name}.partial")
             partial.write_text("".join(lines), "utf-8")
             partial.replace(self._path)
@@ -134,9 +134,7 @@ def owning(mark: Path, unlisted: Iterable[Path] = ()) -> Iterator[Ledger]:
 def check_folder(mark: Path, kind: str) -> None:
     """Raises an error unless the folder of `mark` is new, is empty, or holds results of this kind, as "a run"."""
     if not (mark.exists() or _ledger_path(mark).exists() or is_free(mark.parent)):
-        raise InputError(
-            f"{mark.parent} is not empty, and does not hold {kind}. Choose a new or empty folder for --out."
-        )
+        raise InputError(f"{mark.parent} is not empty, and does not hold {kind}. Choose a new or empty folder.")
 
 
 @contextmanager

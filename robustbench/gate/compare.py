@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 from robustbench.errors import InputError
 from robustbench.formats.run_directory import MetricRecord, Run, RunDirectory
-from robustbench.gate.failures import choose_checks, failing_checks, failure_rate_tests
+from robustbench.gate import evidence
+from robustbench.gate.baseline import write_baseline
+from robustbench.gate.failures import changed_checks, choose_checks, failing_checks, failure_rate_tests
 from robustbench.gate.limits import limit_tests, parse_limit
 from robustbench.gate.results import FAILURES, FailureRateTest, LimitTest, PairedTest, Verdict
 from robustbench.gate.scores import planned_tests, score_tests
@@ -18,7 +21,6 @@ from robustbench.gate.selection import (
     pair_systems,
     parse_thresholds,
 )
-from robustbench.reports.comparability import differences
 from robustbench.reports.wording import counted, listed
 from robustbench.stats.bootstrap import Bootstrap
 from robustbench.stats.curves import Curves
@@ -27,39 +29,42 @@ from robustbench.stats.significance import holm, resamples_for
 AnyPairedTest = TypeVar("AnyPairedTest", bound=PairedTest)
 
 
-def _read_whole(directory: RunDirectory) -> Run:
-    run = directory.read_finished()
-    if run.failed:
-        raise InputError(f"The run in {directory.path} lacks {', '.join(run.failed)}, which failed. Run it again.")
-    return run
-
-
-def _refuse_meaningless_consistency(run: Run, system: str) -> None:
-    """A system that always gives the same output, for example, is perfectly consistent."""
-    if system in run.unranked:
-        raise InputError(
-            f"{system} {run.unranked[system]}, so its consistency says nothing. Use a run with references."
-        )
-
-
 def _limits(directory: RunDirectory, run: Run, systems: Sequence[str], request: GateRequest) -> list[LimitTest]:
     limits = [parse_limit("min", text, run.configuration) for text in request.floors]
     limits += [parse_limit("max", text, run.configuration) for text in request.ceilings]
-    if any(limit.record.consistency for limit in limits):
-        for system in systems:
-            _refuse_meaningless_consistency(run, system)
     return [test for system in systems for limit in limits for test in limit_tests(directory, limit, system)]
 
 
-def _decided(tests: Sequence[AnyPairedTest], family: Sequence[PairedTest], alpha: float) -> list[AnyPairedTest]:
+def _decided(
+    tests: Sequence[AnyPairedTest], family: Sequence[PairedTest], alpha: float, segments: int
+) -> list[AnyPairedTest]:
     """The tests with their outcomes, after Holm's correction over the whole family.
 
     A test that cannot be significant cannot raise a false alarm either, so it is not counted.
     """
     counted_tests = [test for test in family if test.can_be_significant(alpha)]
     corrected = dict(zip(counted_tests, holm([test.p_value for test in counted_tests]), strict=True))
-    tests = [replace(test, p_holm=corrected.get(test, 1.0)) for test in tests]
-    return [replace(test, regression=test.is_regression(alpha)) for test in tests]
+    strictest = alpha / max(1, len(counted_tests))
+    nothing_can_fail = 0.5 ** (segments - 1) > strictest
+    decided = []
+    for test in (replace(test, p_holm=corrected.get(test, 1.0)) for test in tests):
+        regression = test.is_regression(alpha)
+        # Without a threshold, half of all equally good releases are a little worse by chance, and those may pass.
+        undecided = not regression and test.worse_by > test.threshold and (test.threshold > 0 or nothing_can_fail)
+        needed = evidence.segments_needed(test, segments, strictest) if undecided else None
+        decided.append(replace(test, regression=regression, segments_needed=needed))
+    return decided
+
+
+def _too_few_segments(tests: Sequence[PairedTest], segments: int) -> list[str]:
+    needed = [test.segments_needed for test in tests if test.segments_needed]
+    if not needed:
+        return []
+    return [
+        f"In {counted(len(needed), 'test')} the new system is worse by more than the threshold, but a test set of "
+        f"{counted(segments, 'segment')} cannot tell that from chance. "
+        f"If the difference is real, about {min(needed):,} such segments would show it."
+    ]
 
 
 def _failure_rates(
@@ -90,10 +95,11 @@ def _method_notes(run: Run, tests: Sequence[PairedTest], checks: Sequence[Metric
     tested = {test.metric for test in tests if test.test == FAILURES}
     if never_failed := [check.label for check in checks if check.label not in tested]:
         notes.append(f"No output of either system fails these checks: {listed(never_failed)}.")
-    if doubtful := sum(test.worse_by > test.threshold and not test.regression for test in tests):
+    passed = [test for test in tests if not test.regression and not test.segments_needed]
+    if doubtful := sum(test.worse_by > test.threshold for test in passed):
         notes.append(
-            f"In {counted(doubtful, 'test')} the new system is worse by more than the threshold, "
-            "but this set is too small to tell it from chance."
+            f"In {counted(doubtful, 'test')} the new system is worse, but that may be chance. "
+            "Set a --threshold to say how large a fall must never pass."
         )
     return notes
 
@@ -104,9 +110,16 @@ def check_limits(directory: RunDirectory, request: GateRequest) -> Verdict:
         raise InputError("Give two run directories, OLD and NEW, or give one with limits such as --min chrf@clean=50.")
     if request.old_system or request.tests or request.metrics or request.checks or request.thresholds:
         raise InputError("--old-system, --test, --metric, --check and --threshold need two runs, OLD and NEW.")
-    run = _read_whole(directory)
-    limits = _limits(directory, run, choose_systems(run, request.new_system, "given"), request)
-    return Verdict(None, run, request.alpha, [], [], limits, [])
+    run = evidence.read_whole(directory)
+    systems = choose_systems(run, request.new_system, "given")
+    limits = _limits(directory, run, systems, request)
+    return Verdict(None, run, request.alpha, [], [], limits, [], evidence.unusable(directory, run, systems))
+
+
+def save_baseline(directory: RunDirectory, folder: Path) -> None:
+    run = evidence.read_whole(directory)
+    evidence.check_baseline(directory, run, [system.label for system in run.configuration.systems])
+    write_baseline(directory, run, folder)
 
 
 def compare_runs(old_directory: RunDirectory, new_directory: RunDirectory, request: GateRequest) -> Verdict:
@@ -115,12 +128,13 @@ def compare_runs(old_directory: RunDirectory, new_directory: RunDirectory, reque
         raise InputError(f"--alpha {alpha:g} is out of range. Give a level from 0.001 to 0.5, such as 0.05.")
     if request.checks and FAILURES not in kinds:
         raise InputError("--check chooses failure rates to compare, so --test must include failures.")
-    old, new = _read_whole(old_directory), _read_whole(new_directory)
-    if found := differences(old.configuration, new.configuration):
-        raise InputError(f"The runs cannot be compared. They differ in {'; in '.join(found)}.")
+    old, new = evidence.read_whole(old_directory), evidence.read_whole(new_directory)
+    evidence.check_same_input((old_directory, new_directory), old, new)
     pairs, metrics = pair_systems(old, new, request), choose_metrics(old, new, request.metrics)
     if old_directory.path.samefile(new_directory.path) and any(before == after for before, after in pairs):
         raise InputError("OLD and NEW are one run. To compare two of its systems, give --old-system and --new-system.")
+    evidence.check_baseline(old_directory, old, [before for before, _ in pairs])
+    new_systems, segments = [after for _, after in pairs], new.configuration.dataset.segments
     checks, notes = choose_checks(old, new, request.checks) if FAILURES in kinds else ([], [])
     check_labels = [check.label for check in new.configuration.checks]
     thresholds = parse_thresholds(request.thresholds, [metric.label for metric in metrics], check_labels)
@@ -128,15 +142,12 @@ def compare_runs(old_directory: RunDirectory, new_directory: RunDirectory, reque
     if not planned and not checks:
         raise InputError(" ".join(["These runs have no score and no failure rate that the chosen tests need.", *notes]))
     if planned and all(metric.consistency for metric in metrics):
-        for before, after in pairs:
-            _refuse_meaningless_consistency(old, before)
-            _refuse_meaningless_consistency(new, after)
         notes.append("Only consistency was measured, so a lower quality on clean text may go unnoticed.")
-    limits = _limits(new_directory, new, [after for _, after in pairs], request)
+    limits = _limits(new_directory, new, new_systems, request)
 
     rates = _failure_rates((old_directory, new_directory), pairs, checks, thresholds)
     family_size = planned + sum(test.can_be_significant(alpha) for test in rates)
-    bootstrap = Bootstrap(new.configuration.dataset.segments, resamples_for(family_size, alpha))
+    bootstrap = Bootstrap(segments, resamples_for(family_size, alpha))
     scores: list[PairedTest] = []
     for pair in pairs if planned else []:
         for metric in metrics:
@@ -144,6 +155,10 @@ def compare_runs(old_directory: RunDirectory, new_directory: RunDirectory, reque
             after_curves = Curves.read(new_directory, pair[1], metric, bootstrap)
             scores += score_tests(pair, before_curves, after_curves, kinds, thresholds[metric.label])
     family = [*scores, *rates]
-    scores, rates = _decided(scores, family, alpha), _decided(rates, family, alpha)
+    scores, rates = _decided(scores, family, alpha, segments), _decided(rates, family, alpha, segments)
     notes = [*_method_notes(new, [*scores, *rates], checks, alpha), *notes]
-    return Verdict(old, new, alpha, scores, rates, limits, notes)
+    notes += [note for pair in pairs for note in evidence.hardware_notes(old, new, pair)]
+    undecided = [*evidence.unusable(new_directory, new, new_systems), *_too_few_segments([*scores, *rates], segments)]
+    if FAILURES in kinds and not request.checks:
+        undecided += changed_checks(old, new, new_directory, new_systems)
+    return Verdict(old, new, alpha, scores, rates, limits, notes, undecided)

@@ -21,11 +21,13 @@ from robustbench.stats.signs import sign_test
 BROKEN_SEGMENTS, BROKEN_SHARE = 3, 0.5
 
 
+def _checks(run: Run) -> dict[str, MetricRecord]:
+    return {check.label: check for check in run.configuration.checks if check.label != ANY_CHECK}
+
+
 def choose_checks(old: Run, new: Run, wanted: Sequence[str]) -> tuple[list[MetricRecord], list[str]]:
     """The checks that both runs made in the same way, and notes on those that cannot be compared."""
-    before, after = (
-        {check.label: check for check in run.configuration.checks if check.label != ANY_CHECK} for run in (old, new)
-    )
+    before, after = _checks(old), _checks(new)
     shared = [label for label in after if label in before and before[label].signature == after[label].signature]
     for label in wanted:
         if label not in shared:
@@ -45,6 +47,19 @@ def failing_checks(directory: RunDirectory, system: str) -> set[str]:
     """The labels of the checks that at least one of the system's outputs fails."""
     rows = directory.read_table("check_scores")
     return set(rows[(rows.system == system) & (rows.failed > 0)].metric)
+
+
+def changed_checks(old: Run, new: Run, directory: RunDirectory, systems: Sequence[str]) -> list[str]:
+    """A sentence on the checks that new outputs fail, and that the baseline made in another way."""
+    before, after = _checks(old), _checks(new)
+    failing = {label for system in systems for label in failing_checks(directory, system)}
+    changed = [label for label in before if label in failing and before[label].signature != after[label].signature]
+    if not changed:
+        return []
+    return [
+        f"New outputs fail checks that have changed since the old run, so their rates cannot be compared: "
+        f"{listed(changed)}. Run the old system again, or choose other checks with --check."
+    ]
 
 
 def _read(directory: RunDirectory, system: str, check: MetricRecord) -> Statistics:

@@ -15,10 +15,11 @@ FORMAT_VERSION = 1
 
 
 def _markdown(verdict: Verdict) -> str:
-    headline, *regressions = map(markdown_text, summary(verdict))
-    blocks = [f"## {'Regression' if verdict.failed else 'No regression'}\n", f"{headline}\n"]
-    if regressions:
-        blocks.append("".join(f"- {sentence}\n" for sentence in regressions))
+    headline, *reasons = map(markdown_text, summary(verdict))
+    title = "Regression" if verdict.failed else "No regression" if verdict.passed else "Cannot tell"
+    blocks = [f"## {title}\n", f"{headline}\n"]
+    if reasons:
+        blocks.append("".join(f"- {sentence}\n" for sentence in reasons))
     blocks += [*map(markdown, tables(verdict)), *(f"{markdown_text(note)}\n" for note in verdict.notes)]
     return "\n".join(blocks)
 
@@ -27,11 +28,13 @@ def _json(verdict: Verdict) -> dict[str, object]:
     return {
         "format_version": FORMAT_VERSION,
         "regression": verdict.failed,
+        "passed": verdict.passed,
+        "undecided": list(verdict.undecided),
         "alpha": verdict.alpha,
         "old": verdict.old.signature.id if verdict.old else None,
         "new": verdict.new.signature.id,
         "notes": list(verdict.notes),
-        "checks": list(map(asdict, verdict.scores)),  # the first release gave the tests of scores this name
+        "checks": list(map(asdict, verdict.scores)),
         "failure_rates": list(map(asdict, verdict.failure_rates)),
         "limits": list(map(asdict, verdict.limits)),
     }
@@ -39,7 +42,8 @@ def _json(verdict: Verdict) -> dict[str, object]:
 
 def _junit(verdict: Verdict) -> bytes:
     failures = sum(test.regression for test in verdict.tests)
-    counts = {"name": "robustbench", "tests": str(len(verdict.tests)), "failures": str(failures), "errors": "0"}
+    total, errors = len(verdict.tests) + len(verdict.undecided), len(verdict.undecided)
+    counts = {"name": "robustbench", "tests": str(total), "failures": str(failures), "errors": str(errors)}
     root = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(root, "testsuite", counts, skipped="0", time="0")
     for test in verdict.tests:
@@ -54,6 +58,9 @@ def _junit(verdict: Verdict) -> bytes:
             ElementTree.SubElement(case, "failure", message=sentence, type="regression").text = sentence
         else:
             ElementTree.SubElement(case, "system-out").text = sentence
+    for number, reason in enumerate(verdict.undecided, start=1):
+        case = ElementTree.SubElement(suite, "testcase", classname="evidence", name=f"reason {number}", time="0")
+        ElementTree.SubElement(case, "error", message=reason, type="undecided").text = reason
     ElementTree.SubElement(suite, "system-out").text = "\n".join(verdict.notes)
     ElementTree.indent(root)
     return ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n"

@@ -26,6 +26,7 @@ class PairedTest:
     test: str
     p_holm: float = 1.0
     regression: bool = False
+    segments_needed: int | None = None  # if the test set is too small to decide this test
 
     def is_regression(self, alpha: float) -> bool:
         return self.worse_by > self.threshold and self.p_holm <= alpha
@@ -75,6 +76,7 @@ class Verdict:
     failure_rates: Sequence[FailureRateTest]
     limits: Sequence[LimitTest]
     notes: Sequence[str]
+    undecided: Sequence[str]  # the reasons why the release cannot pass, even if no test finds a regression
 
     @property
     def tests(self) -> list[PairedTest | LimitTest]:
@@ -83,6 +85,10 @@ class Verdict:
     @property
     def failed(self) -> bool:
         return any(test.regression for test in self.tests)
+
+    @property
+    def passed(self) -> bool:
+        return not self.failed and not self.undecided
 
     @property
     def records(self) -> Mapping[str, MetricRecord]:

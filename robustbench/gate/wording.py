@@ -40,20 +40,24 @@ def describe(verdict: Verdict, test: PairedTest | LimitTest) -> str:
 
 
 def summary(verdict: Verdict) -> list[str]:
-    """The headline, and then a sentence for each regression."""
+    """The headline, and then a sentence for each regression and for each reason why the gate cannot decide."""
     total = counted(len(verdict.tests), "test")
     regressions = [describe(verdict, test) for test in verdict.tests if test.regression]
-    if not regressions:
+    if verdict.passed:
         return [f"No regression in {total}."]
+    if not regressions:
+        return ["The gate cannot tell whether this release is good enough, so it does not pass.", *verdict.undecided]
     lines = [f"Regression in {len(regressions)} of {total}.", *regressions[:_MOST_SENTENCES]]
     if len(regressions) > _MOST_SENTENCES:
         lines.append(f"The tables show {len(regressions) - _MOST_SENTENCES} more.")
-    return lines
+    return [*lines, *verdict.undecided]
 
 
 def _outcome(test: PairedTest, alpha: float) -> str:
     if test.regression:
         return "REGRESSION"
+    if test.segments_needed:
+        return "CANNOT TELL"
     if test.p_holm > alpha:
         return "may be chance" if test.worse_by else "same"
     if test.worse_by > 0:

@@ -47,7 +47,7 @@ def test_a_release_that_is_worse_on_clean_text_fails_by_the_fall_in_its_score(co
     assert not done.tests["swap"]["regression"]
 
 
-def test_the_same_outputs_pass_and_compare_json_has_the_first_releases_keys(compare, engines):
+def test_the_same_outputs_pass_and_compare_json_has_its_documented_keys(compare, engines):
     done = compare(engines.sturdy, engines.sturdy)
     assert done.status == 0
     assert {test["p_holm"] for test in done.tests.values()} == {1}
@@ -64,13 +64,6 @@ def test_a_fall_must_be_above_the_threshold(cli, compare, engines):
     scores_only = ["compare", "old", "new", "--test", "scores"]
     assert cli(*scores_only, "--threshold", fall - 0.1).status == 1
     assert cli(*scores_only, "--threshold", 0, "--threshold", f"chrf={fall + 0.1}").status == 0
-
-
-def test_a_fall_that_may_be_chance_passes_and_says_so(compare, engines):
-    done = compare(engines.sturdy, engines.brittle, limit=3)
-    assert done.status == 0
-    assert done.tests["swap"]["worse_by"] > 10
-    assert "too small to tell it from chance" in done.out
 
 
 def test_runs_with_no_reference_are_compared_by_consistency(compare, engines):
