@@ -72,17 +72,32 @@ class Summary(Record):
     protect: list[str]
     seed: int
     max_queries: int  # for each segment
-    segments: int  # that are not blank
+    segments: int  # that are not blank, and whose clean source the system answered
     failed_clean: int  # segments whose clean translation already fails a check
     queries: int
     shares: list[BrokenShare]
 
 
-def write_results(folder: Path, summary: Summary, cases: Sequence[Case]) -> None:
-    # The summary comes first, since it marks the folder as one that the same command may write again.
+def _json_line(case: Case) -> str:
+    return json.dumps(case.model_dump(exclude=set() if case.references else {"references"}), ensure_ascii=False)
+
+
+def _add_cases(folder: Path, cases: Sequence[Case]) -> None:
+    """Appends the cases that the file lacks, and leaves each of its lines as it is."""
+    known = {(case.source, case.noisy) for case in read_cases(folder)}
+    if lines := [_json_line(case) for case in cases if (case.source, case.noisy) not in known]:
+        start = "" if (folder / CASES).read_bytes().endswith(b"\n") else "\n"
+        with (folder / CASES).open("a", encoding="utf-8", newline="") as stream:
+            stream.write(start + "".join(f"{line}\n" for line in lines))
+
+
+def write_results(folder: Path, ledger: files.Ledger, summary: Summary, cases: Sequence[Case]) -> None:
+    """Users are invited to add their own cases. A set that they have changed is added to, and never replaced."""
     files.write_json(folder / SUMMARY, summary.model_dump())
-    records = (case.model_dump(exclude=set() if case.references else {"references"}) for case in cases)
-    files.write_lines(folder / CASES, (json.dumps(record, ensure_ascii=False) for record in records))
+    if ledger.may_replace(folder / CASES):
+        files.write_lines(folder / CASES, map(_json_line, cases))
+    else:
+        _add_cases(folder, cases)
     columns = ["segment", "edits", "noise", "checks", "clean_score", "score"]
     files.write_table(
         folder / TABLE,

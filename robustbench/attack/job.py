@@ -3,24 +3,21 @@
 import logging
 import math
 import re
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from robustbench.attack import cases
-from robustbench.attack.candidates import Candidate, Edits, candidates_by_token, count_combinations, edited
 from robustbench.attack.cases import BrokenShare, Case, CaseEdit, Criteria, Summary
-from robustbench.attack.judge import Trial
-from robustbench.attack.search import Found, Search, run_together
-from robustbench.attack.target import TestedSystem
+from robustbench.attack.judge import Judge, Trial
+from robustbench.attack.search import Edits, Search, edited, edits_by_token, rank
 from robustbench.config import limits
 from robustbench.config.progress import Progress, no_progress
 from robustbench.corpora.checks import corpus_warnings
-from robustbench.errors import InputError
+from robustbench.errors import InputError, RobustbenchError
 from robustbench.formats import files
 from robustbench.noisers.draws import Draws
 from robustbench.sweep.cache import digest
+from robustbench.sweep.evaluator import ResumeFolder
 from robustbench.sweep.request import Request
 from robustbench.sweep.resolve.selection import choose_noises, choose_pair, read_corpus, select_segments
 from robustbench.version import __version__
@@ -31,7 +28,8 @@ DEFAULT_NOISE, DEFAULT_METRIC, DEFAULT_DROP = "mix", "chrf", "50%"
 DEFAULT_QUERIES, DEFAULT_MAX_EDITS = 60, 3
 _MOST_QUERIES, _MOST_EDITS = 10_000, 10
 _BLOCK_QUERIES = 60_000  # the segments that are searched together may make this many
-_RESUME = ".resume"
+
+_Break = tuple[int, Edits, Trial]  # with the index of its segment
 
 
 @dataclass(frozen=True)
@@ -58,18 +56,6 @@ def _share(edits: int, broken: int, segments: int) -> BrokenShare:
     return BrokenShare(edits=edits, broken=broken, share=share, low=low, high=high)
 
 
-def outcome_of(target: TestedSystem, index: int, trial: Trial) -> dict[str, object]:
-    """The fields of a case that depend on the system."""
-    return {
-        "checks": list(trial.checks),
-        "clean_checks": target.judge.clean_failures[index],
-        "clean_score": round(target.judge.clean_scores[index], 4),
-        "score": round(trial.score, 4),
-        "clean_output": target.judge.clean[index].text,
-        "output": trial.output,
-    }
-
-
 class SearchJob:
     """Building it checks the call, so that a wrong one fails before anything is translated."""
 
@@ -83,7 +69,7 @@ class SearchJob:
         self.noises = choose_noises(request.noises or [DEFAULT_NOISE], pair.source, protect=request.protect)
         if not self.noises:
             raise InputError("break needs a noiser to take its edits from, such as --noise keyboard.")
-        if not any(map(self.candidates, self.segments)):
+        if not any(edits_by_token(source, self.noises, request.seed, self.queries) for source in self.corpus.sources):
             labels = ", ".join(noise.label for noise in self.noises)
             raise InputError(f"The noise ({labels}) changes nothing in this text. Choose another with --noise.")
         self._criteria = Criteria(
@@ -92,111 +78,106 @@ class SearchJob:
             drop=DEFAULT_DROP if options.drop is None else str(options.drop),
             checks=list(request.checks),
         )
-        self.target = TestedSystem(request, self.corpus, self._criteria)
+        self.judge = Judge(request, self.corpus, self._criteria)
         self._id = self._signature()
         name = re.sub("[:/]", "-", self.corpus.name)
         self.folder = request.out or request.results / f"break-{name}-{pair.codes}-{self._id[:8]}"
+        self._resume = ResumeFolder(self.folder)
         self._check_folder()
         for warning in corpus_warnings(self.corpus, pair):
             log.warning("%s", warning)
 
     def _signature(self) -> str:
-        target = self.target
-        system = [target.label, dict(target.system.fingerprint or target.system.settings)]
-        rule = [
-            self._criteria.model_dump(),
-            target.metric.signature,
-            [each.signature for each in target.checks.values()],
-        ]
+        judge = self.judge
+        system = [judge.label, dict(judge.system.fingerprint or judge.system.settings)]
+        rule = [self._criteria.model_dump(), judge.metric.signature, [each.signature for each in judge.checks.values()]]
         search = [[noise.signature() for noise in self.noises], self._request.seed, self.queries, self.max_edits]
         return digest([self.corpus.digest(), system, rule, search])[:12]
 
     def _check_folder(self) -> None:
-        if (self.folder / cases.SUMMARY).exists():
-            if cases.read_summary(self.folder).id != self._id:
-                raise InputError(
-                    f"{self.folder} holds a different search, which is not overwritten. Choose another --out."
-                )
-        elif not files.is_free(self.folder) and not (self.folder / _RESUME / self._id).is_dir():
-            raise InputError(f"{self.folder} exists and is not empty. Choose a new or empty folder for --out.")
+        mark = self.folder / cases.SUMMARY
+        if not (self._resume.path.is_dir() and files.contents(self.folder) == [self._resume.path]):
+            files.check_folder(mark, "the results of a search")
+        if mark.exists() and cases.read_summary(self.folder).id != self._id:
+            raise InputError(f"{self.folder} holds a different search, which is not overwritten. Choose another --out.")
 
-    def candidates(self, index: int) -> list[list[Candidate]]:
-        return candidates_by_token(self.corpus.sources[index], self.noises, self._request.seed, self.queries)
+    def _start_search(self, index: int) -> Search:
+        source, seed = self.corpus.sources[index], self._request.seed
+        possible = edits_by_token(source, self.noises, seed, self.queries)
+        return Search(possible, self.max_edits, self.queries, Draws.for_segment(seed, "break", source))
 
-    def start_search(self, index: int) -> Search:
-        draws = Draws.for_segment(self._request.seed, "break", self.corpus.sources[index])
-        return Search(self.candidates(index), self.queries, draws)
-
-    def most_queries(self) -> list[int]:
-        """For each segment that is not blank, with the query for its clean source."""
-        possible = (count_combinations(self.candidates(index), self.max_edits) for index in self.segments)
-        return [1 + min(count, self.queries) for count in possible]
-
-    def try_edits(self, queries: Sequence[tuple[int, Edits]], progress: Progress = no_progress) -> list[Trial]:
-        sources, language = self.corpus.sources, self.target.pair.source
-        texts = [(index, edited(sources[index], edits, language)) for index, edits in queries]
-        return self.target.trials(texts, progress)
-
-    def search(self, progress: Progress = no_progress) -> Iterator[tuple[int, Found]]:
-        """Each segment's index, with the fewest edits that were found to break it. The target must have started."""
-        task, most, before = "Searching", len(self.segments) * self.queries, self.target.queries
+    def _search(self, segments: Sequence[int], progress: Progress) -> list[_Break]:
+        """The segments of a block are searched in step, so that each round is one large batch for the system."""
+        task, most, before = "Searching", len(segments) * self.queries, self.judge.queries
 
         def report(_task: str, done: float, _total: float | None, _status: str) -> None:
-            made = self.target.queries - before + done
+            made = self.judge.queries - before + done
             progress(task, min(made, most - 1), most, f"{made:,.0f} of at most {most:,} queries")
 
-        size = max(1, _BLOCK_QUERIES // self.queries)
-        for start in range(0, len(self.segments), size):
-            block = self.segments[start : start + size]
-            searches = {index: self.start_search(index).run(self.max_edits) for index in block}
-            yield from run_together(searches, lambda queries: self.try_edits(queries, report)).items()
-        progress(task, most, most, f"{self.target.queries - before:,} queries")
+        found: list[_Break] = []
+        size, language = max(1, _BLOCK_QUERIES // self.queries), self.noises[0].language
+        for start in range(0, len(segments), size):
+            searches = {index: self._start_search(index) for index in segments[start : start + size]}
+            while asked := [(index, edits) for index, search in searches.items() for edits in search.next_batch()]:
+                queries = [(index, edited(self.corpus.sources[index], edits, language)) for index, edits in asked]
+                for (index, edits), trial in zip(asked, self.judge.trials(queries, report), strict=True):
+                    searches[index].record(edits, trial)
+            found += [(index, *search.best) for index, search in searches.items() if search.best]
+        progress(task, most, most, f"{self.judge.queries - before:,} queries")
+        return sorted(found, key=lambda each: rank(*each[1:]))
 
     def _case(self, index: int, edits: Edits, trial: Trial) -> Case:
-        case = Case(
+        return Case(
             segment=index + 1,
             source=self.corpus.sources[index],
             noisy=trial.noisy_source,
             references=[lines[index] for lines in self.corpus.references],
-            edits=[CaseEdit(start=each.start, end=each.end, text=each.text, noise=each.noise) for each in edits],
+            edits=[CaseEdit(**vars(each)) for each in edits],
+            **self.judge.outcome(index, trial),
         )
-        return case.model_copy(update=outcome_of(self.target, index, trial))
 
     def run(self, progress: Progress = no_progress) -> tuple[Summary, list[Case]]:
         """Searches and writes the folder. The cases with the fewest edits come first, and among them the worst."""
-        with files.lock_folder(self.folder):
-            scratch: Path = self.folder / _RESUME / self._id
-            scratch.mkdir(parents=True, exist_ok=True)
-            self.target.start(scratch, progress)
-            broken = [(index, *found) for index, found in self.search(progress) if found]
-            broken.sort(key=lambda each: (len(each[1]), -each[2].drop, each[0]))
-            found_cases = [self._case(*each) for each in broken]
-            summary = self._summary(found_cases)
-            cases.write_results(self.folder, summary, found_cases)
-            shutil.rmtree(scratch.parent)
-        if self.target.unanswered:
-            log.warning(
-                "%s gave no answer to %d queries. They do not count as broken.", summary.system, self.target.unanswered
-            )
-        return summary, found_cases
+        judge, replaced = self.judge, [self.folder / cases.SUMMARY, self.folder / cases.TABLE]
+        with files.owning(self.folder / cases.SUMMARY, unlisted=replaced) as ledger:
+            self._check_folder()  # another search may have come since
+            ledger.check(*replaced)
+            earlier = cases.read_cases(self.folder) if (self.folder / cases.CASES).exists() else []
+            judge.start(self._resume, progress)
+            answered = [index for index in self.segments if not judge.clean[index].translation.failed]
+            if not answered:
+                raise RobustbenchError(f"{judge.label} gave no answer for any clean segment.")
+            found = [self._case(*each) for each in self._search(answered, progress)]
+            summary = self._summary(answered, found)
+            if ledger.may_replace(self.folder / cases.CASES) and earlier and earlier != found:
+                log.warning("The cases have changed. The earlier ones are kept in %s.", self._resume.keep_earlier())
+            cases.write_results(self.folder, ledger, summary, found)
+            if judge.unanswered:
+                log.warning(
+                    "%s gave no answer to %d queries, which are not counted. Repeat the command to ask for them again.",
+                    *(judge.label, judge.unanswered),
+                )
+            else:
+                self._resume.clear()
+        return summary, found
 
-    def _summary(self, found: Sequence[Case]) -> Summary:
+    def _summary(self, segments: Sequence[int], found: Sequence[Case]) -> Summary:
         return Summary(
             id=self._id,
             version=__version__,
-            system=self.target.label,
+            system=self.judge.label,
             dataset=self.corpus.name,
             criteria=self._criteria,
-            metric_signature=self.target.metric.signature,
+            metric_signature=self.judge.metric.signature,
             noises=[noise.label for noise in self.noises],
             protect=list(self._request.protect),
             seed=self._request.seed,
             max_queries=self.queries,
-            segments=len(self.segments),
-            failed_clean=sum(bool(self.target.judge.clean_failures[index]) for index in self.segments),
-            queries=self.target.queries,
+            segments=len(segments),
+            failed_clean=sum(bool(self.judge.clean_failures[index]) for index in segments),
+            queries=self.judge.queries,
             shares=[
-                _share(edits, sum(len(case.edits) <= edits for case in found), len(self.segments))
+                _share(edits, sum(len(case.edits) <= edits for case in found), len(segments))
                 for edits in range(1, self.max_edits + 1)
             ],
         )

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from robustbench.attack.cases import CASES, Case, read_cases, read_summary
-from robustbench.attack.job import SearchOptions, outcome_of
-from robustbench.attack.target import TestedSystem
+from robustbench.attack.job import SearchOptions
+from robustbench.attack.judge import Judge
 from robustbench.config import limits
 from robustbench.config.progress import Progress, no_progress
 from robustbench.corpora.corpus import Corpus
@@ -47,24 +47,24 @@ class Replay:
         references = tuple(zip(*(case.references for case in self.cases), strict=True))
         corpus = Corpus(folder.name, tuple(case.source for case in self.cases), references)
         # A search that broke nothing leaves an empty set, which every system passes.
-        self.target = TestedSystem(request, corpus, criteria) if self.cases else None
+        self.judge = Judge(request, corpus, criteria) if self.cases else None
 
     def run(self, progress: Progress = no_progress) -> list[Case]:
         """The cases that break this system, each with the system's own outputs and scores."""
-        if self.target is None:
+        if self.judge is None:
             return []
-        self.target.start(progress=progress)
+        self.judge.start(None, progress)
         # A system must not pass by becoming as bad on the clean source as it was on the noisy one.
-        same_scale = not self.target.metric.consistency and self.target.metric.signature == self._metric_signature
+        same_scale = not self.judge.metric.consistency and self.judge.metric.signature == self._metric_signature
         for index, case in enumerate(self.cases):
-            self.target.judge.expect_at_least(index, case.clean_score if same_scale else None, case.clean_checks)
-        trials = self.target.trials(list(enumerate(case.noisy for case in self.cases)), progress)
-        if self.target.unanswered:
+            self.judge.expect_at_least(index, case.clean_score if same_scale else None, case.clean_checks)
+        trials = self.judge.trials(list(enumerate(case.noisy for case in self.cases)), progress)
+        if self.judge.unanswered:
             raise RobustbenchError(
-                f"{self.target.label} gave no answer to {self.target.unanswered:,} lines. Run the command again."
+                f"{self.judge.label} gave no answer to {self.judge.unanswered:,} lines. Run the command again."
             )
         return [
-            case.model_copy(update=outcome_of(self.target, index, trial))
+            case.model_copy(update=self.judge.outcome(index, trial))
             for index, (case, trial) in enumerate(zip(self.cases, trials, strict=True))
             if trial.broken
         ]

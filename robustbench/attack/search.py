@@ -1,161 +1,87 @@
-"""The search for one segment: which edits to try next, given the damage that earlier ones did.
-
-A search is a generator. It yields the sets of edits that it wants tried and is sent their trials, so that the
-queries of many segments can go to the system in one batch.
-"""
+"""The search for one segment: random sets of edits until one breaks it, and then smaller sets."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
-from statistics import fmean
-from typing import TypeVar
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, pairwise
 
-from robustbench.attack.candidates import Candidate, Edits, compatible
 from robustbench.attack.judge import Trial
 from robustbench.noisers.draws import Draws
+from robustbench.noisers.noise import Edit, Noise, Noised
+from robustbench.text.languages import Language
+from robustbench.text.tokens import token_spans
 
-T = TypeVar("T")
-Steps = Generator[list[Edits], list[Trial], T]
-Found = tuple[Edits, Trial] | None
+_ROUNDS = 10  # the queries are spent in about this many batches
+_ATTEMPTS = 30  # at drawing a set of edits that is new, for each query
 
-_ROUNDS = 10  # the budget is spent in about this many batches
-_EXPLORING = 0.25  # the share of the budget that is spent on new edits before any set is improved
-_PARENTS = 3  # the most damaging sets, from which new ones are made
-_ATTEMPTS = 30  # at proposing a set that is new, for each query
+
+@dataclass(frozen=True, order=True)
+class PossibleEdit:
+    """One noiser's change to one token: `text` replaces the characters from `start` up to `end`."""
+
+    start: int
+    end: int
+    text: str
+    noise: str
+
+
+Edits = tuple[PossibleEdit, ...]  # from left to right
+
+
+def edited(segment: str, edits: Edits, language: Language) -> str:
+    return Noised.from_edits(segment, [Edit(each.start, each.end, each.text) for each in edits], language).text
+
+
+def edits_by_token(segment: str, noises: Sequence[Noise], seed: int, queries: int) -> list[list[PossibleEdit]]:
+    """For each token that some noiser changes, its distinct edits."""
+    starts = [start for start, _ in token_spans(segment, noises[0].language)]
+    found: dict[int, dict[int, PossibleEdit]] = {}
+    # Each noiser is drawn often enough for a search to spend a quarter of its queries on one token.
+    for draw in range(min(max(queries // (4 * len(noises)), 4), 100)):
+        for noise in noises:
+            for edit in noise.apply(segment, [1.0], seed + draw)[0].edits:
+                own = found.setdefault(max(0, bisect_right(starts, edit.start) - 1), {})
+                result = hash(segment[: edit.start] + edit.text + segment[edit.end :])
+                own.setdefault(result, PossibleEdit(edit.start, edit.end, edit.text, noise.label))
+    return [list(found[token].values()) for token in sorted(found)]
 
 
 class Search:
-    """An evolutionary search, in which the damage of a set of edits is the fall in score that it causes.
+    """It proposes a batch at a time, so that the queries of many segments can go to the system together."""
 
-    It starts with as many edits as are allowed, since each query then tests several edits at once.
-    """
+    def __init__(self, possible: Sequence[Sequence[PossibleEdit]], max_edits: int, queries: int, draws: Draws) -> None:
+        self._possible, self._queries, self._draws = possible, queries, draws
+        self._max_edits = min(max_edits, len(possible))
+        self._tried: set[Edits] = set()
+        self.best: tuple[Edits, Trial] | None = None  # the fewest edits that broke the segment, and of those the worst
 
-    def __init__(self, candidates: Sequence[Sequence[Candidate]], queries: int, draws: Draws) -> None:
-        self._candidates = {own[0].token: own for own in candidates}
-        self._queries, self._draws = queries, draws
-        self._trials: dict[Edits, Trial] = {}
-        self._uses: Counter[int] = Counter()  # how often an edit was taken from each token
-        # For each edit and each token, its part of the damage of every set that it was in.
-        self._parts: defaultdict[Candidate | int, list[float]] = defaultdict(list)
-
-    def run(self, max_edits: int) -> Steps[Found]:
-        """Finds edits that break the segment, shrinks them, and spends what is left on looking for fewer."""
-        # When one size fails, the queries that were kept for shrinking go to the next smaller size.
-        for size in range(min(max_edits, len(self._candidates)), 0, -1):
-            if found := (yield from self._find(size, self._left)):
+    def next_batch(self) -> list[Edits]:
+        """It is empty when the queries are spent, or nothing is left to try."""
+        count = min(math.ceil(self._queries / _ROUNDS), self._queries - len(self._tried))
+        batch: list[Edits] = []
+        for edits in self._proposals(count):
+            if len(batch) == count:
                 break
-        else:
-            return None
-        best = yield from self._shrink(found)
-        for size in range(1, len(best)):
-            if found := (yield from self._find(size, self._left // (len(best) - size))):
-                best = yield from self._shrink(found)
-                break
-        return best, self._trials[best]
-
-    @property
-    def _left(self) -> int:
-        return self._queries - len(self._trials)
-
-    def _try(self, proposals: Iterable[Edits], count: int) -> Steps[list[Edits]]:
-        """Tries the first proposals that are new, and returns them."""
-        batch = list(islice(_distinct(each for each in proposals if each not in self._trials), min(count, self._left)))
-        for edits, trial in zip(batch, (yield batch) if batch else [], strict=True):
-            self._trials[edits] = trial
-            for edit in edits:
-                self._parts[edit].append(trial.drop / len(edits))
-                self._parts[edit.token].append(trial.drop / len(edits))
+            if edits not in self._tried and all(one.end <= other.start for one, other in pairwise(edits)):
+                self._tried.add(edits)
+                batch.append(edits)
         return batch
 
-    def _damage(self, edits: Edits) -> float:
-        return self._trials[edits].drop
+    def _proposals(self, count: int) -> Iterator[Edits]:
+        """The largest sets come first, since each query then tests several edits at once."""
+        largest = len(self.best[0]) - 1 if self.best else self._max_edits
+        if self.best and largest:
+            yield from combinations(self.best[0], largest)
+        for size in range(largest, 0, -1):
+            for _ in range(_ATTEMPTS * count):
+                yield tuple(sorted(map(self._draws.choice, self._draws.shuffled(self._possible)[:size])))
 
-    def _mean_damage(self, part: Candidate | int) -> float:
-        """The mean damage that an edit or a token has done. One that is untried comes before all others."""
-        return fmean(self._parts[part]) if part in self._parts else math.inf
-
-    def _worst_break(self, tried: Iterable[Edits]) -> Edits | None:
-        return max((each for each in tried if self._trials[each].broken), key=self._damage, default=None)
-
-    def _find(self, size: int, queries: int) -> Steps[Edits | None]:
-        """Looks for `size` edits that break the segment. Some of the queries are kept for shrinking them."""
-        shrinking = sum(range(2, size + 1))  # the most queries that shrinking can take
-        reserve = self._left - queries + min(shrinking, queries // 4)
-        while (count := min(math.ceil(self._queries / _ROUNDS), self._left - reserve)) > 0:
-            proposals = islice(self._proposals(size), _ATTEMPTS * count)
-            valid = (tuple(sorted(edits)) for edits in proposals if compatible(edits))
-            tried = yield from self._try(valid, count)
-            if not tried:
-                break
-            if found := self._worst_break(tried):
-                return found
-        return None
-
-    def _proposals(self, size: int) -> Iterator[list[Candidate]]:
-        """Sets of new edits at first. Later, three in four are made from the most damaging sets so far."""
-        ranked = sorted((each for each in self._trials if len(each) >= size), key=self._damage, reverse=True)
-        parents = [each for each in ranked[:_PARENTS] if self._damage(each) > 0]
-        tokens = sorted(self._candidates, key=self._mean_damage, reverse=True)
-        improving = parents and len(self._trials) >= _EXPLORING * self._queries
-        while True:
-            if not improving or self._draws.below(4) == 0:
-                # Ties go to the longer tokens at first, and by chance once every token has had an edit.
-                order = self._draws.shuffled(tokens) if len(self._uses) == len(tokens) else list(self._candidates)
-                yield [self._next_edit(token) for token in sorted(order, key=self._uses.__getitem__)[:size]]
-                continue
-            # A parent loses its least damaging edit, or now and then another. It gets a new one or another parent's.
-            edits = sorted(self._pick_early(parents), key=self._mean_damage)[-size:]
-            del edits[edits.index(self._pick_early(edits))]
-            if self._draws.below(3) == 0:
-                yield [*edits, self._draws.choice(self._draws.choice(parents))]
-            else:
-                yield [*edits, self._next_edit(self._pick_early(tokens))]
-
-    def _pick_early(self, items: Sequence[T]) -> T:
-        """A random item, with the first ones the likeliest."""
-        return items[int(len(items) * self._draws.uniform() ** 2)]
-
-    def _next_edit(self, token: int) -> Candidate:
-        """A token's edits are taken in turn. After the last, one that is still untried is preferred."""
-        self._uses[token] += 1
-        own = self._candidates[token]
-        unused = own[self._uses[token] - 1 :][:1] or [each for each in own if each not in self._parts]
-        return self._draws.choice(unused or own)
-
-    def _shrink(self, edits: Edits) -> Steps[Edits]:
-        """Leaves out one edit at a time, for as long as the rest still breaks the segment."""
-        while len(edits) > 1:
-            subsets = [edits[:place] + edits[place + 1 :] for place in range(len(edits))]
-            smaller = self._worst_break((yield from self._try(subsets, len(subsets))))
-            if smaller is None:
-                break
-            edits = smaller
-        return edits
+    def record(self, edits: Edits, trial: Trial) -> None:
+        if trial.broken and (not self.best or rank(edits, trial) < rank(*self.best)):
+            self.best = edits, trial
 
 
-def _distinct(items: Iterable[T]) -> Iterator[T]:
-    seen = set()
-    for item in items:
-        if item not in seen:
-            seen.add(item)
-            yield item
-
-
-def run_together(
-    searches: Mapping[int, Steps[Found]], try_all: Callable[[list[tuple[int, Edits]]], Sequence[Trial]]
-) -> dict[int, Found]:
-    """Runs the searches of several segments in step. Each round of all of them is one call of `try_all`."""
-    results: dict[int, Found] = {}
-    answers: dict[int, list[Trial] | None] = dict.fromkeys(searches)
-    while answers:
-        asked = {}
-        for segment, trials in answers.items():
-            try:
-                asked[segment] = next(searches[segment]) if trials is None else searches[segment].send(trials)
-            except StopIteration as end:
-                results[segment] = end.value
-        queries = [(segment, edits) for segment, batch in asked.items() for edits in batch]
-        made = iter(try_all(queries) if queries else ())
-        answers = {segment: list(islice(made, len(batch))) for segment, batch in asked.items()}
-    return results
+def rank(edits: Edits, trial: Trial) -> tuple[int, float]:
+    """Sorts the breaks with the fewest edits first, and among them the worst."""
+    return len(edits), -trial.drop

@@ -27,12 +27,11 @@ def _show_cases(cases: Sequence["Case"], title: str) -> None:
 
 
 def _show_plan(job: "SearchJob") -> None:
-    counts = job.most_queries()
-    terminal.result(f"A segment is broken when {job.target.rule}.")
-    terminal.result(f"Segments: {len(counts):,}. Noise: {', '.join(noise.label for noise in job.noises)}.")
-    terminal.result(f"The search makes at most {sum(counts):,} queries to {job.target.label}.")
-    lines = [job.corpus.sources[index] for index, count in zip(job.segments, counts, strict=True) for _ in range(count)]
-    if tokens := job.target.system.estimate_tokens(lines):
+    lines = [job.corpus.sources[index] for index in job.segments] * (1 + job.queries)
+    terminal.result(f"A segment is broken when {job.judge.rule}.")
+    terminal.result(f"Segments: {len(job.segments):,}. Noise: {', '.join(noise.label for noise in job.noises)}.")
+    terminal.result(f"The search makes at most {len(lines):,} queries to {job.judge.label}.")
+    if tokens := job.judge.system.estimate_tokens(lines):
         terminal.result(f"That is about {tokens[0]:,} prompt tokens and {tokens[1]:,} completion tokens.")
     terminal.result(f"The results would be written to {job.folder}")
 
@@ -40,7 +39,7 @@ def _show_plan(job: "SearchJob") -> None:
 def _search(job: "SearchJob") -> None:
     with terminal.progress_bars() as progress:
         summary, cases = job.run(progress)
-    terminal.result(f"\nA segment is broken when {job.target.rule}.\n")
+    terminal.result(f"\nA segment is broken when {job.judge.rule}.\n")
     rows = [
         (
             "1" if each.edits == 1 else f"{each.edits} or fewer",
@@ -53,7 +52,7 @@ def _search(job: "SearchJob") -> None:
     terminal.table(["edits", "segments broken", "share", "95% interval"], rows)
     if summary.failed_clean:
         terminal.result(f"\nSegments that fail a check with no noise at all: {summary.failed_clean:,}.")
-    _show_cases(cases[:_SHOWN], job.target.metric.title)
+    _show_cases(cases[:_SHOWN], job.judge.metric.title)
     terminal.result(f"\nQueries: {summary.queries:,}\nCases:   {job.folder / 'cases.csv'}")
     if cases:
         terminal.result("To test a system on these cases, give their folder to: robustbench break --replay")
@@ -66,9 +65,9 @@ def _replay(replay: "Replay", dry_run: bool) -> None:
         return
     with terminal.progress_bars() as progress:
         broken = replay.run(progress)
-    if replay.target:
-        terminal.result(f"A case is broken when {replay.target.rule}.")
-        _show_cases(broken, replay.target.metric.title)
+    if replay.judge:
+        terminal.result(f"A case is broken when {replay.judge.rule}.")
+        _show_cases(broken, replay.judge.metric.title)
     terminal.result(f"\nCases that break the system: {len(broken):,} of {len(replay.cases):,}.")
     if broken:
         raise Exit(1)
@@ -123,7 +122,8 @@ def break_system(
         Path | None, Option(metavar="DIR", help="The folder for the results. Default: results/break-DATASET-PAIR-HASH.")
     ] = None,
     limit: Annotated[int | None, Option(metavar="N", help="Use the first N segments.")] = None,
-    sample: Annotated[int | None, Option(metavar="N", help="Use N segments, drawn with --seed.")] = None,
+    sample: Annotated[int | None, Option(metavar="N", help="Use N segments, drawn at random.")] = None,
+    sample_seed: Annotated[int, Option(metavar="N", help="The random seed of --sample.")] = 0,
     seed: options.Seed = 0,
     src_column: options.SourceColumn = None,
     ref_column: options.ReferenceColumns = None,
@@ -154,6 +154,7 @@ def break_system(
         seed=seed,
         limit=limit,
         sample=sample,
+        sample_seed=sample_seed,
         device=device,
         precision=precision,
         out=out,

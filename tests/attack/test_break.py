@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import robustbench
+from robustbench.sweep.evaluator import REPEATED_LINES
 
 SOURCES = ["=der hund schläft im garten", "", "wir zahlen 250 euro für das zimmer", "die sonne scheint heute warm"]
 PLAIN = {"lang": "de", "noise": "delete", "queries": 20, "check": "none,number"}
@@ -102,21 +103,70 @@ def test_queries_are_batched_and_stay_within_the_count_of_the_dry_run(source, cl
     assert len(calls) <= 14
 
 
-def test_an_interrupted_search_resumes_without_repeating_a_query(source):
-    asked, calls = [], []
+def interrupted(system, source, asked):
+    calls = []
 
-    def crashes_once(lines):
+    def engine(lines):
         calls.append(lines)
         if len(calls) == 4:
             raise KeyboardInterrupt
         asked.extend(lines)
-        return steady(lines)
+        return system(lines)
 
     with pytest.raises(KeyboardInterrupt):
-        robustbench.find_breaks(crashes_once, src=source, out="found", **PLAIN)
-    robustbench.find_breaks(crashes_once, src=source, out="found", **PLAIN)
-    assert len(set(asked)) == len(asked)
-    assert sorted(path.name for path in Path("found").iterdir()) == ["break.json", "cases.csv", "cases.jsonl"]
+        robustbench.find_breaks(engine, src=source, out="found", **PLAIN)
+    return engine
+
+
+def test_an_interrupted_search_resumes_and_repeats_only_the_lines_that_identify_the_system(source):
+    asked = []
+    robustbench.find_breaks(interrupted(steady, source, asked), src=source, out="found", **PLAIN)
+    assert 0 < len(asked) - len(set(asked)) <= REPEATED_LINES
+    assert sorted(path.name for path in Path("found").glob("[!.]*")) == ["break.json", "cases.csv", "cases.jsonl"]
+    assert not Path("found/.resume").exists()
+
+
+def test_an_interrupted_search_uses_no_answer_of_the_system_as_it_was(source):
+    def engine(lines):
+        return steady(lines)
+
+    interrupted(lambda lines: ["all is well" if line in SOURCES else "xyz" for line in lines], source, [])
+    assert robustbench.find_breaks(engine, src=source, out="found", **PLAIN).cases == []
+
+
+def test_a_search_of_a_changed_system_keeps_the_earlier_cases_beside_its_own(source):
+    system = brittle
+    cases = robustbench.find_breaks(lambda lines: system(lines), src=source, out="found", **PLAIN).cases
+    system = steady
+    assert robustbench.find_breaks(lambda lines: system(lines), src=source, out="found", **PLAIN).cases == []
+    assert Path("found/cases.jsonl").read_text() == ""
+    assert robustbench.find_breaks(brittle, replay="found.1").cases == cases != []
+
+
+def test_a_case_that_the_user_added_stays_however_often_the_search_is_repeated(source):
+    def search():
+        return robustbench.find_breaks(brittle, src=source, out="found", **PLAIN)
+
+    search()
+    path, mine = Path("found/cases.jsonl"), '{"source": "der hund", "noisy": "der hnd", "ticket": 7}'
+    first, *others = path.read_text("utf-8").splitlines()
+    path.write_text("\n".join([*others, mine]), "utf-8")
+    for _ in range(2):
+        search()
+        assert path.read_text("utf-8").splitlines() == [*others, mine, first]
+
+    Path("found/cases.csv").write_text("With my remarks")
+    with pytest.raises(robustbench.InputError, match=r"cases\.csv has changed"):
+        search()
+
+
+def test_a_segment_that_the_system_never_translated_does_not_count_as_unbroken(source):
+    def engine(lines):
+        if SOURCES[3] in lines:
+            raise ValueError("a line that it cannot read")
+        return brittle(lines)
+
+    assert robustbench.find_breaks(engine, src=source, **PLAIN).segments == 2
 
 
 def test_another_search_does_not_overwrite_the_cases(found, source):

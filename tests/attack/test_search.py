@@ -1,10 +1,7 @@
-from itertools import combinations, product
-
 import pytest
 
-from robustbench.attack.candidates import Candidate, candidates_by_token, count_combinations, edited
 from robustbench.attack.judge import Threshold, Trial
-from robustbench.attack.search import Search, run_together
+from robustbench.attack.search import PossibleEdit, Search, edited, edits_by_token
 from robustbench.errors import InputError
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.noise import Noise
@@ -13,60 +10,48 @@ from robustbench.text.languages import Language
 GERMAN = Language("de")
 
 
-def pool(tokens, each=5):
-    return [[Candidate(9 * token, 9 * token + 1, str(n), token, "x") for n in range(each)] for token in range(tokens)]
-
-
-def search(candidates, damage, breaks, queries=60, max_edits=3, seed=0):
-    """The tokens of the edits that were found, and all the queries."""
-    asked = []
-
-    def try_all(batch):
-        asked.extend(edits for _, edits in batch)
-        return [Trial("", "", 0, damage(edits), (), breaks(edits)) for _, edits in batch]
-
-    found = run_together({0: Search(candidates, queries, Draws(seed)).run(max_edits)}, try_all)[0]
-    return found and [edit.token for edit in found[0]], asked
-
-
-def test_damage_leads_to_the_one_triple_among_a_thousand():
-    def damage(edits):
-        return sum(10 if edit.token in (3, 11, 17) else 1 for edit in edits)
-
-    found = [search(pool(20), damage, lambda edits: damage(edits) >= 30, seed=seed)[0] for seed in range(20)]
-    assert found.count([3, 11, 17]) >= 8  # 60 random triples of the 1,140 would find it once in 20 times
+def search(tokens, breaks, queries=60, edits_in_each=5):
+    """The tokens of the edits that were found, and all the queries. A token starts at its number."""
+    possible = [[PossibleEdit(token, token + 1, str(n), "x") for n in range(edits_in_each)] for token in range(tokens)]
+    searching, asked = Search(possible, 3, queries, Draws(0)), []
+    while batch := searching.next_batch():
+        asked += batch
+        for edits in batch:
+            searching.record(edits, Trial("", "", 0, 0, (), breaks({edit.start for edit in edits})))
+    return searching.best and [edit.start for edit in searching.best[0]], asked
 
 
 def test_a_break_is_shrunk_to_the_edits_that_it_needs():
-    def breaks(edits):
-        return {1, 2} <= {edit.token for edit in edits}
-
-    tokens, asked = search(pool(8), lambda edits: 0, breaks)
+    tokens, asked = search(8, lambda edited: {1, 2} <= edited)
     assert tokens == [1, 2]
-    assert len(next(filter(breaks, asked))) == 3
+    assert len(asked[0]) == 3
+
+
+def test_a_search_ends_when_one_edit_is_enough():
+    tokens, asked = search(6, lambda edited: 4 in edited)
+    assert tokens == [4]
+    assert len(asked) <= 18
+
+
+def test_a_short_segment_gets_every_set_of_edits_once():
+    assert len(search(2, lambda edited: False, edits_in_each=2)[1]) == 2 * 2 + 2 + 2
 
 
 @pytest.mark.parametrize("queries", [1, 2, 7, 60])
 def test_a_search_that_finds_nothing_keeps_to_its_budget_and_repeats_no_query(queries):
-    tokens, asked = search(pool(10), len, lambda edits: False, queries)
+    tokens, asked = search(10, lambda edited: False, queries)
     assert tokens is None
-    assert len(asked) == queries
-    assert len(set(asked)) == len(asked)
-    assert all(len({edit.token for edit in edits}) == len(edits) <= 3 for edits in asked)
+    assert len(set(asked)) == len(asked) == queries
+    assert all(len({edit.start for edit in edits}) == len(edits) <= 3 for edits in asked)
 
 
-def test_the_count_of_combinations_is_that_of_listing_them():
-    candidates = [*pool(3, 2), *pool(1, 4)]
-    listed = [edits for size in (1, 2, 3) for tokens in combinations(candidates, size) for edits in product(*tokens)]
-    assert count_combinations(candidates, 3) == len(listed)
-
-
-def test_candidates_are_distinct_edits_of_one_token_and_spare_protected_spans():
+def test_the_possible_edits_are_distinct_and_change_one_token_and_spare_protected_spans():
     segment = "Zahle 1250 Euro"
     noises = [Noise.parse(name, GERMAN, ["numbers"]) for name in ("swap", "delete")]
-    candidates = candidates_by_token(segment, noises, 0, 60)
+    candidates = edits_by_token(segment, noises, 0, 60)
     texts = [edited(segment, (each,), GERMAN) for own in candidates for each in own]
-    assert [own[0].token for own in candidates] == [0, 2]
+    assert len(candidates) == 2
+    assert all("1250" in text for text in texts)
     assert {each.noise for own in candidates for each in own} == {"swap", "delete"}
     assert len(set(texts)) == len(texts)
     assert all(len(set(text.split()) & set(segment.split())) == 2 for text in texts)
