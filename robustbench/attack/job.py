@@ -11,6 +11,7 @@ from robustbench.attack.cases import BrokenShare, Case, CaseEdit, Criteria, Summ
 from robustbench.attack.judge import Judge, Trial
 from robustbench.attack.search import Edits, Search, edited, edits_by_token, rank
 from robustbench.config import limits
+from robustbench.config.imports import is_dry_run
 from robustbench.config.progress import Progress, no_progress
 from robustbench.corpora.checks import corpus_warnings
 from robustbench.errors import InputError, RobustbenchError
@@ -98,7 +99,8 @@ class SearchJob:
         mark = self.folder / cases.SUMMARY
         if not (self._resume.path.is_dir() and files.contents(self.folder) == [self._resume.path]):
             files.check_folder(mark, "the results of a search")
-        if mark.exists() and cases.read_summary(self.folder).id != self._id:
+        # A dry run has stand-ins for the user's functions, so it cannot know the id.
+        if mark.exists() and not is_dry_run() and cases.read_summary(self.folder).id != self._id:
             raise InputError(f"{self.folder} holds a different search, which is not overwritten. Choose another --out.")
 
     def _start_search(self, index: int) -> Search:

@@ -271,12 +271,16 @@ def _locked(path: Path, advice: str) -> Iterator[None]:
 
 
 @contextmanager
-def lock_folder(folder: Path, advice: str = "Wait for it.") -> Iterator[None]:
-    """Keeps other runs out of a folder that needs no ledger, and clears away what killed ones left."""
-    with _locked(folder / ".robustbench.lock", advice):
-        for leftover in list(folder.rglob(_PARTIAL)):
+def lock_folder(folder: Path) -> Iterator[Path]:
+    """Keeps other runs out of a folder that needs no ledger, and yields a scratch folder inside it."""
+    with _locked(folder / ".robustbench.lock", "Wait for it."):
+        for leftover in list(folder.rglob(f".*.{'[0-9a-f]' * 8}.partial")):  # as `_beside` names them
             _discard(leftover)
-        yield
+        (scratch := _beside(folder / "scratch")).mkdir()
+        try:
+            yield scratch
+        finally:
+            _discard(scratch)
 
 
 @contextmanager
