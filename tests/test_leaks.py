@@ -10,6 +10,10 @@ from pathlib import Path
 import pypdf
 import pytest
 
+from robustbench.config.specs import parse_specs
+from robustbench.formats.run_directory import RunDirectory
+from robustbench.systems.lookup import default_label
+
 KEY, MARK = "sk-planted-4f9a7c", "Quibbleworth"
 SOURCES = [f"Frau {MARK} kauft {count} große {thing}" for count in range(2, 12) for thing in ("Äpfel", "Nüsse")]
 TEXT = ["--lang", "de", "--src", "in/text.de", "--ref", "in/text.en"]
@@ -129,6 +133,20 @@ def test_the_message_about_a_wrong_spec_does_not_repeat_its_key(cli, spec):
     assert KEY not in done.err
 
 
+@pytest.mark.parametrize(
+    ("spec", "label"),
+    [
+        ("cmd:./mt.py --beam 5,pre=nfkc,timeout=9", "cmd:./mt.py,pre=nfkc"),
+        ("cmd:'/my tools/mt-2.sh' -k 1", "cmd:'/my tools/mt-2.sh'"),
+        ("openai:m,url=http://localhost:8000/v1,max_tokens=9", "openai:m,max_tokens=9,url=http://localhost:8000/v1"),
+        (f"deepl:https://me:{KEY}@localhost/v2,api_key={KEY},formal=yes", "deepl:https://localhost,formal=yes"),
+        (f"deepl,url=https://localhost/v2?auth={KEY}", "deepl,url=https://localhost"),
+    ],
+)
+def test_a_label_keeps_all_of_a_spec_that_cannot_be_secret(spec, label):
+    assert default_label(*parse_specs(spec)) == label
+
+
 def test_commands_that_differ_only_in_their_arguments_get_their_own_labels_runs_and_caches(cli, no_report):
     first, second = (f"cmd:sed s/Frau/{word}/,version=1" for word in ("Mrs", "Ms"))
     for specs in ([first], [second], [first, second]):
@@ -168,8 +186,6 @@ def test_no_examples_removes_what_the_same_run_quoted_before(cli, no_report):
 
 
 def test_the_quotes_in_the_warnings_of_an_earlier_release_reach_no_report():
-    from robustbench.formats.run_directory import RunDirectory
-
     stored = RunDirectory(Path(__file__).parent / "stored/v1-checks/run").read_run()
     warnings = [
         f"mine failed, and is missing from these results: It cannot translate {MARK}.",

@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from robustbench.config import folders
 from robustbench.config.progress import Progress, no_progress
@@ -67,6 +68,11 @@ def _some_stored_lines(cache: Cache) -> list[str]:
     return [line for turn in itertools.zip_longest(*groups) for line in turn if line][:REPEATED_LINES]
 
 
+def _entry(result: Translation) -> dict[str, Any]:
+    """`failed` and `retried` are left out, because they describe one attempt and not the translation."""
+    return {key: value for key, value in vars(result).items() if value is not None and key not in ("failed", "retried")}
+
+
 class Evaluator:
     def __init__(
         self, label: str, system: LoadedSystem, pair: Pair, resume: ResumeFolder | None = None, *, cached: bool = True
@@ -88,18 +94,8 @@ class Evaluator:
         return {line: result for line, result in found if self.system.may_cache(result)}
 
     def _store(self, results: Mapping[str, Translation]) -> None:
-        # `failed` and `retried` describe one attempt, and not the translation.
-        entries = {
-            line: {
-                name: value
-                for name, value in vars(result).items()
-                if name not in ("failed", "retried") and value is not None
-            }
-            for line, result in results.items()
-            if self.system.may_cache(result)
-        }
         if self.cache:
-            self.cache.write(entries)
+            self.cache.write({line: _entry(each) for line, each in results.items() if self.system.may_cache(each)})
 
     def pending(self, lines: Sequence[str]) -> list[str]:
         """The lines that have no stored answer, in their order. It does not call the system."""
@@ -171,7 +167,6 @@ class Evaluator:
         found = self.stored(lines)
         self.usage["cached"] += sum(bool(line.strip()) for line in found)
         from_cache = f", {len(found):,} from the cache" if found else ""
-
         task, reported = f"Translating with {self.label}", 0.0
 
         def report(done: int) -> None:

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 def _has_unanswered_lines(run: Run) -> bool:
-    """Lines that a server refused or did not answer are not cached, so running again asks for them."""
+    """Lines that were refused or got no answer are not cached, so running again asks for them."""
     return any(usage.get("failed") or usage.get("refused") for usage in run.usage.values())
 
 
@@ -97,12 +97,11 @@ def _without(plan: Plan, failures: Mapping[str, Exception]) -> Plan:
 
 def _check_caches(plan: Plan) -> None:
     """No work starts that could not be kept. A cache that has all the translations may be read-only."""
-    pending = [
-        each for each in plan.evaluators.values() if any(each.pending(block.lines) for block in plan.sources.blocks())
-    ]
-    shared = [each.cache for each in pending if each.cache and each.system.fingerprint is not None]
-    for cache in shared + scoring_caches(plan) if pending else []:
-        cache.check_writable()
+    for evaluator in plan.evaluators.values():
+        if evaluator.cache and any(evaluator.pending(block.lines) for block in plan.sources.blocks()):
+            shared = [] if evaluator.system.fingerprint is None else [evaluator.cache]
+            for cache in shared + scoring_caches(plan):
+                cache.check_writable()
 
 
 def _result_files(plan: Plan) -> Iterator[Path]:
@@ -130,11 +129,8 @@ def _sweep(plan: Plan, finished: Run | None, ledger: files.Ledger, progress: Pro
     if finished:
         _keep_a_copy_if_changed(plan, outputs)
     if not plan.run.show_examples:  # an earlier run without that flag has left these
-        for path in (
-            plan.directory.views,
-            learned_profile_path(plan.directory),
-            *map(plan.directory.edits, plan.sources.conditions),
-        ):
+        edits = map(plan.directory.edits, plan.sources.conditions)
+        for path in filter(Path.exists, [plan.directory.views, learned_profile_path(plan.directory), *edits]):
             ledger.remove(path)
     write_run(_without(plan, failures), outputs, progress)
     return failures

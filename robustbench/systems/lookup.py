@@ -29,7 +29,7 @@ FORMS = {
 # These options cannot change a translation.
 _WITHOUT_EFFECT_ON_OUTPUTS = {"baseline", "timeout", "retries", "concurrency", "key_env"}
 _SECRET_OPTION = re.compile(r"(?i)body|headers?|auth\w*|\w*(key|token|secret|password|credentials?)")
-_PROGRAM = re.compile(r"""\s*('[^'=-]*'|"[^"=-]*"|[^\s=]*)""")
+_PROGRAM = re.compile(r"""\s*((['"])(?:(?!\s-)[^=])*?\2|[^\s=]*)""")  # a path in quotes, or else the first word
 _ADDRESS = re.compile(r"(?P<scheme>\w+://)(?P<user>[^/]*@)?(?P<host>[^/?#]*)(?P<rest>.*)", re.DOTALL)
 
 
