@@ -24,13 +24,24 @@ class _StoredRun:
 _Origins = dict[str, tuple[_StoredRun, str]]
 
 
+def _same_sources(one: _StoredRun, other: _StoredRun) -> bool:
+    """Equal settings can give other noise, if a noiser reads a file. The runs must have the same conditions."""
+    configuration = one.scores.configuration
+    conditions = [each for level in configuration.grid for each in configuration.conditions(*level)]
+    paths = [(one.directory.source(each), other.directory.source(each)) for each in conditions]
+    if all(path.exists() for pair in paths for path in pair):
+        return all(ours.read_bytes() == theirs.read_bytes() for ours, theirs in paths)
+    ours, theirs = one.scores.run.sources_sha256, other.scores.run.sources_sha256  # it also covers the noisers' order
+    return ours == theirs or None in (ours, theirs)
+
+
 def _comparable_groups(runs: Sequence[_StoredRun]) -> list[list[_StoredRun]]:
     groups: list[list[_StoredRun]] = []
     for run in runs:
         own = run.scores.configuration
         for group in groups:
             others = [each.scores.configuration for each in group]
-            if not differences(others[0], own) and shared_metrics(own, *others):
+            if not differences(others[0], own) and shared_metrics(own, *others) and _same_sources(group[0], run):
                 group.append(run)
                 break
         else:

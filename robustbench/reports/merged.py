@@ -9,9 +9,9 @@ from typing import Any
 
 from robustbench.errors import InputError
 from robustbench.formats import files
-from robustbench.formats.run_directory import CLEAN, OVERALL, RunDirectory, slug
+from robustbench.formats.run_directory import CLEAN, OVERALL, Configuration, RunDirectory, slug
 from robustbench.reports import method
-from robustbench.reports.comparability import differences
+from robustbench.reports.comparability import differences, shared_metrics
 from robustbench.reports.content import opening
 from robustbench.reports.exports import write_named_tables, write_tables
 from robustbench.reports.figures import write_charts, write_figures
@@ -54,10 +54,14 @@ def _side_by_side(sections: Sequence[Scores], titles: Sequence[str]) -> list[Tab
     return list(tables.values())
 
 
+def _causes(first: Configuration, second: Configuration) -> list[str]:
+    return differences(first, second) or ["their noisy sources" if shared_metrics(first, second) else "their metrics"]
+
+
 def _why_not_ranked(sections: Sequence[Scores], titles: Sequence[str]) -> list[str]:
     reasons = [
         f"“{first_title}” and “{second_title}” are not ranked against each other: they differ in "
-        f"{listed(differences(first.configuration, second.configuration) or ['their metrics'])}."
+        f"{listed(_causes(first.configuration, second.configuration))}."
         for (first, first_title), (second, second_title) in pairwise(zip(sections, titles, strict=True))
     ]
     if len(sections) > 2:

@@ -18,6 +18,16 @@ def test_runs_on_the_same_data_are_ranked_as_one_run_would_be(cli, sweep, engine
     assert sturdy.startswith(" **")
 
 
+def test_runs_whose_noiser_read_other_data_are_not_ranked(cli, sweep, engines):
+    def noiser(token):
+        return token + Path("ending").read_text()
+
+    for ending in ("a", "bb"):
+        Path("ending").write_text(ending)
+        sweep(engines.brittle, noiser, out=ending, p=1, limit=10, check="none")
+    assert "they differ in their noisy sources" in cli("report", "a", "bb").out
+
+
 def test_languages_stand_side_by_side_and_are_not_ranked(cli, sweep, engines):
     done = cli("report", sweep(engines.brittle).path, sweep(engines.sturdy, lang="nl").path, "--out", "both")
     assert "not ranked against each other: they differ in the language pair (de-en against nl-en)" in done.out
