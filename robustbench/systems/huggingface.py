@@ -22,7 +22,7 @@ from robustbench.systems.chat_template import ChatTemplate, codes_in_template
 from robustbench.text.languages import Pair
 from robustbench.text.segments import Translation, View
 
-_ADAPTER_VERSION = 1
+_ADAPTER_VERSION, _CHAT_ADAPTER_VERSION = 1, 2  # apart, so that a change to chat replies leaves other caches in use
 _BATCH_LINES = 32
 _BATCH_TOKENS = 4096  # used instead when finished lines leave the batch
 Count = Annotated[int, Field(ge=1)]
@@ -95,7 +95,7 @@ class TransformersSystem:
         self.description = f"{model} ({config.model_type}, beam {self._generation.num_beams})"
         self._model = None if context.worker_device else self._on_device(loaded)
         self.fingerprint = {
-            "adapter": f"hf {_ADAPTER_VERSION}",
+            "adapter": f"hf {_CHAT_ADAPTER_VERSION if self._chat else _ADAPTER_VERSION}",
             "model": identity,
             **self._direction.fingerprint,
             "beam": self._generation.num_beams,

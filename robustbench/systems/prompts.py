@@ -24,7 +24,7 @@ class Prompt:
         """`codes` are the model's own codes for the "source" and the "target", if it has any."""
         if "{text}" not in template:
             raise InputError("The prompt must hold {text} where the line goes. It may also hold {source} and {target}.")
-        values = {}
+        values: dict[str, str] = {}
         for side, language in {"source": pair.source, "target": pair.target}.items():
             values |= {side: english_name(language), f"{side}_code": (codes or {}).get(side, str(language))}
         return cls(re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), template))
