@@ -1,6 +1,7 @@
 """The errors that the library raises. Only the command line prints them and exits."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
@@ -38,6 +39,7 @@ def require(module: str, extra: str) -> Any:
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
     """The error for a wrong name, with the nearest valid one and all the others."""
+    name = re.split(r"\s-|,body=", name)[0]  # a whole spec may have been given as a name, with a key in it
     valid = sorted(set(choices))
     nearest = difflib.get_close_matches(name.lower(), valid, n=1)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""

@@ -1,7 +1,6 @@
 """Finds and opens the systems that a request names."""
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -103,8 +102,7 @@ def choose_systems(request: Request, pair: Pair) -> list[SystemChoice]:
     for choice in choices:
         others = [other.label for other in choices if other is not choice]
         if choice.baseline is not None and choice.baseline not in others:
-            named = re.split(r"\s-", choice.baseline)[0]  # it may be a whole command
-            raise unknown(f"baseline among this run's other systems, for {choice.label}:", named, others)
+            raise unknown(f"baseline among this run's other systems, for {choice.label}:", choice.baseline, others)
     return choices
 
 
