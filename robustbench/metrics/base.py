@@ -36,9 +36,6 @@ class ScoreScale:
     decimals: int = 1
 
 
-Scale = ScoreScale  # the earlier name, which other packages may use
-
-
 class Metric(Protocol):
     """The keyword-only parameters of `__init__` are the metric's options.
 
