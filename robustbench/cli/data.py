@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from robustbench.cli import options, terminal
+from robustbench.cli.profile import CleanColumn, NoisyColumn
 from robustbench.errors import InputError, unknown
 
 app = Typer(
@@ -121,35 +122,29 @@ def add(
 def learn(
     lang: options.Lang,
     noisy: Annotated[Path, Option(metavar="FILE", help="Lines as people wrote them, with their mistakes.")],
-    clean: Annotated[Path, Option(metavar="FILE", help="The same lines, corrected.")],
     out: Annotated[Path, Option(metavar="FILE", help="The lexicon to write, for --noise natural:FILE.")],
+    clean: Annotated[Path | None, Option(metavar="FILE", help="The same lines, corrected.")] = None,
     encoding: options.Encoding = "utf-8",
-    noisy_column: Annotated[
-        str | None, Option(metavar="NAME", help="If --noisy is a table: the header or number of its column.")
-    ] = None,
-    clean_column: Annotated[
-        str | None, Option(metavar="NAME", help="If --clean is a table: the header or number of its column.")
-    ] = None,
+    noisy_column: NoisyColumn = None,
+    clean_column: CleanColumn = None,
 ) -> None:
     """Learn a lexicon of misspellings from your own noisy and corrected lines."""
-    from robustbench.corpora.corpus import aligned
     from robustbench.corpora.misspellings import learn_lexicon
-    from robustbench.corpora.own import read_segments
-    from robustbench.corpora.readers.base import Columns
+    from robustbench.corpora.versions import paired, read_versions
     from robustbench.formats.lexicon import write_lexicon
     from robustbench.text.languages import parse_source_language
 
     language = parse_source_language(lang)
-    sides = [
-        (str(path), read_segments(path, language, encoding, Columns(column, flags=[flag])))
-        for path, column, flag in ((clean, clean_column, "--clean-column"), (noisy, noisy_column, "--noisy-column"))
-    ]
-    corpus = aligned("lines", sides)
+    written, corrected, warnings = read_versions(noisy, clean, noisy_column, clean_column, language, encoding)
+    if corrected is None:
+        raise InputError("Give the corrected lines with --clean FILE, or with --clean-column if they are in the table.")
+    for warning in warnings:
+        terminal.say(f"Warning: {warning}")
     if out.exists():
         raise InputError(f"{out} exists, and is not overwritten. Choose another --out, or delete it.")
-    lexicon = learn_lexicon(corpus.sources, corpus.references[0], language)
+    lexicon = learn_lexicon(paired(written, corrected), language)
     if not lexicon:
-        raise InputError(f"No word of {noisy} is a misspelling of a word in the same line of {clean}.")
+        raise InputError(f"No word of {noisy} is a misspelling of a word in its corrected line.")
     write_lexicon(out, lexicon)
     count = sum(map(len, lexicon.values()))
     terminal.result(f"Wrote {count:,} misspellings of {len(lexicon):,} tokens. Use them with: --noise natural:{out}")

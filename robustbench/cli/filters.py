@@ -1,7 +1,8 @@
 """`robustbench noise` and `robustbench translate`: standard input to standard output."""
 
 import sys
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -10,9 +11,30 @@ from robustbench.config import limits
 from robustbench.errors import InputError
 from robustbench.text.spans import PROTECT_HELP
 
-_STANDARD_INPUT = "Standard input"
+if TYPE_CHECKING:
+    from robustbench.text.languages import Language
 
 Protect = Annotated[list[str] | None, Option(metavar="KINDS|REGEX", help=PROTECT_HELP)]
+Column = Annotated[
+    str | None, Option(metavar="NAME", help="If the input is a table: the header or number of the text's column.")
+]
+
+
+def _read_input(language: "Language", encoding: str, column: str | None) -> tuple[list[str], str | None]:
+    """The segments of standard input. If it is plain text, then also all of it, with its mark and its line ends."""
+    from robustbench.corpora.checks import text_warnings
+    from robustbench.corpora.own import read_contents
+    from robustbench.corpora.readers.base import Columns, InputFile, PlainLines
+    from robustbench.corpora.readers.lookup import find_reader
+    from robustbench.text.languages import Pair
+
+    columns = Columns(column, flags=["--src-column"])
+    file = InputFile(Path("Standard input"), Pair(language, language), encoding, columns, sys.stdin.buffer.read())
+    contents = read_contents(file)
+    limits.check_lines(contents.sources, str(file))
+    for warning in [*contents.warnings, *text_warnings("input", contents.sources, language)]:
+        terminal.say(f"Warning: {warning}")
+    return list(contents.sources), file.content.decode(encoding) if isinstance(find_reader(file), PlainLines) else None
 
 
 def noise(
@@ -27,18 +49,17 @@ def noise(
     seed: options.Seed = 0,
     encoding: options.Encoding = "utf-8",
     protect: Protect = None,
+    src_column: Column = None,
 ) -> None:
     """Add noise to each line of standard input."""
     from robustbench.noisers.edits import noised_share
     from robustbench.noisers.levels import parse_level
     from robustbench.noisers.noise import Noise
     from robustbench.text.languages import parse_source_language
-    from robustbench.text.lines import decode, split_lines
 
     level, chosen = parse_level(p), Noise.parse(spec, parse_source_language(lang), protect or ())
-    content = sys.stdin.buffer.read()
-    limits.check_lines(split_lines(content, _STANDARD_INPUT, encoding), _STANDARD_INPUT)
-    text = decode(content, _STANDARD_INPUT, encoding)
+    segments, plain = _read_input(chosen.language, encoding, src_column)
+    text = "".join(f"{segment}\n" for segment in segments) if plain is None else plain
     lines = text.removeprefix("\ufeff").split("\n")
     # A byte order mark and Windows line ends are kept in the output, but they do not affect the noise.
     noised = [chosen.apply(line.removesuffix("\r"), [level], seed)[0] for line in lines]
@@ -57,6 +78,7 @@ def translate(
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     encoding: options.Encoding = "utf-8",
+    src_column: Column = None,
 ) -> None:
     """Translate each line of standard input."""
     from robustbench.config.specs import parse_specs
@@ -64,7 +86,6 @@ def translate(
     from robustbench.systems.base import SystemContext
     from robustbench.systems.lookup import default_label, open_system
     from robustbench.text.languages import parse_pair
-    from robustbench.text.lines import split_lines
 
     spec, *others = parse_specs(system)
     if others:
@@ -72,8 +93,7 @@ def translate(
     pair, label = parse_pair(lang), default_label(spec)
     opened = open_system(spec, SystemContext(pair, device, precision))
     terminal.say(f"System {label}: {opened.description}.")
-    lines = split_lines(sys.stdin.buffer.read(), _STANDARD_INPUT, encoding)
-    limits.check_lines(lines, _STANDARD_INPUT)
+    lines, _ = _read_input(pair.source, encoding, src_column)
     translations = Evaluator(label, opened, pair, cached=False).translate(lines)
     sys.stdout.writelines(f"{translations[line].text}\n" for line in lines)
     sys.stdout.flush()

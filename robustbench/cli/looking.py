@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from robustbench.cli import options, terminal
+from robustbench.cli.profile import NoisyColumn
 from robustbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -85,7 +86,8 @@ def inspect(
             terminal.result(f"  {name} ({len(encoded.units) - 1}{unknown}): {shown}")
             views += [view] if view.png else []
     if views:
-        files.write_bytes(out, draw_windows(views)[0])
+        with files.owning(out):
+            files.write_bytes(out, draw_windows(views)[0])
         terminal.result(f"\nPicture, clean above noisy: {out}")
 
 
@@ -103,10 +105,12 @@ def analyse(
         str | None, Option(metavar="PAIR", help="The language pair, such as en-de. Default: de, into English.")
     ] = None,
     dataset: options.Dataset = None,
-    src: Annotated[Path | None, Option(metavar="FILE", help="Your own text, with one segment on each line.")] = None,
+    src: Annotated[Path | None, Option(metavar="FILE", help="Your own text, in any format that run reads.")] = None,
     noisy: Annotated[
         Path | None, Option(metavar="FILE", help="The same text as people really wrote it, before it was corrected.")
     ] = None,
+    src_column: options.SourceColumn = None,
+    noisy_column: NoisyColumn = None,
     encoding: options.Encoding = "utf-8",
     seed: options.Seed = 0,
     data: options.TrainingData = None,
@@ -117,14 +121,25 @@ def analyse(
     and the kinds of edit that the noise makes.
     """
     from robustbench.analysis import measurements
+    from robustbench.corpora.checks import text_warnings
+    from robustbench.corpora.readers.base import Columns
     from robustbench.noisers.levels import parse_levels
     from robustbench.reports.measurements import measurement_table
     from robustbench.sweep.request import Request
     from robustbench.sweep.resolve.selection import choose_noises, choose_pair, read_corpus
 
-    request = Request(lang=lang or ("de" if src else None), dataset=dataset, source=src, noisy=noisy, encoding=encoding)
+    request = Request(
+        lang=lang or ("de" if src else None),
+        dataset=dataset,
+        source=src,
+        noisy=noisy,
+        columns=Columns(src_column, (), noisy_column),
+        encoding=encoding,
+    )
     pair, levels = choose_pair(request), parse_levels(p or ["1.0"])
     corpus = read_corpus(request, pair)
+    for warning in [*corpus.warnings, *text_warnings("source", corpus.sources, pair.source)]:
+        terminal.say(f"Warning: {warning}")
     noises = choose_noises(noise or ["none"], pair.source, corpus.noisy is not None)
     trained, untrained = _embedders(system, source, pair, data)
     measured = list(measurements.analyse(corpus, pair, trained | untrained, noises, levels, seed))

@@ -9,6 +9,14 @@ from typer import Option
 from robustbench.cli import options, terminal
 from robustbench.config.specs import Spec
 
+NoisyColumn = Annotated[
+    str | None, Option(metavar="NAME", help="In a table: the header of the written text's column, or its number.")
+]
+CleanColumn = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The column of the corrected text. Without --clean, it is in the --noisy table."),
+]
+
 
 def profile(
     lang: Annotated[str, Option(metavar="PAIR", help="The language of the text, as a code (en) or a pair (en-de).")],
@@ -21,23 +29,17 @@ def profile(
         Path | None,
         Option(metavar="FILE", help="Save the profile here, for --noise like:FILE. It quotes words of your text."),
     ] = None,
-    noisy_column: Annotated[
-        str | None, Option(metavar="NAME", help="In a table: the header of the written text's column, or its number.")
-    ] = None,
-    clean_column: Annotated[
-        str | None,
-        Option(metavar="NAME", help="The column of the corrected text. Without --clean, it is in the --noisy table."),
-    ] = None,
+    noisy_column: NoisyColumn = None,
+    clean_column: CleanColumn = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Find out which kinds of noise your own text has, and how often."""
     from robustbench.analysis.profile import summary
-    from robustbench.analysis.profile.api import both_versions, figure_path, make_profile
+    from robustbench.analysis.profile.api import figure_path, make_profile
     from robustbench.formats.profile import MIN_LINES
 
-    written, corrected = both_versions(noisy, clean, noisy_column, clean_column)
     with terminal.progress_bars() as progress:
-        content, warnings = make_profile(written, corrected, lang, out, encoding, progress)
+        content, warnings = make_profile(noisy, clean, (noisy_column, clean_column), lang, out, encoding, progress)
     terminal.result(f"{summary.headline(content)}\n")
     if rows := summary.kind_rows(content):
         terminal.table(

@@ -13,6 +13,7 @@ SEGMENTS = 200_000
 CONDITIONS = 20_000
 SWEEP = 10_000_000  # segments times conditions
 FILE = 2**30  # bytes of a test set's file, unpacked
+CELLS = 50_000_000  # of a workbook or of JSON Lines, with the empty ones
 ARCHIVE = 20 * 2**30  # bytes, unpacked
 REPLY = 100_000  # characters of one output
 WORKERS = 1000

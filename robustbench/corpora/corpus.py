@@ -1,8 +1,9 @@
 """A parallel corpus, and functions that read one from plain aligned files."""
 
 import hashlib
+import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -43,6 +44,25 @@ def _length_of_text(lines: Sequence[str]) -> int:
     return next((number for number in range(len(lines), 0, -1) if lines[number - 1].strip()), 0)
 
 
+def _unequal(first: str, count: int, second: str, other_count: int) -> InputError:
+    return InputError(
+        f"{first} has {count:,} lines and {second} has {other_count:,}. "
+        "They must have the same segments in the same order."
+    )
+
+
+def in_step(names: tuple[str, str], first: Iterable[str], second: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Pairs the lines of two streams, by the same rule as `aligned`."""
+    pairs, both = itertools.zip_longest(first, second), 0
+    for number, (one, other) in enumerate(pairs, start=1):
+        if one is not None and other is not None:
+            both = number
+            yield one, other
+        elif (one or other or "").strip():
+            total = number + sum(1 for _ in pairs)
+            raise _unequal(names[0], both if one is None else total, names[1], both if other is None else total)
+
+
 def aligned(name: str, sides: Sequence[_Side], noisy: _Side | None = None) -> Corpus:
     """A corpus from the source and then the references. Files may differ in the blank lines after their last text."""
     every = [*sides, noisy] if noisy else sides
@@ -54,10 +74,7 @@ def aligned(name: str, sides: Sequence[_Side], noisy: _Side | None = None) -> Co
             raise InputError(f"{origin} is empty.")
     for origin, lines in every:
         if len(lines) != len(sources) and min(len(lines), len(sources)) < count:
-            raise InputError(
-                f"{first} has {len(sources)} lines and {origin} has {len(lines)}. "
-                "They must have the same segments in the same order."
-            )
+            raise _unequal(first, len(sources), origin, len(lines))
     texts = [tuple(lines[:count]) for _, lines in every]
     return Corpus(name, texts[0], tuple(texts[1 : len(sides)]), noisy=texts[-1] if noisy else None)
 
@@ -69,43 +86,18 @@ def read_aligned(name: str, source: Path, references: Sequence[Path], encoding: 
 def read_columns(name: str, path: Path) -> Corpus:
     """Reads MTNT's table of id, source and target, separated by tabs. It has no quoting, so a quote is text."""
     rows = [line.split("\t") for line in read_lines(path)]
-    if not rows:
-        raise InputError(f"{path} is empty.")
     for number, row in enumerate(rows, start=1):
-        if len(row) != 3:
+        if len(row) > 3:
             raise InputError(f"{path}, line {number}: there are {len(row)} columns, but id, source and target make 3.")
-    return Corpus(name, tuple(row[1] for row in rows), (tuple(row[2] for row in rows),))
+    whole = [row for row in rows if len(row) == 3]
+    if not whole:
+        raise InputError(f"{path} has no row with an id, a source and a target, with tabs between them.")
+    short = len(rows) - len(whole)
+    warnings = (f"{path}: {short} of {len(rows)} rows lack a column, so they are left out.",) if short else ()
+    return Corpus(name, tuple(row[1] for row in whole), (tuple(row[2] for row in whole),), warnings=warnings)
 
 
 def stem_and_language(path: Path) -> tuple[str, str]:
     """Returns `news` and `de` for `news.de.gz`."""
     plain = Path(path.stem if path.suffix.lower() == ".gz" else path.name)
     return plain.stem, plain.suffix.lstrip(".")
-
-
-def _read_wmt_table(name: str, path: Path, source: str, target: str, encoding: str) -> Corpus:
-    """Two columns in the order that the name gives, as in `europarl-v10.de-en.tsv`. WikiMatrix has a score first."""
-    parts = name.split(".")
-    if f"{source}-{target}" not in parts and f"{target}-{source}" not in parts:
-        raise InputError(f"The name of {path} must give the order of its columns, as in corpus.{source}-{target}.tsv.")
-    first = 1 if name.startswith("WikiMatrix") else 0
-    # Between documents these files have rows with one side or none, which the training filter drops as blank.
-    rows = [[*line.split("\t"), "", ""][first : first + 2] for line in read_lines(path, encoding)]
-    sides = [(f"Column {first + column + 1} of {path}", [row[column] for row in rows]) for column in (0, 1)]
-    return aligned(name, sides if f"{source}-{target}" in parts else sides[::-1])
-
-
-def read_folder(folder: Path, source: str, target: str, encoding: str = "utf-8") -> list[Corpus]:
-    """Reads the training corpora in a folder: `CORPUS.LANGUAGE` pairs and WMT's `.tsv` tables, plain or gzipped."""
-    paths = {stem_and_language(path): path for path in sorted(folder.glob("[!.]*"))}
-    corpora = []
-    for (name, ending), path in paths.items():
-        if ending == "tsv":
-            corpora.append(_read_wmt_table(name, path, source, target, encoding))
-        elif ending == source:
-            if (name, target) not in paths:
-                raise InputError(f"{path} has no {name}.{target} beside it.")
-            corpora.append(read_aligned(name, path, [paths[name, target]], encoding))
-    if not corpora:
-        raise InputError(f"{folder} has no files named CORPUS.{source} and CORPUS.{target}.")
-    return corpora

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 
 import regex
@@ -42,10 +42,10 @@ def _matched(clean: Sequence[str], noisy: Sequence[str]) -> Iterator[tuple[str, 
     yield from _matched(clean[left + 1 :], noisy[right + 1 :])
 
 
-def learn_lexicon(clean: Sequence[str], noisy: Sequence[str], language: Language) -> Lexicon:
+def learn_lexicon(versions: Iterable[tuple[str, str]], language: Language) -> Lexicon:
     """`natural` matches whole tokens, so both a token with its punctuation and the bare word become keys."""
     found: dict[str, Counter[str]] = defaultdict(Counter)
-    for clean_line, noisy_line in zip(clean, noisy, strict=True):
+    for noisy_line, clean_line in versions:
         words, forms = _tokens(clean_line, language), _tokens(noisy_line, language)
         for kind, start, end, form_start, form_end in SequenceMatcher(None, words, forms, autojunk=False).get_opcodes():
             for word, form in _matched(words[start:end], forms[form_start:form_end]) if kind == "replace" else []:

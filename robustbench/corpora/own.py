@@ -1,19 +1,24 @@
-"""Reads the user's own test set from one or several files, each in any format that has a reader."""
+"""Reads the user's own files, each in any format that has a reader. Every command reads its text through this."""
 
+import itertools
 import re
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections import Counter, deque
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from robustbench.config import limits
+from robustbench.corpora.checks import check_direction, unshifted
 from robustbench.corpora.corpus import Corpus, aligned
 from robustbench.corpora.readers.base import Columns, Contents, InputFile, PlainLines
-from robustbench.corpora.readers.columns import looks_like_header
 from robustbench.corpora.readers.directions import orient
 from robustbench.corpora.readers.lookup import find_reader
+from robustbench.corpora.readers.tables import TableReader
 from robustbench.errors import InputError, RobustbenchError
-from robustbench.text.languages import Language, Pair
+from robustbench.text.languages import Pair
+from robustbench.text.lines import iterate_lines
+
+_FIRST_LINES = 1000  # of a pipe; they are enough to tell its format
 
 _Side = tuple[str, Sequence[str]]  # where the lines are from, and the lines
 
@@ -24,13 +29,13 @@ def _has_text(lines: Sequence[str]) -> bool:
 
 def read_contents(file: InputFile) -> Contents:
     """The file's texts in the direction of the pair, each on one line."""
-    limits.check_file(file.path)
     reader = find_reader(file)
     if file.columns.named and not getattr(reader, "has_columns", False):
         raise InputError(f"The column flags are for a CSV, TSV, XLSX, JSONL or TMX file, and {file} has no columns.")
-    contents = reader.read(file)
     if isinstance(reader, PlainLines):
-        return contents
+        return reader.read(file)
+    limits.check_file(file.path)
+    contents = reader.read(file)
     sides = [
         contents.sources,
         *contents.targets,
@@ -48,6 +53,19 @@ def read_contents(file: InputFile) -> Contents:
     )
 
 
+def stream_or_hold(file: InputFile) -> Iterator[str] | InputFile:
+    """The lines of a plain text file, as a stream. A file of another format must be read whole, and is returned."""
+    if file.path.is_file():
+        is_plain = not file.columns.named and isinstance(find_reader(file), PlainLines)
+        return iterate_lines(file.path, file.encoding) if is_plain else file
+    lines = iterate_lines(file.path, file.encoding)
+    first = list(itertools.islice(lines, _FIRST_LINES))
+    start = replace(file, received="\n".join(first).encode(file.encoding))
+    if not file.columns.named and isinstance(find_reader(start), PlainLines):
+        return itertools.chain(first, lines)
+    return replace(file, received="\n".join([*first, *lines]).encode(file.encoding))
+
+
 def _numbered(ids: Sequence[Hashable]) -> list[Hashable]:
     """The ids, made unique by counting repeats."""
     seen: Counter[Hashable] = Counter()
@@ -58,7 +76,7 @@ def _numbered(ids: Sequence[Hashable]) -> list[Hashable]:
     return numbered
 
 
-def _matched(file: InputFile, lines: Sequence[str], own: Contents, source: Contents, warnings: list[str]) -> list[str]:
+def matched(file: InputFile, lines: Sequence[str], own: Contents, source: Contents, warnings: list[str]) -> list[str]:
     """The lines of a second file in the order of the source. If both files have ids, the ids decide."""
     if own.ids is None or source.ids is None:
         return list(lines)
@@ -85,17 +103,6 @@ def _without_untranslated(corpus: Corpus, source: Path) -> Corpus:
     return replace(corpus, warnings=(*corpus.warnings, warning))
 
 
-def _table_warnings(file: InputFile, lines: Sequence[str]) -> list[str]:
-    """Notices a table that is about to be read as plain lines, because of its name."""
-    if all("\t" in line.strip() for line in lines):
-        return [f"Every line of {file} has a tab. If it is a table, its name must end in .tsv."]
-    if all(" ||| " in line for line in lines):
-        return [f"Every line of {file} has |||. If that separates a source from its reference, split the file in two."]
-    if looks_like_header(file, lines[0]):
-        return [f"The first line of {file} looks like a header. If it is a table, its name must end in .csv."]
-    return []
-
-
 def _describe(source: Path, contents: Contents, references: Sequence[Path], has_references: bool) -> str:
     text = source.name
     if columns := contents.columns[:1] if references else contents.columns:
@@ -106,9 +113,18 @@ def _describe(source: Path, contents: Contents, references: Sequence[Path], has_
 
 
 def read_user_corpus(
-    source: Path, references: Sequence[Path], noisy: Path | None, columns: Columns, pair: Pair, encoding: str
+    source: Path,
+    references: Sequence[Path],
+    noisy: Path | None,
+    columns: Columns,
+    pair: Pair,
+    encoding: str,
+    *,
+    any_size: bool = False,
 ) -> Corpus:
     """Files that are given for the references or the noisy source take the place of those in the source file."""
+    for path in [] if any_size else filter(None, [source, *references, noisy]):
+        limits.check_file(path)
     contents = read_contents(InputFile(source, pair, encoding, columns))
     warnings = list(contents.warnings)
     if any(map(_has_text, contents.targets)) and not _has_text(contents.sources):
@@ -116,12 +132,12 @@ def read_user_corpus(
 
     def second_file(path: Path, is_reference: bool) -> list[_Side]:
         file = InputFile(path, pair, encoding)
-        own = read_contents(file)
-        if own.columns:
+        if isinstance(find_reader(file), TableReader):
             raise InputError(f"{path} is a table, which only --src takes. Give one segment on each line.")
+        own = read_contents(file)
         warnings.extend(own.warnings)
         versions = own.targets if is_reference and own.targets else [own.sources]
-        return [(str(path), _matched(file, lines, own, contents, warnings)) for lines in versions]
+        return [(str(path), matched(file, lines, own, contents, warnings)) for lines in versions]
 
     sides = [side for path in references for side in second_file(path, is_reference=True)]
     if not references:
@@ -134,19 +150,15 @@ def read_user_corpus(
         warnings.append(
             f"No column of {source} is used as a reference. To use one, name it with --ref-column: {names}."
         )
-    elif not sides and contents.sources:
-        warnings += _table_warnings(InputFile(source, pair), contents.sources)
 
     sides.insert(0, (str(source), contents.sources))
-    for origin, lines in filter(None, [*sides, noisy_side]):
+    for origin, lines in [] if any_size else filter(None, [*sides, noisy_side]):
         limits.check_lines(lines, origin)
     name = re.sub(r"\W+", "-", source.name.partition(".")[0]).strip("-") or "files"
-    corpus = replace(aligned(name, sides, noisy_side), warnings=tuple(warnings))
+    corpus = aligned(name, sides, noisy_side)
+    if corpus.noisy:
+        deque(unshifted(zip(corpus.noisy, corpus.sources, strict=True)), maxlen=0)
+    corpus = replace(corpus, warnings=(*warnings, *check_direction(corpus, pair, source, references)))
     if contents.ids is not None:
         corpus = _without_untranslated(corpus, source)
     return replace(corpus, description=_describe(source, contents, references, bool(corpus.references)))
-
-
-def read_segments(path: Path, language: Language, encoding: str = "utf-8", columns: Columns | None = None) -> list[str]:
-    """The text in one language from a file of any format."""
-    return list(read_contents(InputFile(path, Pair(language, language), encoding, columns or Columns())).sources)

@@ -4,12 +4,13 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from robustbench.config import folders
-from robustbench.corpora.corpus import Corpus, aligned, concatenate, read_aligned, read_columns, read_folder
+from robustbench.corpora.corpus import Corpus, aligned, concatenate, read_aligned, read_columns
 from robustbench.corpora.dataset import AlignedFiles, Codes, Dataset, both_ways
 from robustbench.corpora.download import Download
 from robustbench.corpora.readers.campaigns import SetFile, read_sgml, read_train_tags, set_files
 from robustbench.corpora.sacrebleu_sets import checksums
-from robustbench.text.languages import Pair
+from robustbench.corpora.training_files import read_folder
+from robustbench.text.languages import Language, Pair
 from robustbench.text.lines import read_lines
 
 
@@ -131,7 +132,7 @@ class Wmt20(Dataset):
 
     def segments(self, codes: Codes, split: str) -> Corpus:
         if split == "train":
-            return concatenate(self.name, read_folder(self._training(codes), *codes))
+            return concatenate(self.name, read_folder(self._training(codes), Pair(*map(Language, codes))))
         plain = self._plain(codes)
         return read_aligned(self.name, plain[0], plain[1:]) if plain else read_sgml(self.name, *self._sgml(codes))
 
@@ -156,7 +157,8 @@ class Rocs(AlignedFiles):
 
     def paths(self, codes: Codes, split: str) -> list[Path]:
         names = ("src/RoCS-MT.src.norm-manseg.en", f"ref/RoCS-MT.ref.{codes[1]}", "src/RoCS-MT.src.raw-manseg.en")
-        return [folders.data_folder() / "RoCS-MT" / name for name in names]
+        root = folders.data_folder() / "RoCS-MT"
+        return [root / name if (root / name).exists() else root / "v1" / name for name in names]
 
     def segments(self, codes: Codes, split: str) -> Corpus:
         *sides, noisy = ((str(path), read_lines(path)) for path in self.paths(codes, split))
@@ -166,8 +168,8 @@ class Rocs(AlignedFiles):
         if self.codes_for(pair) not in self.pairs():
             return super().how_to_get(pair, split)
         return (
-            "You must download it yourself: put the folders src and ref from https://github.com/rbawden/RoCS-MT "
-            f"in {folders.data_folder() / 'RoCS-MT'}."
+            "You must download it yourself: "
+            f"git clone https://github.com/rbawden/RoCS-MT {folders.data_folder() / 'RoCS-MT'}"
         )
 
 

@@ -1,6 +1,5 @@
 """Lexicons of misspellings, which the noiser `natural` reads and `data learn` writes. See docs/data.md."""
 
-import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +11,7 @@ from unicodedata import normalize
 
 from robustbench.errors import InputError
 from robustbench.formats import files
-from robustbench.text.lines import read_lines
+from robustbench.formats.table import SEPARATORS, Table, read_word_table
 
 Lexicon = dict[str, dict[str, int]]  # each word's misspellings, and how often each was seen
 
@@ -21,8 +20,6 @@ _HEADINGS = {
     "misspelling": "misspelling|misspelled|typo|error|wrong|noisy|variant",
     "count": "count|frequency|freq|n",
 }
-_HEADER_WITHIN = 5  # rows
-_SEPARATORS = ",;|:"
 _NUMBER = re.compile(r"[-+(]?[0-9][0-9.,]*[%)]?")
 _FORMAT = "Each row must hold a word and then its misspellings, or a word, one misspelling and a count."
 
@@ -42,47 +39,27 @@ def _most(rows: Sequence[_Row], holds: Callable[[Sequence[str]], object]) -> boo
     return 2 * sum(bool(holds(row.cells)) for row in rows) > len(rows)
 
 
-def _separates(sign: str, tokens: Sequence[str]) -> bool:
-    """A sign that every token has, as in `house, huose,`, is punctuation that belongs to the tokens."""
-    return any(sign in token for token in tokens) and (len(tokens) == 1 or not all(sign in token for token in tokens))
-
-
-def _split(path: Path, lines: Sequence[str]) -> list[_Row]:
-    """The rows that are not empty. A row with a tab is split at tabs, and any other in the way that most rows are."""
-    spaced = [_Row(path, number, line.split()) for number, line in enumerate(lines, start=1) if line.strip()]
-    untabbed = [row for row in spaced if "\t" not in lines[row.line - 1].strip()]
-    separator = next((sign for sign in _SEPARATORS if _most(untabbed, partial(_separates, sign))), "")
+def _rows(path: Path, table: Table) -> list[_Row]:
     rows = []
-    for row in spaced:
-        line, cells = lines[row.line - 1], row.cells
-        if "\t" in line.strip():
-            cells = line.split("\t")
-        elif separator:
-            try:
-                cells = next(csv.reader([line.strip()], delimiter=separator, skipinitialspace=True, strict=True))
-            except csv.Error as error:
-                raise row.error(f"{error}. {_FORMAT}") from None
-        elif re.search(r"\w[,;]$", cells[0]) and _separates(cells[0][-1], cells):
-            raise row.error(f"'{cells[0][-1]}' separates the words of this row, but spaces separate the others.")
-        columns = [" ".join(cell.split()) for cell in cells]
-        if any(columns):
-            rows.append(_Row(path, row.line, list(filter(None, columns)), columns))
+    for number, cells in table.rows:
+        columns = [" ".join(normalize("NFC", cell).split()) for cell in (cells if cells[1:] else cells[0].split())]
+        rows.append(_Row(path, number, list(filter(None, columns)), columns))
+        # A sign that every token has, as in `house, huose,`, is punctuation that belongs to the tokens.
+        is_mixed = re.search(r"\w[,;]$", columns[0]) and not all(columns[0][-1] in cell for cell in rows[-1].cells)
+        if is_mixed and table.separator == " ":
+            raise rows[-1].error(f"'{columns[0][-1]}' separates the words of this row, but not those of the others.")
     return rows
 
 
 def _role(name: str) -> str:
-    return next((role for role, names in _HEADINGS.items() if re.fullmatch(f'"?({names})s?"?', name, re.I)), "")
+    return next((role for role, names in _HEADINGS.items() if re.fullmatch(f"({names})s?", name.strip(), re.I)), "")
 
 
-def _split_header(rows: Sequence[_Row]) -> tuple[list[str], Sequence[_Row]]:
-    """What each column holds, if there is a header, and the rows below it. A title may stand above the header."""
-    for place, row in enumerate(rows[:_HEADER_WITHIN]):
-        roles = list(map(_role, row.columns))
-        if roles.count("word") == 1 and "misspelling" in roles:
-            if row.cells[0].startswith('"'):
-                raise row.error("the cells are in quotes, which between tabs are part of the text. Save it as CSV.")
-            return roles, rows[place + 1 :]
-    return [], rows
+def _named_columns(cells: Sequence[str]) -> list[int]:
+    roles = list(map(_role, cells))
+    return (
+        [roles.index("word"), roles.index("misspelling")] if roles.count("word") == 1 and "misspelling" in roles else []
+    )
 
 
 def _is_number(place: int, cells: Sequence[str]) -> bool:
@@ -136,10 +113,8 @@ def _listed(row: _Row) -> list[str]:
 
 def read_lexicon(path: Path, encoding: str = "utf-8") -> Lexicon:
     """In a file without counts, every misspelling has the count 1, however often it is listed."""
-    lines = [normalize("NFC", line) for line in read_lines(path, encoding, "encoding=")]
-    if re.match(r'\s*[\[{][\s\[{]*"', "".join(lines[:3])):
-        raise InputError(f"{path} is JSON, which is not read as a lexicon. {_FORMAT}")
-    header, rows = _split_header(_split(path, lines))
+    table = read_word_table(path, encoding, _named_columns, f"{SEPARATORS}: ")
+    header, rows = list(map(_role, table.header)), _rows(path, table)
     roles = header or _counted_columns(rows)
     if not header and _most(rows, lambda cells: len(cells) > 2 and re.fullmatch("[-=<>→]+", cells[1])):
         raise rows[0].error(f"an arrow or a dash stands between the words. {_FORMAT}")

@@ -13,6 +13,7 @@ from robustbench.errors import InputError
 
 # Everything that some program takes for the end of a line. The sacrebleu command also splits at a tab.
 _BREAKS = re.compile(r"\r\n|[\n\r\t\v\f\x1c-\x1e\x85\u2028\u2029]")
+_EXAMINED_LINES = 1000
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -33,9 +34,26 @@ def _advice(option: str | None, start: bytes) -> str:
     return f"Save it as UTF-8, or name its encoding with {option}, such as cp1252 or utf-16."
 
 
+def _is_legacy(encoding: str) -> bool:
+    return not codecs.lookup(encoding).name.startswith("utf")
+
+
+def _is_utf8(content: bytes) -> bool:
+    """Text in an older encoding is hardly ever valid UTF-8, unless it is all ASCII."""
+    return not content.isascii() and content.decode(errors="ignore").encode() == content
+
+
+def _not_legacy(name: str, encoding: str, option: str | None) -> InputError:
+    return InputError(
+        f"{name} is in UTF-8, so it would be misread as {encoding}. Save every file as UTF-8, and leave out {option}."
+    )
+
+
 def decode(content: bytes, name: str, encoding: str, option: str | None = "--encoding") -> str:
     """`option` is the flag or option with which the user can name another encoding, if there is one."""
     try:
+        if _is_legacy(encoding) and _is_utf8(content):
+            raise _not_legacy(name, encoding, option)
         text = content.decode(encoding)
     except LookupError:
         raise _unknown_encoding(encoding, option) from None
@@ -73,10 +91,10 @@ def _opened(path: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = -1) -> bytes:
     """The content of a plain file, or of a gzipped file if its name ends in `.gz`."""
     with _opened(path) as stream:
-        return stream.read()
+        return stream.read(most)
 
 
 def read_lines(path: Path, encoding: str = "utf-8", option: str | None = "--encoding") -> list[str]:
@@ -86,18 +104,25 @@ def read_lines(path: Path, encoding: str = "utf-8", option: str | None = "--enco
 def iterate_lines(path: Path, encoding: str = "utf-8", option: str | None = "--encoding") -> Iterator[str]:
     """The same lines as `read_lines` gives, without holding the file in memory."""
     with _opened(path) as stream:
-        start = stream.peek(2)
+        start, number, not_ascii = stream.peek(2), 0, []
         try:
-            for number, line in enumerate(io.TextIOWrapper(stream, encoding, newline="\n")):
-                if number == 0:
+            is_legacy = _is_legacy(encoding)
+            for number, line in enumerate(io.TextIOWrapper(stream, encoding, newline="\n"), start=1):
+                if number == 1:
                     line = line.removeprefix("\ufeff")
                     if 4 * line.count("\0") > len(line):
                         raise UnicodeError
                     if not line.endswith("\n"):
                         _check_line_ends(line, str(path))
+                if is_legacy and len(not_ascii) < _EXAMINED_LINES and not line.isascii():
+                    not_ascii.append(line)
                 if line:
                     yield line.removesuffix("\n").removesuffix("\r")
         except LookupError:
             raise _unknown_encoding(encoding, option) from None
-        except UnicodeError:
-            raise InputError(f"The text of {path} is not {encoding}. {_advice(option, start)}") from None
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):  # it holds the bytes that came after the last whole line
+                number += error.object.count(b"\n", 0, error.start) + 1
+            raise InputError(f"{path}, line {number}: the text is not {encoding}. {_advice(option, start)}") from None
+    if _is_utf8("".join(not_ascii).encode(encoding)):
+        raise _not_legacy(str(path), encoding, option)

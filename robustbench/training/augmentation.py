@@ -8,15 +8,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from robustbench.config import limits, registry
+from robustbench.config import limits
 from robustbench.config.progress import Progress, no_progress
-from robustbench.corpora.corpus import stem_and_language
+from robustbench.corpora.checks import check_direction, training_warnings
+from robustbench.corpora.corpus import Corpus, in_step
+from robustbench.corpora.own import stream_or_hold
+from robustbench.corpora.readers.base import Columns, InputFile
+from robustbench.corpora.training_files import read_parallel
 from robustbench.errors import InputError
 from robustbench.formats import files
 from robustbench.noisers.levels import parse_level
 from robustbench.noisers.noise import Noise
 from robustbench.text.languages import Pair, parse_pair
-from robustbench.text.lines import iterate_lines
 
 _File = str | PathLike[str]
 _BATCH_LINES = 2000
@@ -26,7 +29,8 @@ _BATCH_LINES = 2000
 class CorpusFiles:
     pair: Pair
     source: Path
-    reference: Path
+    reference: Path | None
+    columns: Columns
     encoding: str
 
 
@@ -42,44 +46,39 @@ class AugmentResult:
     warnings: tuple[str, ...]
 
 
-def _aligned_lines(source: Path, reference: Path, encoding: str) -> Iterator[tuple[str, str]]:
-    for path in (source, reference):
-        if stem_and_language(path)[1].lower() in registry.names("reader"):
-            raise InputError(
-                f"augment takes two plain text files with one segment on each line, and {path} is not one."
-            )
-    pairs = itertools.zip_longest(iterate_lines(source, encoding), iterate_lines(reference, encoding))
-    both = 0
-    for number, (source_line, reference_line) in enumerate(pairs, 1):
-        if source_line is not None and reference_line is not None:
-            both = number
-            yield source_line, reference_line
-        elif (source_line or reference_line or "").strip():  # blank lines at the end of one file do no harm
-            shorter, longer = (source, reference) if source_line is None else (reference, source)
-            raise InputError(
-                f"{shorter} has {both:,} lines and {longer} has {number + sum(1 for _ in pairs):,}. "
-                "They must have the same segments in the same order."
-            )
-
-
-def _free_paths(out: Path, pair: Pair) -> tuple[Path, Path]:
-    """The two files to write. Neither may exist, so that no input and no earlier copy is overwritten."""
-    endings = pair.code_pair if len(set(pair.code_pair)) == 2 else ("src", "ref")
-    source, reference = (out / f"augmented.{ending}" for ending in endings)
-    if out.exists() and not out.is_dir():
-        raise InputError(f"--out names the folder for the two new files, and {out} is not a folder.")
-    for path in filter(os.path.lexists, (source, reference)):
-        raise InputError(f"{path} exists, and is not overwritten. Choose another --out, or delete it.")
-    return source, reference
+def _read_pairs(given: CorpusFiles) -> tuple[Iterator[tuple[str, str]], list[str]]:
+    """The sources with their translations, and the warnings. Two plain files are a stream, whose start is checked."""
+    pair, references = given.pair, [given.reference] if given.reference else []
+    names = (str(given.source), str(given.reference))
+    source = stream_or_hold(InputFile(given.source, pair, given.encoding, given.columns))
+    reference = given.reference and stream_or_hold(InputFile(given.reference, pair, given.encoding))
+    if isinstance(source, Iterator) and isinstance(reference, Iterator):
+        pairs = in_step(names, source, reference)
+        first = list(itertools.islice(pairs, _BATCH_LINES))
+        start = Corpus("", tuple(line for line, _ in first), (tuple(line for _, line in first),))
+        warnings = [*check_direction(start, pair, given.source, references), *training_warnings(start, pair)]
+        return itertools.chain(first, pairs), warnings
+    if not all(path.is_file() for path in (given.source, *references)):  # a pipe cannot be read again
+        raise InputError("With a pipe, both --src and --ref must be plain text. Save the text as a file.")
+    corpus = read_parallel(given.source, references, given.columns, pair, given.encoding)
+    if len(corpus.references) > 1:
+        raise InputError("augment copies one reference, and there are several. Name one with --ref-column.")
+    return zip(corpus.sources, corpus.references[0], strict=True), training_warnings(corpus, pair)
 
 
 def write_noised_copy(
     noise: Noise, p: float, seed: int, corpus: CorpusFiles, out: Path, progress: Progress = no_progress
 ) -> AugmentResult:
-    """Holds one batch of lines in memory at a time. The files appear only if all the lines were written."""
-    paths, pairs = _free_paths(out, corpus.pair), _aligned_lines(corpus.source, corpus.reference, corpus.encoding)
+    """Holds one batch of plain lines in memory at a time. The files appear only if all the lines were written."""
+    endings = corpus.pair.code_pair if len(set(corpus.pair.code_pair)) == 2 else ("src", "ref")
+    paths = out / f"augmented.{endings[0]}", out / f"augmented.{endings[1]}"
+    if out.exists() and not out.is_dir():
+        raise InputError(f"--out names the folder for the two new files, and {out} is not a folder.")
+    pairs, warnings = _read_pairs(corpus)
     lines = changed_lines = tokens = changed_tokens = too_long = 0
-    with files.growing_files() as append:
+    with files.owning(out / "augmented"), files.growing_files() as append:
+        for path in filter(os.path.lexists, paths):  # it may be an input, or an earlier copy
+            raise InputError(f"{path} exists, and is not overwritten. Choose another --out, or delete it.")
         while batch := list(itertools.islice(pairs, _BATCH_LINES)):
             noisy_lines = []
             for line, _ in batch:
@@ -97,7 +96,6 @@ def write_noised_copy(
             progress("Adding noise", lines, None, f"{lines:,} lines")
         if not tokens:
             raise InputError("There is nothing to add noise to: the source has no line with words in it.")
-    warnings = []
     if too_long:
         warnings.append(f"Lines of more than {limits.LINE:,} characters are copied without noise: {too_long:,}.")
     if not changed_lines:
@@ -110,17 +108,20 @@ def augment(
     *,
     lang: str,
     src: _File,
-    ref: _File,
+    ref: _File | None = None,
     p: float | str,
     out: _File,
     seed: int = 0,
     protect: str | Iterable[str] | None = None,
     encoding: str = "utf-8",
+    src_column: str | None = None,
+    ref_column: str | None = None,
 ) -> AugmentResult:
     """Writes a copy of a parallel corpus with noise in its source, as two files in the folder `out`.
 
     `noise` is a spec such as "mix" or "like:traffic.json", or a function from a token to its noisy form. `src` and
-    `ref` are plain or gzipped text files of any size. No file is overwritten. Raises `InputError` for wrong input.
+    `ref` are read as in `run`, and plain text may have any size. No file is overwritten. Raises `InputError` for
+    wrong input.
     """
     pair, level = parse_pair(lang), parse_level(str(p))
     kinds = [protect] if isinstance(protect, str) else list(protect or ())
@@ -128,4 +129,6 @@ def augment(
         chosen = Noise.parse(noise, pair.source, kinds)
     else:
         chosen = Noise.of(noise, pair.source, protect=kinds)
-    return write_noised_copy(chosen, level, seed, CorpusFiles(pair, Path(src), Path(ref), encoding), Path(out))
+    columns = Columns(src_column, [ref_column] if ref_column else [])
+    corpus = CorpusFiles(pair, Path(src), None if ref is None else Path(ref), columns, encoding)
+    return write_noised_copy(chosen, level, seed, corpus, Path(out))

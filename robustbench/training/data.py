@@ -11,7 +11,10 @@ import numpy as np
 from robustbench.config import folders
 from robustbench.config.folders import SEVERAL_LANGUAGES
 from robustbench.corpora import catalogue
-from robustbench.corpora.corpus import Corpus, concatenate, read_aligned, read_folder, stem_and_language
+from robustbench.corpora.checks import training_warnings
+from robustbench.corpora.corpus import Corpus, concatenate
+from robustbench.corpora.readers.base import NO_COLUMNS, Columns
+from robustbench.corpora.training_files import group_files, read_folder, read_parallel
 from robustbench.errors import InputError, UnavailableError, unknown
 from robustbench.text.languages import Language, Pair, parse_language, parse_pair
 from robustbench.training.filters import usable
@@ -24,8 +27,10 @@ _DEV_SETS = ("mttt:dev", "tatoeba:dev")
 _Reader = Callable[[], Corpus | list[Corpus]]
 
 
-def _readers(items: Sequence[str], pair: Pair, split: str, encoding: str) -> list[_Reader]:
-    """Each item is a named set, a folder, or one of two files: the source, then the target."""
+def _readers(
+    items: Sequence[str], pair: Pair, split: str, encoding: str, columns: Columns = NO_COLUMNS
+) -> list[_Reader]:
+    """Each item is a named set, a folder, a file with both languages, or one of two files: source, then target."""
     readers: list[_Reader] = []
     loose, known = [], catalogue.datasets()
     for item in items:
@@ -37,17 +42,13 @@ def _readers(items: Sequence[str], pair: Pair, split: str, encoding: str) -> lis
             dataset.require(pair, part)
             readers.append(partial(dataset.read, pair, part))
         elif path.is_dir():
-            readers.append(partial(read_folder, path, *pair.code_pair, encoding))
+            readers.append(partial(read_folder, path, pair, encoding))
         elif path.exists():
             loose.append(path)
         else:
             raise unknown("set, folder or file", item, known)
-    if len(loose) % 2:
-        raise InputError(f"Give two files, first the source and then the target. The file {loose[-1]} has no partner.")
-    for source, target in zip(loose[::2], loose[1::2], strict=True):
-        if tuple(stem_and_language(path)[1] for path in (target, source)) == pair.code_pair:
-            raise InputError(f"For {pair}, give the source {target} before the target {source}.")
-        readers.append(partial(read_aligned, stem_and_language(source)[0], source, [target], encoding))
+    for group in group_files(loose, columns, pair, encoding):
+        readers.append(partial(read_parallel, *group, pair, encoding))
     return readers
 
 
@@ -72,9 +73,11 @@ def default_training_set(pair: Pair) -> str:
     )
 
 
-def locate_data(settings: Data, pair: Pair, encoding: str = "utf-8") -> tuple[list[_Reader], list[_Reader]]:
-    """Checks that the training and the validation text are there, without reading them."""
-    training = _readers(settings.train or [default_training_set(pair)], pair, "train", encoding)
+def locate_data(
+    settings: Data, pair: Pair, encoding: str = "utf-8", columns: Columns = NO_COLUMNS
+) -> tuple[list[_Reader], list[_Reader]]:
+    """Checks that the training and the validation text are there, without reading plain text."""
+    training = _readers(settings.train or [default_training_set(pair)], pair, "train", encoding, columns)
     dev_sets = [] if settings.train else [name for name in _DEV_SETS if catalogue.installed(name, pair)]
     validation = _readers(settings.validation or dev_sets, pair, "dev", encoding)
     return training, validation
@@ -125,11 +128,15 @@ def _settings_for_one_language(settings: Data, pair: Pair) -> Data:
     return settings.model_copy(update={"train": narrowed(settings.train), "validation": narrowed(settings.validation)})
 
 
-def _read_pair(settings: Data, pair: Pair, encoding: str) -> tuple[list[Corpus], list[Corpus]]:
+def _read_pair(settings: Data, pair: Pair, encoding: str, columns: Columns) -> tuple[list[Corpus], list[Corpus]]:
     """One pair's training corpora and validation sets, before they are filtered."""
     prefix = f"{pair.codes}/" if settings.languages else ""
-    training, named = locate_data(_settings_for_one_language(settings, pair) if prefix else settings, pair, encoding)
+    own = _settings_for_one_language(settings, pair) if prefix else settings
+    training, named = locate_data(own, pair, encoding, columns)
     corpora = _read(training, settings.limit)
+    for corpus in corpora:
+        for warning in training_warnings(corpus, pair):
+            log.warning("Training text %s: %s", prefix + corpus.name, warning)
     validation = _read(named, settings.validation_segments) or [_draw_validation(corpora, settings.validation_segments)]
     return (
         [replace(corpus, name=prefix + corpus.name) for corpus in corpora],
@@ -145,9 +152,11 @@ def _sizes(corpora: Sequence[Corpus]) -> str:
     return ", ".join(f"{corpus.name} ({len(corpus.sources):,})" for corpus in corpora)
 
 
-def load_data(settings: Data, pair: Pair, encoding: str = "utf-8") -> tuple[list[Corpus], list[Corpus]]:
+def load_data(
+    settings: Data, pair: Pair, encoding: str = "utf-8", columns: Columns = NO_COLUMNS
+) -> tuple[list[Corpus], list[Corpus]]:
     """The training corpora and the validation sets, which share no source."""
-    texts = {each: _read_pair(settings, each, encoding) for each in source_pairs(settings, pair)}
+    texts = {each: _read_pair(settings, each, encoding, columns) for each in source_pairs(settings, pair)}
     unfiltered = [corpus for corpora, _ in texts.values() for corpus in corpora]
     validation = [corpus for _, sets in texts.values() for corpus in sets]
     for name in settings.weights.keys() - {corpus.name for corpus in unfiltered}:

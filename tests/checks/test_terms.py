@@ -5,7 +5,10 @@ from robustbench.checks.glossary import read_glossary
 from robustbench.errors import InputError
 from robustbench.text.languages import parse_pair
 
-GLOSSARY = "invoice,Rechnung,Faktura\ncard,Karte\ncredit card,Kreditkarte\nIT,EDV\nAcme\nfree trial*,kostenlos* Test*\n"
+GLOSSARY = "en,de,de\n"
+GLOSSARY += (
+    "invoice,Rechnung,Faktura\ncard,Karte\ncredit card,Kreditkarte\nIT,EDV\nAcme\nfree trial*,kostenlos* Test*\n"
+)
 
 
 @pytest.mark.parametrize(
@@ -43,6 +46,7 @@ def test_terms_are_found_in_text_without_spaces(verdict, tmp_path):
         "invoice\tRechnung\n",
         "\ufeffsource;target\r\n\r\n invoice ; Rechnung \r\n",
         'Our terms\nde-DE,note,English\nRechnung,"no, never Faktura",invoice\n',
+        "Source,Our termbase\nen,de,note\ninvoice,Rechnung,\nen,de,note\n",
         "Deutsch (Schweiz)|Englisch\nRechnung|invoice\n",
     ],
 )
@@ -68,6 +72,7 @@ def test_a_glossary_is_read_from_a_workbook(tmp_path):
         ("a,b\n,c\n", "line 2"),
         ('a,"b\n', "line 1"),
         ("<?xml version", "not a table"),
+        ("invoice,Rechnung\ncard,Karte,never Ticket\n", "line 2: the third column may hold translations or notes"),
         ('{\n  "invoice": "Rechnung"\n}', "not a table"),
     ],
 )

@@ -4,7 +4,7 @@ import pytest
 
 from robustbench.corpora import catalogue
 from robustbench.corpora.checks import corpus_warnings
-from robustbench.corpora.corpus import read_folder
+from robustbench.corpora.training_files import read_folder
 from robustbench.text.languages import parse_pair
 
 LANGUAGES = ["ar", "cs", "de", "fr", "ja", "ko", "ru", "zh"]
@@ -74,7 +74,9 @@ def test_real_sets_have_their_published_size(real_data, spec, lang, count):
     }.items(),
 )
 def test_real_training_text_has_its_stated_size(real_data, lang, thousands):
-    found = {each.name: len(each.sources) / 1000 for each in read_folder(real_data / f"train/{lang}-en", lang, "en")}
+    found = {
+        each.name: len(each.sources) / 1000 for each in read_folder(real_data / f"train/{lang}-en", parse_pair(lang))
+    }
     assert found == pytest.approx(thousands, abs=1)
 
 
@@ -124,3 +126,12 @@ def test_real_rocs_has_its_noisy_source(real_data):
     corpus = catalogue.load("rocs-mt", parse_pair("en-de"))
     assert len(corpus.sources) == len(corpus.noisy) == 1922
     assert sum(clean != noisy for clean, noisy in zip(corpus.sources, corpus.noisy, strict=True)) > 1000
+
+
+@pytest.mark.parametrize("folder", ["RoCS-MT", "RoCS-MT/v1"])
+def test_rocs_mt_is_found_in_both_of_its_publishers_layouts(write, folder):
+    texts = {"src/RoCS-MT.src.norm-manseg.en": "you", "src/RoCS-MT.src.raw-manseg.en": "u", "ref/RoCS-MT.ref.de": "du"}
+    for name, text in texts.items():
+        write(f"data/{folder}/{name}", [text])
+    corpus = catalogue.load("rocs-mt", parse_pair("en-de"))
+    assert (corpus.sources, corpus.noisy, corpus.references) == (("you",), ("u",), (("du",),))

@@ -19,6 +19,7 @@ seeded = settings(derandomize=True, database=None, deadline=None, suppress_healt
         ["Haus, Hau, Huas", "zu, tsu"],
         ["Haus;Hau;Huas", "zu;tsu;"],
         ["Haus: Hau Huas", "zu: tsu"],
+        ['"word"\t"typo"', '"Haus"\t"Hau"', '"Haus"\t"Huas"', '"zu"\t"tsu"'],
         ["Misspelling,Word", "Hau,Haus", '"Huas","Haus"', "tsu,zu"],
     ],
 )
@@ -60,7 +61,6 @@ def test_punctuation_that_belongs_to_the_tokens_is_no_separator(write):
         (["zu tsu 0.5"], "line 1: the count '0.5' is not a whole number"),
         (["zuhause\tzu hause"], "line 1: 'zu hause' could be one misspelling or several"),
         (["Haus Hau", "Tal Taal", "zu, tsu"], "line 3: ',' separates"),
-        (['"word"\t"typo"', '"zu"\t"tsu"'], "line 1: the cells are in quotes"),
         (["zu tsu (3)"], r"line 1: the count '\(3\)'"),
         (["{", '"zu": ["tsu"]', "}"], "is JSON"),
         (["zu -> tsu"], "line 1: an arrow"),
@@ -97,7 +97,7 @@ def test_a_learned_lexicon_keeps_its_counts(cli, write, tmp_path):
 
 def test_a_lexicon_is_learned_from_two_columns_of_a_table(cli, write, tmp_path):
     table = write("a.csv", ["written,fixed", "we recieve it,we receive it"])
-    learn = ["data", "learn", "--lang", "en", "--clean", table, "--noisy", table, "--out", "out.tsv"]
-    assert "--clean-column NAME" in cli(*learn).err
+    learn = ["data", "learn", "--lang", "en", "--noisy", table, "--out", "out.tsv"]
+    assert "--noisy-column NAME" in cli(*learn).err
     assert cli(*learn, "--clean-column", "fixed", "--noisy-column", "written").status == 0
     assert read_lexicon(tmp_path / "out.tsv") == {"receive": {"recieve": 1}}

@@ -78,11 +78,12 @@ def test_an_empty_file_is_an_error(write):
         read_aligned("x", write("a.de", []), [write("a.en", [])])
 
 
-def test_a_quote_in_a_table_is_text_and_a_missing_tab_an_error(write):
+def test_a_quote_in_a_table_is_text_and_a_short_row_is_left_out(write):
     rows = ['1\t"Salut\tHi', '2\tà toi"\tto you']
     assert read_columns("x", write("a.tsv", rows)).sources == ('"Salut', 'à toi"')
-    with pytest.raises(InputError, match=r"b\.tsv, line 3"):
-        read_columns("x", write("b.tsv", [*rows, "3\tseul"]))
+    corpus = read_columns("x", write("b.tsv", ["0\tseul", *rows]))
+    assert corpus.references == (("Hi", "to you"),)
+    assert "1 of 3 rows lack a column" in corpus.warnings[0]
 
 
 def test_blank_lines_and_a_wrong_script_give_warnings():
@@ -98,6 +99,8 @@ def test_utf8_that_was_read_in_another_encoding_gives_a_warning():
     misread = "It’s a café".encode().decode("cp1252")
     (warning,) = corpus_warnings(Corpus("x", ("Grüße",), ((misread,),)), parse_pair("de"))
     assert "The reference looks like UTF-8 that was read in another encoding" in warning
+    assert "line 1" in warning
+    assert "caf" not in warning
 
 
 def test_message_keys_in_place_of_text_give_a_warning():

@@ -2,12 +2,14 @@ import gzip
 import subprocess
 import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 import robustbench
 from robustbench.errors import InputError
+from robustbench.formats import files
 from robustbench.text.lines import read_lines
 
 GERMAN = ["Bitte zahlen Sie 1250 Euro an {name}.", "", "Eine Zeile\u2028mit Trenner\tund Tab.", "Guten Morgen!"]
@@ -40,7 +42,7 @@ def test_windows_line_ends_and_gzip_give_the_same_copy(augment):
 
 
 def test_files_of_different_lengths_leave_no_output(augment, write):
-    with pytest.raises(InputError, match=r"short\.en has 2 lines and .*train\.de has 4"):
+    with pytest.raises(InputError, match=r"train\.de has 4 lines and .*short\.en has 2"):
         augment(ref=write("short.en", ENGLISH[:2]))
     assert not list(Path().glob("noisy/*"))
 
@@ -56,9 +58,7 @@ def test_the_input_is_never_overwritten(augment):
     assert read_lines(Path("train.de")) == GERMAN
 
 
-def test_a_table_and_an_empty_file_are_refused(augment, write):
-    with pytest.raises(InputError, match="two plain text files"):
-        augment(src=write("train.tsv", ["de\ten"] * 4))
+def test_an_empty_file_is_refused(augment, write):
     with pytest.raises(InputError, match="no line with words"):
         augment(src=write("empty.de", []), ref=write("empty.en", []))
 
@@ -84,3 +84,29 @@ def test_the_command_imports_no_heavy_library(augment):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "in 3 of 4 lines" in done.stdout
     assert not {line.rsplit("|", 1)[-1].strip() for line in done.stderr.splitlines()} & {"torch", "pandas"}
+
+
+def test_a_second_copy_into_a_folder_that_is_being_written_is_refused(augment):
+    def noiser(token):
+        with ThreadPoolExecutor() as pool:
+            refusals.append(pool.submit(augment).exception())
+        return "first"
+
+    refusals = []
+    assert read_lines(augment(noiser).source)[-1] == "first first"
+    assert all("Another run is writing" in str(each) for each in refusals)
+
+
+def test_what_a_killed_copy_left_is_cleared(augment, monkeypatch):
+    def noiser(token):
+        if token == "Guten":
+            killed.setattr(files, "_discard", lambda partial: None)  # a killed process does not tidy up
+            raise KeyboardInterrupt
+        return token
+
+    monkeypatch.setattr("robustbench.training.augmentation._BATCH_LINES", 1)
+    with monkeypatch.context() as killed, pytest.raises(KeyboardInterrupt):
+        augment(noiser)
+    assert list(Path("noisy").glob("*.partial"))
+    assert len(read_lines(augment().source)) == 4
+    assert not list(Path("noisy").glob("*.partial"))

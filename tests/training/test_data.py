@@ -50,7 +50,7 @@ def test_a_test_set_is_refused(name):
 
 def test_files_in_the_wrong_order_or_number_are_refused(parallel):
     source, target = parallel("own", numbered("Satz"))
-    with pytest.raises(InputError, match="before the target"):
+    with pytest.raises(InputError, match="Swap them"):
         load_data(Data(train=[target, source]), PAIR)
     with pytest.raises(InputError, match="no partner"):
         load_data(Data(train=[source]), PAIR)

@@ -1,25 +1,20 @@
 """`robustbench.profile`: the `profile` command, from Python."""
 
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from robustbench.analysis.profile.build import build_profile
-from robustbench.analysis.profile.reading import Text, read_text
 from robustbench.analysis.profile.summary import KindRow, kind_rows, unseen_kinds
 from robustbench.config.progress import Progress, no_progress
-from robustbench.errors import InputError
+from robustbench.corpora.versions import Lines, read_versions
 from robustbench.formats import files
 from robustbench.formats.profile import Profile, is_profile
 from robustbench.text.languages import parse_source_language
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_File = str | PathLike[str]
-_Lines = _File | Iterable[str]  # the path of a file, or its lines
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,46 +33,40 @@ def figure_path(out: Path) -> Path:
 
 
 def make_profile(
-    noisy: Text, clean: Text | None, lang: str, out: Path | None, encoding: str, progress: Progress = no_progress
+    noisy: Lines,
+    clean: Lines | None,
+    columns: tuple[str | None, str | None],
+    lang: str,
+    out: Path | None,
+    encoding: str,
+    progress: Progress = no_progress,
 ) -> tuple[Profile, list[str]]:
     """Returns the profile and its warnings. With `out`, it writes the profile there and its chart beside it."""
     language = parse_source_language(lang)
-    if out is not None and out.exists() and not is_profile(out):
-        raise InputError(f"{out} exists and is not a profile, so it is not overwritten. Choose another --out.")
-    written, warnings = read_text(noisy, language, encoding)
-    corrected = None
-    if clean is not None:
-        corrected, more = read_text(clean, language, encoding)
-        warnings += more
-    if out is not None:
-        files.check_writable(out.parent)  # before the work, which takes minutes for a large file
-    content, more = build_profile(written, corrected, language, progress)
-    if out is not None:
-        from robustbench.analysis.profile.figure import draw_profile
+    written, corrected, warnings = read_versions(noisy, clean, *columns, language, encoding)
+    if out is None:
+        content, more = build_profile(written, corrected, language, progress)
+        return content, warnings + more
+    from robustbench.analysis.profile.figure import draw_profile
 
+    paths = out, figure_path(out)
+    with files.owning(out, paths if is_profile(out) else ()) as ledger:
+        ledger.check(*paths)  # before the work, which takes minutes for a large file
+        content, more = build_profile(written, corrected, language, progress)
         content.write(out)
         draw_profile(content, figure_path(out))
-    return content, list(dict.fromkeys(warnings + more))
-
-
-def both_versions(
-    noisy: _Lines, clean: _Lines | None, noisy_column: str | None, clean_column: str | None
-) -> tuple[Text, Text | None]:
-    """A clean column without a clean file is a column of the noisy file."""
-    if clean is None and clean_column is not None:
-        clean = noisy
-    return Text("noisy", noisy, noisy_column), None if clean is None else Text("clean", clean, clean_column)
+    return content, warnings + more
 
 
 def profile(
-    noisy: _Lines,
-    clean: _Lines | None = None,
+    noisy: Lines,
+    clean: Lines | None = None,
     *,
     lang: str,
     noisy_column: str | None = None,
     clean_column: str | None = None,
     encoding: str = "utf-8",
-    out: _File | None = None,
+    out: str | PathLike[str] | None = None,
 ) -> ProfileResult:
     """Finds which kinds of noise a text has, and how often.
 
@@ -89,7 +78,7 @@ def profile(
     import pandas as pd
 
     path = None if out is None else Path(out)
-    content, warnings = make_profile(*both_versions(noisy, clean, noisy_column, clean_column), lang, path, encoding)
+    content, warnings = make_profile(noisy, clean, (noisy_column, clean_column), lang, path, encoding)
     table = pd.DataFrame(map(asdict, kind_rows(content)), columns=[field.name for field in fields(KindRow)])
     figure = None if path is None else figure_path(path)
     return ProfileResult(table, unseen_kinds(content), path, figure, tuple(warnings))

@@ -1,6 +1,5 @@
 """Makes a profile from a stream of lines, in one pass."""
 
-import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -12,6 +11,7 @@ from robustbench.analysis.profile.sample import Sample, SampledLine
 from robustbench.analysis.profile.spelling import Speller
 from robustbench.config import limits
 from robustbench.config.progress import Progress, no_progress
+from robustbench.corpora.versions import paired
 from robustbench.errors import InputError
 from robustbench.formats.profile import KINDS, MIN_LINES, KindCount, Profile
 from robustbench.text.alignment import pieces
@@ -33,18 +33,9 @@ def _without_long_lines(lines: Iterable[str], long_lines: set[int]) -> Iterator[
 
 
 def _aligned(noisy: Iterable[str], clean: Iterable[str], language: Language) -> Iterator[SampledLine]:
-    pairs = itertools.zip_longest(noisy, clean)
-    for number, (written, corrected) in enumerate(pairs):
-        if written is not None and corrected is not None:
-            if (written := written.strip()) and (corrected := corrected.strip()):
-                yield SampledLine(corrected, written, find_edits(corrected, written, language))
-        elif (written or corrected or "").strip():  # blank lines at the end of one file do no harm
-            total = number + 1 + sum(1 for _ in pairs)
-            shorter, longer = ("noisy", "clean") if written is None else ("clean", "noisy")
-            raise InputError(
-                f"The {longer} text has {total:,} lines, and the {shorter} text has fewer. "
-                "Each clean line must be the correction of the noisy line with the same number."
-            )
+    for written, corrected in paired(map(str.strip, noisy), map(str.strip, clean)):
+        if written and corrected:
+            yield SampledLine(corrected, written, find_edits(corrected, written, language))
 
 
 def _alignment_warnings(lines: Sequence[SampledLine], language: Language) -> Iterator[str]:

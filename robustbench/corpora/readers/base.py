@@ -9,6 +9,8 @@ from typing import Protocol
 from robustbench.text.languages import Pair
 from robustbench.text.lines import decode, read_bytes, split_lines
 
+_START_BYTES = 2**16
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -27,6 +29,14 @@ class Columns:
     def named(self) -> list[str]:
         return [name for name in (self.source, *self.references, self.noisy) if name is not None]
 
+    @property
+    def are_numbers(self) -> bool:
+        """Whether the user gave the columns as numbers, which means that the file has no header."""
+        return bool(self.source) and all(name.isdecimal() for name in self.named)
+
+
+NO_COLUMNS = Columns()
+
 
 @dataclass(frozen=True)
 class InputFile:
@@ -35,12 +45,19 @@ class InputFile:
     path: Path
     pair: Pair
     encoding: str = "utf-8"
-    columns: Columns = field(default_factory=Columns)
+    columns: Columns = NO_COLUMNS
+    received: bytes | None = field(default=None, repr=False)  # the content, if it has come through a pipe
 
     @cached_property
     def content(self) -> bytes:
         """The bytes of the file, unpacked if its name ends in `.gz`."""
-        return read_bytes(self.path)
+        return read_bytes(self.path) if self.received is None else self.received
+
+    @cached_property
+    def start(self) -> bytes:
+        """Enough of the content to tell its format. A pipe can be read only once, so it is read whole."""
+        is_stored = self.received is None and self.path.is_file()
+        return read_bytes(self.path, _START_BYTES) if is_stored else self.content[:_START_BYTES]
 
     def text(self) -> str:
         """The content, decoded as `--encoding` says and without a byte order mark."""

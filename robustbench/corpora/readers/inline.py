@@ -32,7 +32,7 @@ def _joined(pieces: Iterable[Piece], placeholders: dict[Hashable, str], free: It
             touching, part = piece[0] if after_code else "", piece
         text += f" {part}" if _SPACED_CHARACTER.match(touching) else part
         after_code = isinstance(piece, Code)
-    return regex.sub(r"[ \t]*\r?\n\s*", " ", text).strip()
+    return " ".join(filter(None, map(str.strip, text.split("\n"))))
 
 
 def render(versions: Sequence[Sequence[Piece]]) -> list[str]:
@@ -43,7 +43,8 @@ def render(versions: Sequence[Sequence[Piece]]) -> list[str]:
     """
     texts = ["".join(piece for piece in pieces if isinstance(piece, str)) for pieces in versions]
     candidates = (f"{{{number}}}" for number in itertools.count(1))
-    free = (each for each in candidates if not any(each in text for text in texts))
+    taken = {each for text in texts for each in regex.findall(r"\{\d+\}", text)}
+    free = (each for each in candidates if each not in taken)
     placeholders: dict[Hashable, str] = {}
     return [
         _joined(pieces, placeholders, free) if text.strip() else ""

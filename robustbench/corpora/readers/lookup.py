@@ -4,11 +4,11 @@ import codecs
 import json
 import re
 
-from lxml import etree
-
 from robustbench.config import registry
 from robustbench.corpora.corpus import stem_and_language
 from robustbench.corpora.readers.base import InputFile, PlainLines, Reader
+from robustbench.corpora.readers.columns import named_columns
+from robustbench.corpora.readers.tables import Csv, Tsv
 from robustbench.errors import InputError
 
 _PROLOG = rb"(?:<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTYPE[^>\[]*(?:\[.*?\]\s*)?>\s*)*+"
@@ -63,6 +63,8 @@ def _json_kind(file: InputFile) -> str | None:
 
 def _is_xml(file: InputFile) -> bool:
     """Whether the whole file is one element that holds other elements. A line of text with tags in it is not."""
+    from lxml import etree
+
     try:
         root = etree.fromstring(file.content, etree.XMLParser(resolve_entities=False, no_network=True))
     except etree.XMLSyntaxError:
@@ -77,15 +79,37 @@ def _refusal(file: InputFile, kind: str) -> InputError:
     )
 
 
+def _table_reader(file: InputFile, is_language_file: bool) -> Reader | None:
+    """A table may have any name. Excel saves one with tabs as `.txt`."""
+    try:
+        text = file.start.decode(file.encoding, "replace").removeprefix("\ufeff")
+    except (LookupError, UnicodeError):  # reading the file will name the cause
+        return None
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
+
+    def is_in_most_lines(separator: str) -> bool:
+        return 2 * sum(separator in line for line in lines) > len(lines) > 1
+
+    if is_in_most_lines("\t"):
+        return Tsv()
+    if is_in_most_lines(" ||| "):
+        raise InputError(f"The lines of {file} have a source and a reference around |||. Split the file in two.")
+    for separator in filter(is_in_most_lines, Csv.separators):
+        cells = [cell.strip('"') for cell in lines[0].split(separator)]
+        if len(cells) > 1 and not lines[0].endswith((".", "!", "?")) and named_columns(file, cells):
+            return Csv()
+    return Csv() if file.columns.named and not is_language_file else None
+
+
 def find_reader(file: InputFile) -> Reader:
     ending = stem_and_language(file.path)[1].lower()
     if ending in registry.names("reader"):
         return registry.load("reader", ending)()
-    start = file.content[: 2**16].replace(b"\0", b"").lstrip(_MARKS)  # without its NUL bytes, UTF-16 reads as ASCII
+    start = file.start.replace(b"\0", b"").lstrip(_MARKS)  # without its NUL bytes, UTF-16 reads as ASCII
     for name, pattern in _READABLE.items():
         if re.match(pattern, start, re.DOTALL):
             return registry.load("reader", name)()
-    if ending in file.pair.code_pair:  # as in test.arb, where the ending is Arabic's code
+    if is_language_file := ending in file.pair.code_pair:  # as in test.arb, where the ending is Arabic's code
         ending = ""
     for kind, (_, endings) in _UNREADABLE.items():
         if ending in endings.split():
@@ -100,4 +124,4 @@ def find_reader(file: InputFile) -> Reader:
         if json_kind == "json":
             raise _refusal(file, _JSON)
         return registry.load("reader", json_kind)()
-    return PlainLines()
+    return _table_reader(file, is_language_file) or PlainLines()

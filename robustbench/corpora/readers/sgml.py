@@ -41,7 +41,9 @@ def parse_segments(text: str, name: str) -> Iterator[Segment]:
             if content is None:
                 line = text.count("\n", 0, element.start()) + 1
                 raise InputError(f"{name}, line {line}: a <seg> has no </seg>.")
-            plain = _ENTITY.sub(lambda entity: html.unescape(entity[0]), re.sub(r"\s*\n\s*", " ", content[1]).strip())
+            plain = _ENTITY.sub(
+                lambda entity: html.unescape(entity[0]), re.sub(r"(?<!\s)\s*\n\s*", " ", content[1]).strip()
+            )
             translator = (in_set.get("refid", ""), in_document.get("sysid", ""))
             yield Segment(plain, in_document.get("docid", ""), attributes.get("id", ""), is_source, translator)
 

@@ -1,5 +1,6 @@
 """XLIFF 1.2 and 2.x, the exchange format of translation tools."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,12 +10,16 @@ from robustbench.corpora.readers.inline import render
 from robustbench.corpora.readers.xml_tree import Element, inline_pieces, parse_xml
 from robustbench.errors import InputError
 
+_GUESS = re.compile("fuzzy|suggestion|leveraged-mt|rejected")  # as in the qualifiers fuzzy-match and mt-suggestion
+_APPROVED = ("signed-off", "reviewed", "final")
+
 
 class _Segment(NamedTuple):
     id: tuple[str | None, str | None]  # of the unit, and of the segment in it
     source: Element | None
     target: Element | None
     state: str | None
+    is_guess: bool  # the target is a tool's suggestion, which nobody has approved
 
 
 def _to_translate(unit: Element) -> bool:
@@ -31,18 +36,22 @@ def _marked_segments(element: Element | None) -> dict[str | None, Element]:
 def _segments_1(unit: Element) -> Iterator[_Segment]:
     """In XLIFF 1.2, a unit is one segment, unless <mrk mtype="seg"> cuts both its source and its target."""
     target = unit.find("{*}target")
-    state = None if target is None else target.get("state")
+    state, qualifier = (None if target is None else target.get(name) for name in ("state", "state-qualifier"))
+    is_guess = bool(_GUESS.search(qualifier or "")) and state not in _APPROVED and unit.get("approved") != "yes"
     sources, targets = _marked_segments(unit.find("{*}seg-source")), _marked_segments(target)
     if sources and (targets or target is None):
-        yield from (_Segment((unit.get("id"), mid), each, targets.get(mid), state) for mid, each in sources.items())
+        for mid, each in sources.items():
+            yield _Segment((unit.get("id"), mid), each, targets.get(mid), state, is_guess)
     else:
-        yield _Segment((unit.get("id"), None), unit.find("{*}source"), target, state)
+        yield _Segment((unit.get("id"), None), unit.find("{*}source"), target, state, is_guess)
 
 
 def _segments_2(unit: Element) -> Iterator[_Segment]:
     for each in unit.iterfind("{*}segment"):
+        state = each.get("state", "initial")
+        is_guess = bool(_GUESS.search(each.get("subState", ""))) and state not in _APPROVED
         yield _Segment(
-            (unit.get("id"), each.get("id")), each.find("{*}source"), each.find("{*}target"), each.get("state")
+            (unit.get("id"), each.get("id")), each.find("{*}source"), each.find("{*}target"), state, is_guess
         )
 
 
@@ -50,7 +59,7 @@ def _texts(segment: _Segment) -> tuple[str, str]:
     source, target = render([list(inline_pieces(segment.source)), list(inline_pieces(segment.target))])
     # Many tools fill the target with a copy of the source until somebody translates it.
     untranslated = segment.state == "needs-translation" or (segment.state in ("new", "initial") and target == source)
-    return source, "" if untranslated else target
+    return source, "" if untranslated or segment.is_guess else target
 
 
 class Xliff:

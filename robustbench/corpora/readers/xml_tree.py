@@ -1,6 +1,7 @@
 """What the XML formats share: safe parsing, and the inline elements of TMX and XLIFF."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterator
 
 from lxml import etree
 from lxml.etree import _Element as Element
@@ -38,10 +39,21 @@ def _character(element: Element) -> str:
         return "\ufffd"
 
 
-def inline_pieces(element: Element | None) -> Iterator[Piece]:
+def _paired_labels(element: Element) -> dict[str | None, Hashable]:
+    """In TMX, a <bpt> and its <ept> share an `i`. Across languages, pairs are matched by `x`, or else by their code."""
+    seen: Counter[str | None] = Counter()
+    labels: dict[str | None, Hashable] = {}
+    for start in sorted(element.iterfind(".//{*}bpt[@i]"), key=lambda each: each.get("i", "").zfill(9)):
+        seen[start.text] += 1
+        labels[start.get("i")] = start.get("x") or (start.text, seen[start.text])
+    return labels
+
+
+def inline_pieces(element: Element | None, paired: dict[str | None, Hashable] | None = None) -> Iterator[Piece]:
     """The text and the inline codes in an element, in their order."""
     if element is None:
         return
+    paired = _paired_labels(element) if paired is None and len(element) else paired or {}
     yield element.text or ""
     for child in element:
         name = etree.QName(child).localname
@@ -50,9 +62,9 @@ def inline_pieces(element: Element | None) -> Iterator[Piece]:
             yield _character(child)
         elif name in _ANNOTATIONS:
             if child.get("mtype") != "x-sdl-deleted":  # in Trados files, text that a reviewer has deleted
-                yield from inline_pieces(child)
+                yield from inline_pieces(child, paired)
         else:
-            yield Code((name, label))
+            yield Code((name, paired.get(child.get("i"), label)))
             for part in child.iterfind("{*}sub") if name in _NATIVE_CODES else [child]:
                 if part.text or len(part):
                     yield from inline_pieces(part)

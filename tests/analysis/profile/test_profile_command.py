@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import robustbench
-from robustbench.analysis.profile import reading, sample
+from robustbench.analysis.profile import sample
 from robustbench.analysis.profile.build import build_profile
 from robustbench.text.languages import Language
 
@@ -75,8 +75,7 @@ def test_of_a_table_that_was_made_for_a_run_the_noisy_column_is_profiled(write):
     assert robustbench.profile(table, table, lang="en").table.edits.sum() == 180
 
 
-def test_a_large_file_in_another_format_is_not_taken_for_plain_lines(write, monkeypatch):
-    monkeypatch.setattr(reading, "_SMALL_FILE_BYTES", 100)
+def test_a_file_in_another_format_is_not_taken_for_plain_lines(write):
     with pytest.raises(robustbench.InputError, match="is a JSON document"):
         robustbench.profile(write("tickets.json", json.dumps(NOISY, indent=1).split("\n")), lang="en")
     log = write("tickets.log", [json.dumps({"en": line}) for line in NOISY])
@@ -94,9 +93,8 @@ def test_an_overlong_line_is_left_out_and_the_others_stay_aligned():
     assert "1 in all, starting with line 2" in result.warnings[0]
 
 
-def test_a_large_file_is_streamed_with_the_same_result(write, monkeypatch):
-    monkeypatch.setattr(reading, "_SMALL_FILE_BYTES", 100)
-    monkeypatch.delattr(reading, "read_contents")
+def test_a_plain_file_is_streamed_with_the_same_result(write, monkeypatch):
+    monkeypatch.delattr("robustbench.corpora.versions.read_contents")
     assert robustbench.profile(write("raw.en", NOISY), write("fixed.en", CLEAN), lang="en").table.edits.sum() == 180
 
 
@@ -121,7 +119,7 @@ def test_rates_cover_all_lines_when_the_table_comes_from_a_sample(monkeypatch):
 
 @pytest.mark.parametrize(
     ("noisy", "clean", "message"),
-    [(NOISY, CLEAN[:-1], "noisy text has 120 lines, and the clean text has fewer"), ([""], [""], "no text to profile")],
+    [(NOISY, CLEAN[:-1], "noisy text has 120 lines and the clean text has 119"), ([""], [""], "no text to profile")],
 )
 def test_unusable_text_is_refused(cli, write, noisy, clean, message):
     done = cli("profile", "--lang", "en", "--noisy", write("a.en", noisy), "--clean", write("b.en", clean))
@@ -139,10 +137,16 @@ def test_another_file_is_not_overwritten(cli, flags):
     ("noisy", "clean", "warning"),
     [
         (NOISY[:10], CLEAN[:10], "only 10 lines"),
-        (NOISY, CLEAN[::-1], "no counterpart"),
+        (NOISY, ["Danke, das Paket ist heute angekommen."] * 120, "no counterpart"),
         (["Können Sie das Paket heute noch schicken?"] * 100, None, "Few of the words are common in English"),
     ],
 )
 def test_doubtful_text_gets_a_warning(noisy, clean, warning):
     (found,) = robustbench.profile(noisy, clean, lang="en").warnings
     assert warning in found
+
+
+def test_the_users_picture_is_not_replaced_by_the_chart(cli, flags, write):
+    mine = write("traffic.kinds.png", ["mine"])
+    assert cli("profile", *flags, "--out", "traffic.json").status == 2
+    assert mine.read_text() == "mine\n"

@@ -1,6 +1,9 @@
+import datetime
 import gzip
 import io
 import json
+import tracemalloc
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -14,6 +17,7 @@ from robustbench.text.languages import parse_pair
 SOURCES, TARGETS = ('Er sagt "ja", sie; nein', "NA", "007"), ('He says "yes", she; no', "null", "1.50")
 CSV = ['"Er sagt ""ja"", sie; nein","He says ""yes"", she; no"', "NA,null", "007,1.50"]
 TSV = ["\t".join(row) for row in zip(SOURCES, TARGETS, strict=True)]
+EXCEL_TEXT = [CSV[0].replace('","', '"\t"'), *TSV[1:]]
 UNITS = "".join(
     f'<tu><tuv xml:lang="EN-GB"><seg>{target}</seg></tuv><tuv xml:lang="de-DE"><seg>{source}</seg></tuv></tu>'
     for source, target in zip(SOURCES, TARGETS, strict=True)
@@ -39,6 +43,9 @@ def records(shape):
         ("a.csv", ["id,Text,Human", *(f"1,{row}" for row in CSV)], {"source": "text", "references": ["human"]}),
         ("a.csv", "\r\n".join(["src,tgt", *CSV]).encode("utf-16"), {"encoding": "utf-16"}),
         ("a.tsv", ["src\tref", *TSV], {}),
+        ("a.csv", ["de,en", CSV[0], "\ufeffde,en", *CSV[1:]], {}),
+        ("a.txt", ["de,en", *CSV], {}),
+        ("a.txt", "\r\n".join(["de\ten", *EXCEL_TEXT]).encode("utf-16"), {"encoding": "utf-16"}),
         ("a.tsv", TSV, {"source": "1", "references": ["2"]}),
         ("a.csv", [CSV[0].replace('","', '";"'), "NA;null", "007;1.50"], {"source": "1", "references": ["2"]}),
         ("a.tsv.gz", gzip.compress("\n".join(["de\ten", *TSV]).encode()), {}),
@@ -169,6 +176,8 @@ def test_a_cell_that_excel_took_for_a_formula_is_named():
         ("a.csv", "de,en\nGröße,size".encode("cp1252"), "--encoding"),
         ("a.tsv", ["de\ten", "ja\tyes\tyep"], "line 2: 3 columns"),
         ("a.jsonl", ['{"de": "ja", "en": "yes"}', '{"de": "nein"}'], "line 2: there is no text for en"),
+        ("a.jsonl", ['{"de": "ja", "x": ' + "[" * 950 + "]" * 950 + "}"], "line 1: the object is nested"),
+        ("a.jsonl", [f'{{"de": "ja", "{number}": "x"}}' for number in range(8000)], "64,008,000 cells"),
         ("a.jsonl", ['[{"de": "ja"}]'], "one JSON object"),
         ("a.jsonl", ['{"de": "\\ud83d"}'], "line 1"),
         ("a.tmx", [TMX[:-9]], "not valid XML"),
@@ -186,3 +195,86 @@ def test_a_table_that_is_ambiguous_or_broken_names_the_cause(name, content, mess
 def test_rows_may_end_in_a_carriage_return_and_an_empty_column_is_named(cli, tmp_path):
     (tmp_path / "mac.tsv").write_bytes(b"de\ten\rJa\t\rNein\t\r")
     assert "The column en of mac.tsv is empty" in cli("run", "--src", "mac.tsv", "--lang", "de").err
+
+
+@pytest.mark.parametrize("title", [["Source", "Zendesk"], ["Source language", "German"], ["German"]])
+def test_a_title_that_holds_a_columns_name_is_not_the_header(title):
+    rows = [["id", "de", "en"], ["1", "Guten Tag", "Good day"], ["2", "Bis bald", "See you"]]
+    for table in (rows, [row[:2] for row in rows]):
+        for name, content in (("a.csv", map(",".join, [title, *table])), ("a.xlsx", workbook(Test=[title, *table]))):
+            assert read(name, content).sources == ("Guten Tag", "Bis bald")
+    with pytest.raises(InputError, match="no column named source"):
+        read("a.csv", map(",".join, [title, ["id", "text", "human"], *rows[1:]]))
+
+
+def test_a_header_stays_the_header_above_a_text_that_is_a_columns_name():
+    assert read("a.csv", ["key,en", "a,Source", "b,English", "c,Save"], "en-de").sources == (
+        "Source",
+        "English",
+        "Save",
+    )
+
+
+def test_in_a_table_of_one_column_a_comma_is_text():
+    rows, texts = ["Hallo, Welt", '"Eins; zwei"', "Ja, ja, ja"], ("Hallo, Welt", "Eins; zwei", "Ja, ja, ja")
+    assert read("a.csv", ["German", *rows]).sources == texts
+    assert read("a.csv", rows, source="1").sources == texts
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (['"Ja, gern"', "Nein"], ("Ja, gern", "Nein")),
+        (['"Ja\ngern"', "Nein"], ("Ja gern", "Nein")),
+        (['"Ja, gern"', "Nein, danke"], ('"Ja, gern"', "Nein, danke")),
+        (['"Ja, gern"', 'Sag "nein"'], ('"Ja, gern"', 'Sag "nein"')),
+    ],
+)
+def test_between_tabs_quotes_are_text_unless_a_spreadsheet_added_them(cells, expected):
+    assert read("a.tsv", ["de\ten", *(f"{cell}\tx y" for cell in cells)]).sources == expected
+
+
+def test_a_cell_is_read_as_the_sheet_shows_it():
+    shown = {
+        "50%": (0.5, "0%"),
+        "12.35%": (0.12345, "0.00%"),
+        "00123": (123, "00000"),
+        "1,250.50 €": (1250.5, r"#,##0.00\ [$€-407];[Red]-#,##0.00"),
+        "-$3": (-2.5, '"$"#,##0_)'),
+        "0.3": (0.1 + 0.2, "General"),
+        "2024-05-01": (datetime.date(2024, 5, 1), "mm-dd-yy"),
+        "10:30": (datetime.time(10, 30), "h:mm"),
+        "TRUE": (True, "General"),
+    }
+    book = openpyxl.Workbook()
+    book.active.append(["de"])
+    for row, (value, number_format) in enumerate(shown.values(), start=2):
+        book.active.cell(row, 1, value).number_format = number_format
+    book.save("a.xlsx")
+    assert read("a.xlsx", Path("a.xlsx").read_bytes()).sources == tuple(shown)
+
+
+def test_a_formatted_cell_far_to_the_right_takes_no_memory():
+    book = openpyxl.Workbook()
+    for row in [["de", "en"], *[["Guten Tag", "Good day"]] * 200]:
+        book.active.append(row)
+    book.active["XFD1"].number_format = "0%"
+    book.save("a.xlsx")
+    content = Path("a.xlsx").read_bytes()
+    read("a.xlsx", content)
+    tracemalloc.start()
+    corpus = read("a.xlsx", content)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(corpus.sources) == 200
+    assert peak < 200 * 16384  # an eighth of what rows of that width take
+
+
+def test_a_strict_workbook_is_named():
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr(
+            "_rels/.rels", '<Relationship Type="http://purl.oclc.org/ooxml/officeDocument/relationships"/>'
+        )
+    with pytest.raises(InputError, match="Strict Open XML"):
+        read("a.xlsx", content.getvalue())

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from robustbench.config import registry
-from robustbench.corpora.own import read_segments, read_user_corpus
+from robustbench.corpora.own import read_user_corpus
 from robustbench.corpora.readers.base import Columns, Contents
+from robustbench.corpora.versions import read_versions
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.text.languages import Language, parse_pair
 
@@ -30,6 +31,10 @@ def xliff2(units):
 def tmx(**texts):
     versions = "".join(f'<tuv xml:lang="{tag}"><seg>{text}</seg></tuv>' for tag, text in texts.items())
     return f"<tmx><body><tu>{versions}</tu></body></tmx>"
+
+
+def pair(number, text, attributes):
+    return f'<bpt i="{number}" {attributes}>&lt;a&gt;</bpt>{text}<ept i="{number}">&lt;/a&gt;</ept>'
 
 
 def po(entries, language="de", more=""):
@@ -56,6 +61,7 @@ def read(content, name, lang="en-de", references=()):
 
 
 DOOR, SALT = unit("Open the door", "Öffne die Tür", 'id="1"'), unit("Salt &amp; pepper", "Salz &amp; Pfeffer", 'id="2"')
+COPY = "<segment><source>New</source><target>New</target></segment>"
 MESSAGES = '#: a.c:1\nmsgid "Open the door"\nmsgstr ""\n"Öffne "\n"die Tür"\n\n'
 MESSAGES += 'msgid "Salt & pepper"\nmsgstr "Salz & Pfeffer"\n'
 BILINGUAL = {
@@ -78,6 +84,7 @@ BILINGUAL = {
     "a.po": po(f'{MESSAGES}\n#~ msgid "Old"\n#~ msgstr "Alt"\n'),
     "windows.po": b"\xef\xbb\xbf" + po(MESSAGES, "de_DE").replace("\n", "\r\n").encode(),
     "latin.po": po(MESSAGES, more='"Content-Type: text/plain; charset=ISO-8859-1\\n"\n').encode("latin-1"),
+    "escaped.po": po(MESSAGES.replace("Ö", r"\303\226").replace("ü", r"\xc3\xbc").replace("a.c", r"a\377.c")),
     "wmt.xml": '<?xml version="1.0"?><dataset id="t"><collection><doc id="d"><src lang="en"><p>'
     '<seg id="1">Open the door</seg><seg id="2">Salt &amp; pepper</seg></p></src><ref lang="de" translator="A"><p>'
     '<seg id="2">Salz &amp; Pfeffer</seg><seg id="1">Öffne die Tür</seg></p></ref>'
@@ -93,8 +100,8 @@ def test_a_bilingual_file_gives_its_segments_in_both_directions(name):
     assert forward.sources == backward.references[0] == ENGLISH
     assert forward.references[0] == backward.sources == GERMAN
     assert forward.warnings == ()
-    assert read_segments(Path(name), Language("de")) == list(GERMAN)
-    assert read_segments(Path(name), Language("en")) == list(ENGLISH)
+    assert list(read_versions(name, None, None, None, Language("de"), "utf-8")[0]) == list(GERMAN)
+    assert list(read_versions(name, None, None, None, Language("en"), "utf-8")[0]) == list(ENGLISH)
     with pytest.raises(InputError, match="but --lang is en-fr"):
         read(BILINGUAL[name], name, "en-fr")
 
@@ -140,6 +147,18 @@ def test_each_translator_in_an_sgml_file_is_a_reference():
             "See {1} a map {2}.",
             "{1} Karte",
         ),
+        *(
+            (
+                "a.tmx",
+                tmx(
+                    en=f"{pair(1, 'red', first)} {pair(2, 'car', second)}",
+                    de=f"{pair(2, 'Auto', second)} {pair(1, 'rot', first)}",
+                ),
+                "{1} red {2} {3} car {4}",
+                "{3} Auto {4} {1} rot {2}",
+            )
+            for first, second in (('x="1"', 'x="2"'), ("", ""))
+        ),
         (
             "a.xlf",
             xliff1(unit('From <x id="a"/> to <x id="b"/>, {1}', 'Nach <x id="b"/> von <x id="a"/>, {1}')),
@@ -167,10 +186,30 @@ def test_formatting_in_subtitles_becomes_placeholders():
     assert read(srt("{\\an8}<i>Wait</i>!", "1984"), "a.srt").sources == ("{1}{2} Wait {3}!", "1984")
 
 
+def test_a_subtitle_loses_its_ruby_and_keeps_a_last_number():
+    content = srt("<ruby>明日<rp>(</rp><rt>あした</rt><rp>)</rp></ruby>は晴れるでしょう。", "部屋\r\n101")
+    assert read(content, "a.srt", "ja").sources == ("明日は晴れるでしょう。", "部屋 101")
+
+
+def test_an_escaped_backslash_in_a_po_file_starts_no_other_escape():
+    assert read(po(r'msgid "C:\\101 \101\042"' + '\nmsgstr ""\n'), "a.po").sources == (r'C:\101 A"',)
+
+
 @pytest.mark.parametrize(
     ("name", "content", "left_out"),
     [
         ("a.xlf", xliff1(DOOR + SALT + unit("New", "New", state='state="new"') + unit("Later", "")), "2 of 4"),
+        (
+            "a.xlf",
+            xliff1(
+                unit(ENGLISH[0], GERMAN[0], state='state="final" state-qualifier="fuzzy-match"')
+                + SALT
+                + unit("New", "Nun", state='state-qualifier="fuzzy-match"')
+                + unit("Later", "Letzter", state='state="needs-review-translation" state-qualifier="mt-suggestion"')
+            ),
+            "2 of 4",
+        ),
+        ("a.xlf", BILINGUAL["a.xliff"].replace("<ignorable>", f"{COPY}<ignorable>"), "1 of 3"),
         ("a.po", po(f'{MESSAGES}\n#, fuzzy\nmsgid "New"\nmsgstr "Nun"\n\nmsgid "Later"\nmsgstr ""\n'), "2 of 4"),
     ],
 )
@@ -262,12 +301,16 @@ def test_a_single_line_of_text_inside_tags_is_text():
 
 
 @pytest.mark.parametrize(
-    ("text", "advice"),
-    [("Yes\tJa\nNo\tNein", "end in .tsv"), ("source;reference\nYes;Ja", "end in .csv"), ("Yes ||| Ja", "in two")],
+    ("text", "advice"), [("Yes\tJa\nNo\tNein", "give their numbers"), ("Yes ||| Ja\nNo ||| Nein", "in two")]
 )
-def test_a_table_that_is_named_like_plain_text_gives_a_warning(text, advice):
-    (warning,) = read(text, "a.txt").warnings
-    assert advice in warning
+def test_a_table_that_is_named_like_plain_text_is_not_read_as_lines(text, advice):
+    with pytest.raises(InputError, match=advice):
+        read(text, "a.txt")
+
+
+@pytest.mark.parametrize("lines", [("English, please.", "Yes, gladly"), ("One\ttwo", "Three", "Four\t")])
+def test_text_with_commas_or_a_few_tabs_is_still_text(lines):
+    assert read("\n".join(lines), "a.txt").sources == lines
 
 
 def test_an_ending_that_is_the_languages_code_means_plain_text():
