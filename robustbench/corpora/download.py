@@ -5,7 +5,6 @@ import logging
 import os
 import shutil
 import tarfile
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -134,9 +133,8 @@ def install(downloads: Sequence[Download], mirror: str | None, progress: Progres
     if not pending:
         return
     urls = [f"{mirror.rstrip('/')}/{each.url.rsplit('/', 1)[-1]}" if mirror else each.url for each in pending]
-    folder = folders.data_folder()
-    with files.lock_folder(folder), tempfile.TemporaryDirectory(".partial", ".download", folder) as scratch:
-        paths = [fetch(url, each.checksum, Path(scratch), progress) for each, url in zip(pending, urls, strict=True)]
+    with files.lock_folder(folders.data_folder()) as scratch:
+        paths = [fetch(url, each.checksum, scratch, progress) for each, url in zip(pending, urls, strict=True)]
         for download, url, path in zip(pending, urls, paths, strict=True):
             if download.unpack is None:
                 files.write_bytes(download.needed[0], path.read_bytes())

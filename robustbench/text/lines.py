@@ -104,7 +104,8 @@ def read_lines(path: Path, encoding: str = "utf-8", option: str | None = "--enco
 def iterate_lines(path: Path, encoding: str = "utf-8", option: str | None = "--encoding") -> Iterator[str]:
     """The same lines as `read_lines` gives, without holding the file in memory."""
     with _opened(path) as stream:
-        start, number, not_ascii = stream.peek(2), 0, []
+        start, number = stream.peek(2), 0
+        not_ascii: list[str] = []
         try:
             is_legacy = _is_legacy(encoding)
             for number, line in enumerate(io.TextIOWrapper(stream, encoding, newline="\n"), start=1):

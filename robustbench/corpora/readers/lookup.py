@@ -79,7 +79,7 @@ def _refusal(file: InputFile, kind: str) -> InputError:
     )
 
 
-def _table_reader(file: InputFile, is_language_file: bool) -> Reader | None:
+def _table_reader(file: InputFile) -> Reader | None:
     """A table may have any name. Excel saves one with tabs as `.txt`."""
     try:
         text = file.start.decode(file.encoding, "replace").removeprefix("\ufeff")
@@ -98,7 +98,7 @@ def _table_reader(file: InputFile, is_language_file: bool) -> Reader | None:
         cells = [cell.strip('"') for cell in lines[0].split(separator)]
         if len(cells) > 1 and not lines[0].endswith((".", "!", "?")) and named_columns(file, cells):
             return Csv()
-    return Csv() if file.columns.named and not is_language_file else None
+    return None
 
 
 def find_reader(file: InputFile) -> Reader:
@@ -109,7 +109,7 @@ def find_reader(file: InputFile) -> Reader:
     for name, pattern in _READABLE.items():
         if re.match(pattern, start, re.DOTALL):
             return registry.load("reader", name)()
-    if is_language_file := ending in file.pair.code_pair:  # as in test.arb, where the ending is Arabic's code
+    if ending in file.pair.code_pair:  # as in test.arb, where the ending is Arabic's code
         ending = ""
     for kind, (_, endings) in _UNREADABLE.items():
         if ending in endings.split():
@@ -124,4 +124,4 @@ def find_reader(file: InputFile) -> Reader:
         if json_kind == "json":
             raise _refusal(file, _JSON)
         return registry.load("reader", json_kind)()
-    return _table_reader(file, is_language_file) or PlainLines()
+    return _table_reader(file) or PlainLines()
