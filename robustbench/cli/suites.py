@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from robustbench.cli import terminal
 from robustbench.cli.dry_run import show_plan
+from robustbench.config.specs import parse_specs
 from robustbench.formats.suite_index import SuiteDirectory
 from robustbench.reports.build import build_report
 from robustbench.reports.remedies import sentences_of_runs
@@ -14,6 +15,7 @@ from robustbench.suites.run import run_suite
 from robustbench.suites.training import untrained_models
 from robustbench.sweep.plan import make_plan
 from robustbench.sweep.request import Request
+from robustbench.systems.lookup import default_label
 
 
 def _joined(labels: Sequence[str]) -> str:
@@ -33,7 +35,12 @@ def _describe(plan: ExperimentPlan) -> list[str]:
         noise = f"{noisers} at p = {', '.join(map(str, request.levels))}"
     lines = [f"\n{experiment.part_name}, {experiment.pair}: {verb} {text} with {noise}"]
     if request.systems:
-        lines.append(f"  by: {_joined([str(label or spec) for label, spec in request.systems])}")
+        labels = [
+            label or spec.label or default_label(spec)
+            for label, value in request.systems
+            for spec in parse_specs(str(value))
+        ]
+        lines.append(f"  by: {_joined(labels)}")
     elif not experiment.part.analyse:
         lines.append("  by: the default systems")
     if untrained := [model.label for model in plan.models if not model.trained]:
@@ -46,6 +53,8 @@ def _describe(plan: ExperimentPlan) -> list[str]:
     lines += [f"  teacher to train before {_joined(labels)}: {teacher}" for teacher, labels in students.items()]
     if plan.missing:
         lines.append("  This cannot run yet. See what is missing below.")
+    if not plan.checked:
+        lines.append("  It names a plug-in, which a dry run does not import. So its models and data were not checked.")
     return lines
 
 
@@ -60,13 +69,15 @@ def _show_suite_plan(plan: SuitePlan, has_users_systems: bool) -> None:
     terminal.result(plan.record.title)
     for each in plan.experiments:
         terminal.result("\n".join(_describe(each)))
-        if has_users_systems and not each.missing and not each.experiment.part.analyse:
+        if has_users_systems and not plan.outsiders and not each.missing and not each.experiment.part.analyse:
             show_plan(make_plan(each.request))
     models = {model.folder: model for each in plan.experiments for model in each.models}
     untrained = untrained_models(list(models.values()))
     teachers = sum(model.folder not in models for model in untrained)
     to_train = f"{len(untrained)} to train" + (f" ({teachers} of them only as a teacher)" if teachers else "")
     terminal.result(f"\nModels: {to_train}, {sum(model.trained for model in models.values())} already trained.")
+    if named := dict.fromkeys(each.in_full() for each in plan.outsiders):
+        terminal.result("\nCode that the suite runs, and parts that can reach the network:\n  " + "\n  ".join(named))
     _show_ending(plan)
 
 

@@ -135,6 +135,12 @@ def names(kind: Kind) -> list[str]:
     return list(dict.fromkeys([*_BUILT_IN[kind], *sorted(_plugins(kind))]))
 
 
+def plugin(kind: Kind, name: str) -> str | None:
+    """The class that another package has registered under this name, as MODULE:NAME. It is not imported."""
+    point = None if name in _BUILT_IN[kind] else _plugins(kind).get(name)
+    return point and point.value
+
+
 def load(kind: Kind, name: str) -> Any:
     """The class registered under a name. A built-in name cannot be taken over."""
     if name in _BUILT_IN[kind]:

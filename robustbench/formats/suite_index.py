@@ -3,16 +3,20 @@
 An experiment is one part of a suite, for one language pair and one test set.
 """
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from robustbench.formats import files
 from robustbench.formats.run_directory import Record, RunDirectory, slug
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT_VERSION = 1
+# What a release that kept no ledger wrote in the directory, apart from the runs.
+_OWN_FILES = ("suite.json", "report.*", "comparison.csv", "scores.csv", "parts/*", "tables/*", "figures/*")
 
 # These measures are stored as shares from 0 to 1. Papers and reports give them in per cent.
 PER_CENT = {"noised_share", "undrawable", "retention", "recovered", "delete", "insert", "substitute", "swap", "other"}
@@ -78,8 +82,17 @@ class SuiteDirectory:
     def runs(self) -> Path:
         return self.path / "runs"
 
-    def record_path(self, experiment: ExperimentRecord) -> Path:
-        return self.path / "parts" / f"{slug(experiment.part)}.{experiment.slug}.json"
+    def owning(self) -> AbstractContextManager[files.Ledger]:
+        """Every write to the suite's own files happens inside this, so that none replaces a file of the user's."""
+        return files.owning(self.manifest, (path for pattern in _OWN_FILES for path in self.path.glob(pattern)))
+
+    def write_suite(self, record: SuiteRecord) -> None:
+        with self.owning():
+            files.write_json(self.manifest, record.model_dump())
+
+    def write_experiment(self, record: ExperimentRecord) -> None:
+        with self.owning():
+            files.write_json(self.path / "parts" / f"{slug(record.part)}.{record.slug}.json", record.model_dump())
 
     def read_suite(self) -> SuiteRecord:
         return SuiteRecord.read(self.manifest, "suite directory", FORMAT_VERSION)

@@ -131,12 +131,15 @@ def _write_data(directory: SuiteDirectory, parts: Sequence[_PartReport]) -> None
 def build_suite_report(directory: SuiteDirectory) -> Path:
     """Covers every experiment that has been run into the directory so far. Returns the path of the HTML report."""
     parts = _parts(directory)
-    _write_data(directory, parts)
-    tables = [table for part in parts for table in [*part.tables, *part.by_noiser]]
-    write_named_tables(directory.path / "tables", tables + [each.table for part in parts for each in part.experiments])
-    charts = {name: chart for part in parts for name, chart in part.figures.charts.items()}
-    write_charts(directory.path / "figures", charts)
-    return write_pages(directory.path, "suite", *_content(directory, parts))
+    with directory.owning():
+        _write_data(directory, parts)
+        tables = [table for part in parts for table in [*part.tables, *part.by_noiser]]
+        write_named_tables(
+            directory.path / "tables", tables + [each.table for part in parts for each in part.experiments]
+        )
+        charts = {name: chart for part in parts for name, chart in part.figures.charts.items()}
+        write_charts(directory.path / "figures", charts)
+        return write_pages(directory.path, "suite", *_content(directory, parts))
 
 
 def terminal_tables(directory: SuiteDirectory) -> list[Table]:

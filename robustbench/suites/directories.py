@@ -35,11 +35,9 @@ def _why_not_resumed(directory: SuiteDirectory, record: SuiteRecord) -> str:
 def claim_directory(path: Path, record: SuiteRecord) -> SuiteDirectory:
     """The directory for a suite. It must be new, be empty, or hold earlier work of this very suite."""
     directory = SuiteDirectory(path)
-    if directory.manifest.exists():
-        if directory.read_suite().id != record.id:
-            raise InputError(f"{_why_not_resumed(directory, record)} Choose another --out.")
-    elif not files.is_free(path):
-        raise InputError(f"{path} exists and is not a suite directory. Choose a new or empty folder for --out.")
+    files.check_folder(directory.manifest, "a suite")
+    if directory.manifest.exists() and directory.read_suite().id != record.id:
+        raise InputError(f"{_why_not_resumed(directory, record)} Choose another --out.")
     return directory
 
 

@@ -4,16 +4,17 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from robustbench.config import folders
 from robustbench.config.settings import overlay
-from robustbench.config.specs import check_labels
+from robustbench.config.specs import Spec, check_labels, parse_specs
 from robustbench.errors import InputError, unknown
 from robustbench.formats.suite_index import PER_CENT, Measurement, experiment_name
 from robustbench.suites.definition import Part, Suite, SuiteScale, SystemEntry, TomlTable
+from robustbench.systems.lookup import default_label, public_spec
 from robustbench.text.languages import Pair, parse_pair
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -24,6 +25,7 @@ class SuiteSystem:
     """One system of a part: an entry at one point of its grid."""
 
     entry: SystemEntry
+    spec: Spec  # with all its options. For a recipe it is `model`, whose folder is not known yet
     recipe: TomlTable | None  # with all overrides applied, if the system must be trained
     first_of_grid: bool
 
@@ -70,7 +72,16 @@ def _fill(value: Any, variables: Mapping[str, Any], where: str) -> Any:
     return variables[whole[1]] if whole else _PLACEHOLDER.sub(lambda match: str(variables[match[1]]), value)
 
 
-def _default_label(entry: SystemEntry, point: Mapping[str, Any]) -> str:
+def _spec(entry: SystemEntry, where: str) -> Spec:
+    spec, *others = parse_specs(f"{entry.spec or 'model'},{entry.options}")
+    if others:
+        raise InputError(f"{where}: an entry names several systems. Give each system its own entry.")
+    return replace(spec, options={**spec.options, "baseline": entry.baseline}) if entry.baseline else spec
+
+
+def _default_label(entry: SystemEntry, spec: Spec, point: Mapping[str, Any]) -> str:
+    if public_spec(spec) != default_label(spec):  # some of it may be secret
+        return public_spec(spec)
     settings = [f"{key}={value}" for key, value in point.items()] if entry.recipe else []
     return " ".join(filter(None, [entry.recipe or entry.spec, entry.options, *settings]))
 
@@ -91,8 +102,9 @@ def _systems(suite: Suite, scale: SuiteScale, written: Any, variables: TomlTable
                 raise unknown(f"recipe in {where}:", entry.recipe, suite.recipes)
             from_scale = (scale.recipes.get(name, {}) for name in ("all", entry.recipe))
             recipe = _fill(overlay(suite.recipes[entry.recipe], entry.set, *from_scale), variables | point, where)
-        labelled = entry.model_copy(update={"label": entry.label or _default_label(entry, point)})
-        yield SuiteSystem(labelled, recipe, first_of_grid=number == 0)
+        spec = _spec(entry, where)
+        labelled = entry.model_copy(update={"label": entry.label or spec.label or _default_label(entry, spec, point)})
+        yield SuiteSystem(labelled, spec, recipe, first_of_grid=number == 0)
 
 
 def _published(part: Part, pair: Pair, labels: list[str], where: str) -> Iterator[Measurement]:

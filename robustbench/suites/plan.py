@@ -1,24 +1,28 @@
 """Turns a suite, and the flags given with it, into the models to train and the runs to make."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from robustbench.config.folders import SEVERAL_LANGUAGES
+from robustbench.config.imports import is_dry_run
 from robustbench.config.settings import overlay
-from robustbench.config.specs import Spec, parse_specs
+from robustbench.config.specs import parse_specs
 from robustbench.errors import InputError, unknown
 from robustbench.formats.suite_index import SuiteDirectory, SuiteRecord
 from robustbench.noisers.levels import parse_levels
 from robustbench.suites.definition import Suite, SuiteScale, read_suite
 from robustbench.suites.directories import claim_directory, default_directory
 from robustbench.suites.experiments import Experiment, SuiteSystem, comma_separated, expand
+from robustbench.suites.models import ModelStore, PlannedModel
 from robustbench.suites.prerequisites import find_missing
-from robustbench.suites.training import PlannedModel, model_folder
+from robustbench.suites.trust import Outsider, outsiders, refused_keys
 from robustbench.sweep.cache import digest
 from robustbench.sweep.request import Request
 from robustbench.sweep.resolve.selection import DEFAULT_LEVELS
+from robustbench.systems.function import Translator
+from robustbench.systems.lookup import public_spec
 from robustbench.text.languages import Pair, parse_language, parse_pair
 from robustbench.training.recipe import budget, resolve_recipe
 
@@ -50,6 +54,7 @@ class ExperimentPlan:
     missing: Sequence[str]  # each message gives the command that gets what is missing
     models: Sequence[PlannedModel] = ()
     data: Sequence[str] = ()  # the text from which an analysis learns its vocabularies
+    checked: bool = True  # false in a dry run that would have had to import a plug-in to check it
 
 
 @dataclass(frozen=True)
@@ -57,31 +62,32 @@ class SuitePlan:
     record: SuiteRecord
     directory: SuiteDirectory
     experiments: list[ExperimentPlan]
+    outsiders: Sequence[Outsider] = ()  # the code and the addresses that the suite's file names
 
     @property
     def missing(self) -> list[str]:
         return list(dict.fromkeys(message for each in self.experiments for message in each.missing))
 
 
-def _planned_model(system: SuiteSystem, experiment: Experiment, request: SuiteRequest) -> PlannedModel:
+def _planned_model(
+    system: SuiteSystem, experiment: Experiment, request: SuiteRequest, store: ModelStore
+) -> PlannedModel:
     tables = overlay(system.recipe or {}, {"training": budget(request.minutes, request.steps)})
     if request.data:
         tables = overlay(tables, {"data": {"train": list(request.data), "validation": []}})
-    recipe, pair, flags = resolve_recipe(tables, f"The recipe {system.entry.recipe}"), experiment.pair, request.flags
+    recipe, pair = resolve_recipe(tables, f"The recipe {system.entry.recipe}"), experiment.pair
     if recipe.data.languages:  # one model reads all these source languages
         pair = Pair(parse_language(SEVERAL_LANGUAGES), pair.target)
-    return PlannedModel(system.entry.label, recipe, pair, model_folder(pair, recipe), flags.encoding, flags.precision)
+    return store.plan(system.entry.label, recipe, pair)
 
 
 def _system_spec(system: SuiteSystem, model: PlannedModel | None) -> str:
-    entry = system.entry
-    head = str(Spec("model", str(model.folder))) if model else entry.spec
-    spec, *others = parse_specs(f"{head},{entry.options}")
-    if others:
-        raise InputError(f"The entry '{entry.label}' names several systems. Give each system its own entry.")
-    if entry.baseline:
-        spec = replace(spec, options={**spec.options, "baseline": entry.baseline})
-    return str(spec)
+    return str(replace(system.spec, argument=str(model.folder)) if model else system.spec)
+
+
+def _for_pair(system: str | Translator, pair: Pair) -> str | Translator:
+    """Fills in `{pair}`, so that one value of --system can name a model for each language."""
+    return system.replace("{pair}", str(pair)) if isinstance(system, str) else system
 
 
 def _check_systems(experiment: Experiment) -> None:
@@ -108,14 +114,17 @@ def _limit_and_sample(experiment: Experiment, scale: SuiteScale, flags: Request)
     return part.limit, part.sample
 
 
-def _plan_experiment(experiment: Experiment, scale: SuiteScale, request: SuiteRequest, runs: Path) -> ExperimentPlan:
+def _plan_experiment(
+    experiment: Experiment, scale: SuiteScale, request: SuiteRequest, runs: Path, store: ModelStore
+) -> ExperimentPlan:
     _check_systems(experiment)
     part, flags = experiment.part, request.flags
+    checked = not (is_dry_run() and any(each.plugin for each in outsiders(experiment, not flags.systems)))
     if flags.systems and not part.analyse:
-        models, systems = {}, flags.systems
+        models, systems = {}, [(label, _for_pair(system, experiment.pair)) for label, system in flags.systems]
     else:
-        to_train = [system for system in experiment.systems if system.recipe is not None]
-        models = {system.entry.label: _planned_model(system, experiment, request) for system in to_train}
+        to_train = [system for system in experiment.systems if system.recipe is not None and checked]
+        models = {system.entry.label: _planned_model(system, experiment, request, store) for system in to_train}
         systems = [(each.entry.label, _system_spec(each, models.get(each.entry.label))) for each in experiment.systems]
     levels = parse_levels(flags.levels or part.p or ([1.0] if part.analyse else DEFAULT_LEVELS))
     limit, sample = _limit_and_sample(experiment, scale, flags)
@@ -137,24 +146,31 @@ def _plan_experiment(experiment: Experiment, scale: SuiteScale, request: SuiteRe
         results=runs,
     )
     data, planned = request.data or part.data, list(models.values())
-    return ExperimentPlan(experiment, resolved, find_missing(experiment, resolved, data, planned), planned, data)
+    missing = find_missing(experiment, resolved, data, planned) if checked else []
+    missing += [] if flags.systems else refused_keys(experiment)
+    return ExperimentPlan(experiment, resolved, missing, planned, data, checked)
 
 
-def _overrides(request: SuiteRequest) -> list[str]:
+def _without_secrets(value: object) -> str:
+    return ",".join(map(public_spec, parse_specs(str(value))))
+
+
+def _overrides(request: SuiteRequest, write_specs: Callable[[object], str] = str) -> list[str]:
     """The flags that change what the suite measures, as the user would type them."""
     flags = request.flags
     given = {
-        "system": ",".join(str(spec) for _, spec in flags.systems),
+        "system": ",".join(write_specs(spec) for _, spec in flags.systems),
         "data": " ".join(Path(item).name for item in request.data),
         "minutes": request.minutes,
         "steps": request.steps,
         "dataset": flags.dataset,
         "p": ",".join(map(str, flags.levels)),
-        "metric": ",".join(map(str, flags.metrics)),
-        "check": ",".join(flags.checks),
+        "metric": ",".join(map(write_specs, flags.metrics)),
+        "check": ",".join(map(write_specs, flags.checks)),
         "protect": ",".join(flags.protect),
         "limit": flags.limit,
         "sample": flags.sample,
+        "sample-seed": flags.sample_seed or None,
         "seed": request.seed,
         "seeds": request.seeds,
         "precision": flags.precision if flags.precision != "auto" else None,
@@ -188,21 +204,11 @@ def _notes(suite: Suite, scale_name: str, scale: SuiteScale, request: SuiteReque
     only_describes_models = not (scale.limit or scale.corners)
     if scale.note and not (request.flags.systems and only_describes_models):
         notes.append(f"Scale {scale_name}: {scale.note}")
-    if overrides := _overrides(request):
+    if overrides := _overrides(request, _without_secrets):
         notes.append(f"These flags overrode the suite: {' '.join(overrides)}.")
     if request.flags.systems and suite.paper.name:
         notes.append(_OTHER_SYSTEMS)
     return [*notes, *suite.paper.differences]
-
-
-def _warn_of_code(experiments: Sequence[Experiment], request: SuiteRequest) -> None:
-    """A suite file can come from someone else, so the user is told what it will execute."""
-    if request.flags.systems:
-        return
-    written = [system.entry.spec for each in experiments for system in each.systems if system.entry.spec]
-    specs = [spec for value in written for spec in parse_specs(value)]
-    for spec in dict.fromkeys(str(spec) for spec in specs if spec.name in ("cmd", "py")):
-        log.warning("This suite runs code on this machine: %s", spec)
 
 
 def _warn_of_training_again(plan: SuitePlan) -> None:
@@ -213,7 +219,7 @@ def _warn_of_training_again(plan: SuitePlan) -> None:
         if untrained and (experiment.part_name, experiment.name) in finished:
             log.warning(
                 "The experiment %s, %s has been run, but these models must be trained again: %s. They were moved or "
-                "deleted, or their preset has changed with an upgrade. The earlier run stays in %s.",
+                "deleted, or their training text, teacher or preset has changed. The earlier run stays in %s.",
                 *(experiment.part_name, experiment.name, ", ".join(untrained), plan.directory.runs),
             )
 
@@ -239,7 +245,11 @@ def plan_suite(request: SuiteRequest) -> SuitePlan:
     )
     directory = claim_directory(flags.out or default_directory(flags.results, record, scale_name), record)
     chosen = _choose_experiments(everything, request)
-    _warn_of_code(chosen, request)
-    plan = SuitePlan(record, directory, [_plan_experiment(each, scale, request, directory.runs) for each in chosen])
+    named = [outsider for each in chosen for outsider in outsiders(each, not flags.systems)]
+    for code in dict.fromkeys(each.in_brief() for each in named if each.runs_code and not is_dry_run()):
+        log.warning("This suite runs code on this machine: %s. --dry-run shows it in full.", code)
+    store = ModelStore(flags.encoding, flags.precision)
+    planned = [_plan_experiment(each, scale, request, directory.runs, store) for each in chosen]
+    plan = SuitePlan(record, directory, planned, named)
     _warn_of_training_again(plan)
     return plan

@@ -8,7 +8,7 @@ from robustbench.config.specs import parse_specs
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import UnavailableError
 from robustbench.suites.experiments import Experiment
-from robustbench.suites.training import PlannedModel
+from robustbench.suites.models import PlannedModel
 from robustbench.sweep.request import Request
 from robustbench.sweep.resolve.metrics import choose_metrics
 from robustbench.sweep.resolve.selection import choose_noises, read_corpus

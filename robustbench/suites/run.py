@@ -9,14 +9,14 @@ from dataclasses import replace
 from robustbench.analysis.measurements import analyse, open_embedders
 from robustbench.config.progress import Progress
 from robustbench.config.specs import parse_specs
-from robustbench.errors import InputError
-from robustbench.formats import files
+from robustbench.errors import InputError, UnavailableError
 from robustbench.formats.run_directory import CLEAN, RunDirectory
 from robustbench.formats.suite_index import ExperimentRecord, Measurement
 from robustbench.noisers.levels import parse_levels
 from robustbench.suites.experiments import Experiment
+from robustbench.suites.models import PlannedModel
 from robustbench.suites.plan import ExperimentPlan, SuitePlan
-from robustbench.suites.training import PlannedModel, train_here, train_on_workers
+from robustbench.suites.training import train_here, train_on_workers
 from robustbench.sweep.execute import execute
 from robustbench.sweep.plan import make_plan
 from robustbench.sweep.resolve.selection import choose_noises, read_corpus, select_segments
@@ -54,7 +54,7 @@ def _beside_the_paper(
 
 def _under_run_labels(experiment: Experiment, labels: Sequence[str]) -> list[Measurement]:
     """The paper's numbers. Where --system gives an entry's stand-in, they go under the stand-in's label."""
-    entries = [system.entry for system in experiment.systems]
+    entries = [system.entry for system in experiment.systems if system.first_of_grid]
     renamed = {each.label: each.stand_in for each in entries if each.stand_in in labels and each.label not in labels}
     return [each.model_copy(update={"system": renamed.get(each.system, each.system)}) for each in experiment.published]
 
@@ -97,7 +97,7 @@ def _translate(plan: ExperimentPlan, progress: Progress, report: ReportRun) -> E
         f"Test set: {dataset.description}; {dataset.segments:,} segments ({dataset.selection}).",
         *(f"{metric.title}: {metric.signature}" for metric in configuration.metrics),
         *(f"{model.label}: {summary(model.folder)}" for model in plan.models),
-        *run.warnings,
+        *(notice.text for notice in run.notices),
     ]
     labels, highest = [system.label for system in configuration.systems], max(configuration.levels, default=0)
     published = _under_run_labels(plan.experiment, labels)
@@ -136,7 +136,7 @@ def _runnable(plan: SuitePlan, skip_missing: bool) -> list[ExperimentPlan]:
 def run_suite(plan: SuitePlan, skip_missing: bool, progress: Progress, report: ReportRun) -> None:
     """Calling it again resumes the suite. `report` is called with the directory of each run."""
     ready = _runnable(plan, skip_missing)
-    files.write_json(plan.directory.manifest, plan.record.model_dump())
+    plan.directory.write_suite(plan.record)
     models = [model for each in ready for model in each.models]
     if models and (executor := choose_executor(ready[0].request)):
         train_on_workers(models, executor, progress)
@@ -144,5 +144,11 @@ def run_suite(plan: SuitePlan, skip_missing: bool, progress: Progress, report: R
         experiment = each.experiment
         part = f"{experiment.part_name}, " if len(plan.record.parts) > 1 else ""
         log.info("Experiment %d of %d: %s%s.", number, len(ready), part, experiment.name)
-        record = _analyse(each) if experiment.part.analyse else _translate(each, progress, report)
-        files.write_json(plan.directory.record_path(record), record.model_dump())
+        try:
+            record = _analyse(each) if experiment.part.analyse else _translate(each, progress, report)
+        except UnavailableError as error:  # only a download can tell whether a published model exists
+            if not skip_missing:
+                raise UnavailableError(f"{error} To leave this experiment out, add --skip-missing.") from None
+            log.warning("This experiment is left out. %s", error)
+            continue
+        plan.directory.write_experiment(record)

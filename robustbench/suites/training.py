@@ -2,57 +2,17 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
-from robustbench.config import folders
 from robustbench.config.devices import resolve_hardware
 from robustbench.config.progress import Progress, no_progress
-from robustbench.errors import UnavailableError
-from robustbench.sweep.cache import digest
+from robustbench.suites.models import PlannedModel
 from robustbench.sweep.workers.executors import Executor, run_tasks
-from robustbench.text.languages import Pair
-from robustbench.training.data import default_training_set, source_pairs
 from robustbench.training.job import train
-from robustbench.training.plan import plan_jobs, training_order
-from robustbench.training.recipe import Recipe
+from robustbench.training.plan import plan_jobs
 
 log = logging.getLogger(__name__)
-
-
-def model_folder(pair: Pair, recipe: Recipe) -> Path:
-    """The folder's name is a hash of the recipe, so that parts and suites share the models that they have in common."""
-    try:
-        found = recipe.data.train or list(map(default_training_set, source_pairs(recipe.data, pair)))
-    except UnavailableError:
-        found = []
-    data = [str(Path(item).resolve()) if Path(item).exists() else item for item in found]
-    name = f"{recipe.embedder}-{digest([recipe.non_default_settings(), data])[:10]}"
-    return folders.models_folder() / pair.codes / name
-
-
-@dataclass(frozen=True)
-class PlannedModel:
-    """A model that a suite needs, whether or not it exists yet."""
-
-    label: str
-    recipe: Recipe
-    pair: Pair
-    folder: Path
-    encoding: str
-    precision: str
-
-    @property
-    def trained(self) -> bool:
-        return self.folder.exists()  # a model folder appears only when it is complete
-
-    def missing_teachers(self) -> list["PlannedModel"]:
-        """The teachers that must be trained before this model, in that order."""
-        if self.trained:
-            return []
-        order = training_order(self.recipe, self.pair, self.folder, partial(model_folder, self.pair))
-        return [replace(self, label=recipe.embedder, recipe=recipe, folder=folder) for recipe, _, folder in order[:-1]]
 
 
 @dataclass(frozen=True)
@@ -73,7 +33,7 @@ class _TrainingTask:
             return
         model = self.model
         hardware = resolve_hardware(device, model.precision, training=True)
-        for job in plan_jobs(model.recipe, model.pair, model.folder, model.encoding, partial(model_folder, model.pair)):
+        for job in plan_jobs(model.recipe, model.pair, model.folder, model.encoding, lambda _: model.parent or Path()):
             train(job, hardware, progress)
 
 

@@ -56,6 +56,11 @@ def no_run_reports(monkeypatch):
     monkeypatch.setattr("robustbench.cli.suites.build_report", lambda directory: None)
 
 
+@pytest.fixture
+def quick(no_run_reports, monkeypatch):
+    monkeypatch.setattr("robustbench.cli.suites.report", lambda directory: None)
+
+
 def comparison(folder):
     with (folder / "comparison.csv").open(encoding="utf-8") as table:
         return list(csv.DictReader(table))
@@ -64,7 +69,7 @@ def comparison(folder):
 def test_a_suite_trains_its_grid_sweeps_and_sets_the_papers_numbers_beside_its_own(cli, own, tmp_path):
     done = cli("run", own, "--out", "out")
     assert done.status == 0, done.err
-    assert "runs code on this machine: py:builtins:list" in done.err
+    assert "runs code on this machine: the system py:builtins:list" in done.err
     sizes = [
         json.loads(path.read_bytes())["source"]["options"]["vocabulary"]
         for path in tmp_path.glob("models/*/*/config.json")
@@ -123,6 +128,24 @@ def test_a_suite_resumes_where_it_stopped(cli, own, tmp_path, monkeypatch, no_ru
     )
     own.write_text(OWN.replace("p = 0.5\n", "p = 1\n"), "utf-8")
     assert "an earlier version of the suite own" in cli("run", own, "--out", "out").err
+
+
+def test_a_model_is_trained_again_when_its_text_changes_and_the_old_one_is_kept(cli, own, write, tmp_path, quick):
+    def models_after(*lines):
+        write("suite/text.en", lines)
+        done = cli("run", own, "--lang", "en-de", "--out", "out")
+        assert done.status == 0, done.err
+        return {path.parent.name: path.read_bytes() for path in tmp_path.glob("models/*/*/model.safetensors")}
+
+    own.write_text(OWN.replace("[90, 120]", "[90]").replace("12.3, nan", "12.3"), "utf-8")
+    first = models_after(*ENGLISH)
+    write("suite/text.en", [*ENGLISH[:-1], "Another line"])
+    assert "1 to train, 0 already trained" in cli("run", own, "--lang", "en-de", "--dry-run").out
+    both, (name,) = models_after(*ENGLISH[:-1], "Another line"), first
+    assert both.keys() == {name, f"{name}-2"}
+    assert both[name] == first[name]
+    assert models_after(*ENGLISH[:-1], "Another line") == both
+    assert models_after(*ENGLISH) == both
 
 
 @pytest.mark.parametrize(
@@ -263,6 +286,12 @@ def test_a_dry_run_names_the_teacher_which_does_not_become_the_pairs_default_sys
     assert teacher.startswith("bpe-")
     assert student.startswith("char-")
     assert f"teacher to train before tiny: bpe ({teacher})" in planned
+    assert "0 to train" in cli("run", own, "--lang", "en-de", "--dry-run").out
+    with (tmp_path / "models/en-de" / teacher / "config.json").open("a") as config:
+        config.write("\n")  # it is now another teacher
+    assert "1 to train, 0 already" in cli("run", own, "--lang", "en-de", "--dry-run").out
+    shutil.rmtree(tmp_path / "models/en-de" / teacher)
+    assert "0 to train" in cli("run", own, "--lang", "en-de", "--dry-run").out
 
 
 def test_other_systems_stand_beside_the_papers_numbers_and_nothing_is_trained(

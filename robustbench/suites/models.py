@@ -1,0 +1,115 @@
+"""Finds the folder of each model that a suite needs. A stored model is used only if the same job would make it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from robustbench.config import folders
+from robustbench.config.imports import is_dry_run
+from robustbench.corpora.corpus import Corpus
+from robustbench.errors import InputError, UnavailableError
+from robustbench.sweep.cache import digest
+from robustbench.text.languages import Pair
+from robustbench.training.card import RECORD
+from robustbench.training.data import default_training_set, load_data, locate_data, source_pairs
+from robustbench.training.job import Job
+from robustbench.training.plan import training_order
+from robustbench.training.recipe import Data, Recipe
+
+_Text = tuple[list[Corpus], list[Corpus]]  # for training, and for validation
+
+
+@dataclass(frozen=True)
+class PlannedModel:
+    """A model that a suite needs, whether or not it exists yet."""
+
+    label: str
+    recipe: Recipe
+    pair: Pair
+    folder: Path
+    encoding: str
+    precision: str
+    parent: Path | None = None  # the model that it starts from
+    teachers: Sequence["PlannedModel"] = ()  # those that did not exist when it was planned, in the order of training
+
+    @property
+    def trained(self) -> bool:
+        return self.folder.exists()  # a model folder appears only when it is complete
+
+    def missing_teachers(self) -> list["PlannedModel"]:
+        return [teacher for teacher in self.teachers if not teacher.trained]
+
+
+def _name(pair: Pair, recipe: Recipe) -> str:
+    """It holds a hash of the recipe, so that parts and suites share the models that they have in common."""
+    try:
+        found = recipe.data.train or list(map(default_training_set, source_pairs(recipe.data, pair)))
+    except UnavailableError:
+        found = []
+    data = [str(Path(item).resolve()) if Path(item).exists() else item for item in found]
+    return f"{recipe.embedder}-{digest([recipe.non_default_settings(), data])[:10]}"
+
+
+class ModelStore:
+    """The models folder, as one command sees it. Each training text is read at most once."""
+
+    def __init__(self, encoding: str, precision: str) -> None:
+        self._encoding, self._precision = encoding, precision
+        self._texts: dict[tuple[Pair, str], _Text | None] = {}
+
+    def plan(self, label: str, recipe: Recipe, pair: Pair) -> PlannedModel:
+        folder = self._folder(pair, recipe)
+        if folder.exists():
+            return PlannedModel(label, recipe, pair, folder, self._encoding, self._precision)
+        models: list[PlannedModel] = []
+        for each, parent, target in training_order(recipe, pair, folder, partial(self._folder, pair)):
+            name = label if each is recipe else each.embedder
+            models.append(PlannedModel(name, each, pair, target, self._encoding, self._precision, parent, (*models,)))
+        return models[-1]
+
+    def _folder(self, pair: Pair, recipe: Recipe) -> Path:
+        """A model from other text is never replaced. The new one goes beside it, as NAME-2, NAME-3 and so on."""
+        first = folders.models_folder() / pair.codes / _name(pair, recipe)
+        records = sorted(first.parent.glob(f"{first.name}*/{RECORD}"), key=lambda path: -path.stat().st_mtime)
+        for record in records:
+            if self._is_current(record, recipe, pair):
+                return record.parent
+        candidates = (first.with_name(f"{first.name}-{number}") if number > 1 else first for number in count(1))
+        return next(folder for folder in candidates if not folder.exists())
+
+    def _text(self, data: Data, pair: Pair) -> _Text | None:
+        """None if this machine lacks it."""
+        key = pair, data.model_dump_json()
+        if key not in self._texts:
+            try:
+                for each in source_pairs(data, pair):
+                    locate_data(data, each)
+            except InputError:
+                return None
+            self._texts[key] = load_data(data, pair, self._encoding)
+        return self._texts[key]
+
+    def _is_current(self, path: Path, recipe: Recipe, pair: Pair) -> bool:
+        """A text, a teacher or a lexicon that is no longer here cannot be compared, and does not count as a change."""
+        try:
+            record = json.loads(path.read_bytes())
+            identity, digests = record["job"], [corpus["sha256"] for corpus in record["data"] + record["validation"]]
+        except (OSError, ValueError, KeyError, TypeError):
+            return False
+        if (text := self._text(recipe.data, pair)) is None:
+            return True
+        if digests != [corpus.digest() for corpora in text for corpus in corpora]:
+            return False
+        if is_dry_run() and recipe.noise.spec:  # it may name code, which a dry run does not import
+            return True
+        try:
+            _, parent, _ = training_order(recipe, pair, path.parent, partial(self._folder, pair))[-1]
+            noises = recipe.noise.noises([each.source for each in source_pairs(recipe.data, pair)])
+        except InputError:
+            return True
+        if parent and not parent.exists():
+            return True
+        return identity == Job(recipe, pair, *text, noises, parent, path.parent).identity()
