@@ -85,11 +85,7 @@ def systems(*specs):
     return [each for spec in specs for each in ("--system", spec)]
 
 
-def test_a_key_is_in_no_file_name_or_message(cli, write, endpoint):
-    write(
-        "in/suite.toml",
-        ["[parts.one]", 'lang = "de"', 'src = "in/text.de"', 'noise = "none"', f'systems = ["{WORKS}"]'],
-    )
+def test_a_key_is_in_no_file_name_or_message(cli, endpoint):
     commands = [
         (0, "run", *SWEEP, *systems(WORKS, endpoint), "--dry-run"),
         (1, "run", *SWEEP, *systems(f"{WORKS},version=1", CRASHES, endpoint), "--out", "failing"),
@@ -103,6 +99,7 @@ def test_a_key_is_in_no_file_name_or_message(cli, write, endpoint):
         (0, "break", *TEXT, *systems(WORKS), "--queries", 3, "--drop", 1, "--out", "broken"),
         (1, "break", "--replay", "broken", *systems(WORKS)),
         (1, "break", *TEXT, *systems(CRASHES)),
+        (0, "run", "--lang", "de,fr", *systems(WORKS), "--noise", "none", "--limit", 2, "--skip-missing"),
         (0, "translate", *systems(WORKS)),
         (1, "translate", *systems(endpoint)),
     ]
