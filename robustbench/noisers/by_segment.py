@@ -1,12 +1,12 @@
 """Applies segment noisers: collects the edits that they propose, and decides between those that overlap."""
 
-from bisect import bisect_left
+from bisect import insort
 from collections.abc import Iterator, Sequence
 
 from robustbench.errors import RobustbenchError
 from robustbench.noisers.base import Proposal
 from robustbench.noisers.draws import Draws
-from robustbench.noisers.edits import Edit, overlap
+from robustbench.noisers.edits import Edit, is_free
 from robustbench.noisers.lookup import NoisePart
 from robustbench.noisers.protection import ProtectedSpans
 
@@ -40,9 +40,7 @@ def proposed_edits(
     left_to_right: list[Edit] = []
     for proposal in sorted(proposals, key=lambda each: each.threshold):
         edit = Edit(proposal.start, proposal.end, proposal.text)
-        place = bisect_left(left_to_right, edit)
-        neighbours = left_to_right[max(0, place - 1) : place + 1]
-        if not any(overlap(edit, other) for other in neighbours) and protected.allow(edit):
-            left_to_right.insert(place, edit)
+        if is_free(edit, left_to_right) and protected.allow(edit):
+            insort(left_to_right, edit)
             accepted.append((proposal.threshold, edit))
     return accepted

@@ -44,7 +44,7 @@ class Noised(NamedTuple):
         """Describes a line that someone really wrote. Its edits are found by aligning the tokens."""
         old, new = _tokens_with_gaps(segment, language), _tokens_with_gaps(noisy, language)
         starts, edits = [0, *itertools.accumulate(map(len, old))], []
-        for kind, first, last, new_first, new_last in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        for kind, first, last, new_first, new_last in SequenceMatcher(None, old, new).get_opcodes():
             # Tokens are paired one to one. The last clean token is paired with all the remaining noisy ones.
             count = max(1, last - first) if kind != "equal" else 0
             for step in range(count):
@@ -87,9 +87,15 @@ def _shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
     return left, right
 
 
-def overlap(one: Edit, other: Edit) -> bool:
+def _overlap(one: Edit, other: Edit) -> bool:
     """Whether two edits cannot both be made. Two insertions at the same place count as overlapping."""
     return (one.start < other.end and other.start < one.end) or one.start == one.end == other.start == other.end
+
+
+def is_free(edit: Edit, made: Sequence[Edit]) -> bool:
+    """Whether the edit can be made beside others, which are in order."""
+    place = bisect_left(made, edit)
+    return not any(_overlap(edit, other) for other in made[max(0, place - 1) : place + 1])
 
 
 def apply_edits(segment: str, edits: Iterable[Edit], tokens: Sequence[tuple[int, int]]) -> Noised:

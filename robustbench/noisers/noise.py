@@ -12,7 +12,7 @@ from robustbench.config.specs import Spec, parse_groups
 from robustbench.errors import InputError
 from robustbench.noisers.by_segment import proposed_edits
 from robustbench.noisers.by_token import noise_tokens
-from robustbench.noisers.edits import Edit, Noised, apply_edits, noised_share, overlap
+from robustbench.noisers.edits import Edit, Noised, apply_edits, is_free, noised_share
 from robustbench.noisers.lookup import NoisePart, open_part, units_of
 from robustbench.noisers.protection import ProtectedSpans
 from robustbench.text.languages import Language
@@ -83,7 +83,7 @@ class Noise:
         results = noise_tokens(self._token_parts, segment, tokens, rising, seed, protected)
         if self._segment_parts and (proposed := proposed_edits(self._segment_parts, segment, seed, protected)):
             for step, p in enumerate(rising):
-                if made := [edit for threshold, edit in proposed if threshold < p]:
-                    made += [edit for edit in results[step].edits if not any(overlap(edit, each) for each in made)]
+                if made := sorted(edit for threshold, edit in proposed if threshold < p):
+                    made += [edit for edit in results[step].edits if is_free(edit, made)]
                     results[step] = apply_edits(segment, made, tokens)
         return results if rising == levels else [results[rising.index(p)] for p in levels]

@@ -24,6 +24,19 @@ _UNICODE_SCRIPTS = {
     "Kore": {"Hang", "Hani"},
     "Aran": {"Arab"},
 }
+# The mark that ends a sentence where it is not ".", by script, and by language for those that depart from their script.
+_FULL_STOPS = {
+    "。": "Hans Hant Hani Jpan",
+    "।": "Deva Beng Guru Orya",
+    "։": "Armn",
+    "።": "Ethi",
+    "။": "Mymr",
+    "។": "Khmr",
+    "།": "Tibt",
+    "": "Thai Laoo",
+    "۔": "ur-Arab ur-Aran pa-Arab pnb-Arab lah-Arab skr-Arab ks-Arab bal-Arab",
+    ".": "mr-Deva kok-Deva gom-Deva",
+}
 # Languages whose capital letters differ from Unicode's default ones.
 OWN_CASE_RULES = frozenset({"az", "el", "lt", "tr"})
 # These are the codes of both a region and a language. After a language that is spoken there, people mean the region.
@@ -76,6 +89,12 @@ class Language:
     def spaced(self) -> bool:
         """Whether spaces separate its words."""
         return self.script not in _WITHOUT_SPACES
+
+    @property
+    def full_stop(self) -> str:
+        """The mark that ends a sentence. It is empty if the language has none."""
+        names = (f"{self.base}-{self.script}", self.script)
+        return next((mark for name in names for mark, users in _FULL_STOPS.items() if name in users.split()), ".")
 
     @property
     def right_to_left(self) -> bool:

@@ -2,9 +2,11 @@
 
 import difflib
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from operator import itemgetter
 
 import regex
 
@@ -31,7 +33,7 @@ _PATTERNS = {
         r"\{%[^{}]+%\}",  # {% tag %}
         rf"\{{\s*\w+{_ICU_HEAD}",
         # {name}, {0:.2f}, ${name}, %{name}, {$name}, {n, number}
-        rf"[$%#]?\{{(?<!{_ICU_HEAD}(?:.*\}})?\s*{_ICU_CASE}\s*\{{)"
+        rf"[$%#]?\{{(?<!{_ICU_HEAD}(?:.{{0,1000}}\}})?\s*{_ICU_CASE}\s*\{{)"
         r"(?: ?\$?\w[\w.\[\]-]* ?)?(?:[!:][^{}\s]*|, ?(?:number|date|time)[^{}]*)?\}",
         r"%[A-Z][A-Z0-9_]+%",  # %NAME%
         r"%\(\w+\)[-+0#]?\d*(?:\.\d+)?[a-z]",  # %(name)s
@@ -109,9 +111,15 @@ def blank_out(text: str, kinds: Sequence[str] = KINDS) -> str:
     """The text with spaces in place of the spans of these kinds, so that every other character keeps its place."""
     if not _may_have_spans(text, *kinds):
         return text
+    characters = list(text)
     for start, end in [span for kind in kinds for span in find_spans(text, kind)]:
-        text = text[:start] + " " * (end - start) + text[end:]
-    return text
+        characters[start:end] = " " * (end - start)
+    return "".join(characters)
+
+
+def touching(spans: Sequence[Span], start: int, end: int) -> Sequence[Span]:
+    """Of spans that are in order and apart, those that overlap or touch the range."""
+    return spans[bisect_left(spans, start, key=itemgetter(1)) : bisect_right(spans, end, key=itemgetter(0))]
 
 
 @dataclass(frozen=True)

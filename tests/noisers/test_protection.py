@@ -47,3 +47,20 @@ def test_the_command_takes_kinds_and_regular_expressions(cli):
 
 def test_the_command_refuses_a_broken_regular_expression(cli):
     assert cli("noise", "l33t", "--p", 1, "--protect", "(", stdin="a\n").status == 2
+
+
+@pytest.mark.parametrize("unit", ["<b>Tag</b> ", "<b>Tag</b>"])
+def test_the_text_that_is_searched_grows_as_the_line_does(monkeypatch, unit):
+    searched, search = [], Protection.spans
+    monkeypatch.setattr(Protection, "spans", lambda self, text: searched.append(len(text)) or search(self, text))
+    totals = []
+    for count in (100, 400):
+        Noise.parse("slang+swap+spacing", GERMAN, ["all"]).apply(f"vielleicht {unit * count}", [1], 0)
+        totals.append(sum(searched) - sum(totals))
+    assert 0 < totals[1] < 6 * totals[0]  # it would be 16 times if each edit searched the whole line
+
+
+def test_a_span_that_depends_on_far_away_text_does_not_stop_the_noise_beside_it():
+    line = f"**Tag {'und ' * 200}Nacht**"
+    (noised,) = Noise.parse("l33t", GERMAN, ["markup"]).apply(line, [1], 0)
+    assert noised.text == f"**74g {'und ' * 200}N4ch7**"

@@ -4,6 +4,7 @@ It mends only what can be seen in a word or a gap on its own. It is meant for co
 be wrong.
 """
 
+import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -20,7 +21,6 @@ from robustbench.text.alignment import Place, pieces, place_of
 from robustbench.text.languages import Language
 
 _CASED_SCRIPTS = {"Latn", "Cyrl", "Grek", "Armn"}
-_FULL_STOPS = {"Hans": "。", "Hant": "。", "Jpan": "。", "Thai": "", "Laoo": ""}
 _INVISIBLE = regex.compile(r"[\u200b\u2060\ufeff\u00ad]")
 # The joiners are part of the spelling in Persian and in Indic scripts, and of emoji.
 _STRAY_JOINER = regex.compile(r"(?<=\p{Cased})[\u200c\u200d]")
@@ -46,7 +46,6 @@ class Guesser:
         self._language, self.speller = language, Speller(language)
         self._slang = standard_forms(language.base)
         self._cased = language.script in _CASED_SCRIPTS
-        self._full_stop = _FULL_STOPS.get(language.script, ".")
         is_visible = {
             "abbreviation": bool(self._slang),
             "misspelling": self.speller.has_word_list,
@@ -79,7 +78,9 @@ class Guesser:
         is_pronoun = self._language.base == "en" and _ENGLISH_I.fullmatch(guess.partition(" ")[0])
         if is_pronoun or (first and self._cased and guess.islower()):
             guess = self._language.upper(guess[0]) + guess[1:]
-        return self._classified(guess, word, "word")
+        # NFC takes some ordinary letters apart, such as U+09DF in Bengali, and reorders marks. That mends nothing.
+        is_right = len(guess) >= len(word) and guess == unicodedata.normalize("NFC", word)
+        return self._classified(word if is_right else guess, word, "word")
 
     def _guess_gap(self, gap: str, place: Place, needs_full_stop: bool) -> tuple[str, Kind | None]:
         guess = _EMOJI.sub("", _INVISIBLE.sub("", gap))
@@ -91,7 +92,7 @@ class Guesser:
             guess = guess or (" " if self._language.spaced else "")
         elif guess != gap:
             guess = guess.lstrip() if place == "start" else guess.rstrip()
-        return self._classified(self._full_stop if needs_full_stop and not guess else guess, gap, place)
+        return self._classified(self._language.full_stop if needs_full_stop and not guess else guess, gap, place)
 
     def _stands_alone(self, parts: Sequence[str], index: int) -> bool:
         before, after = parts[index - 1], parts[index + 1]

@@ -5,8 +5,6 @@ import regex
 from robustbench.systems.defences.words import EditableLine, in_case_of
 from robustbench.text.languages import Language
 
-_FULL_STOPS = {"Hans": "。", "Hant": "。", "Jpan": "。", "Deva": "।", "Beng": "।", "Armn": "։", "Ethi": "።"}
-_SCRIPTS_WITH_POINT = {"Latn", "Cyrl", "Grek", "Geor", "Arab", "Hebr", "Kore"}
 _FEWEST_WORDS = 3  # a shorter line is more often a title or a label than a sentence
 _GAP_REPAIRS = (
     (regex.compile(r"([!?！？])[!?！？]+|([,，。])\2+"), r"\1\2"),
@@ -34,12 +32,11 @@ _QUESTIONS = {
 class Punctuate:
     """Ends a sentence with a full stop or a question mark, shortens "!!!", and restores the apostrophe in "dont"."""
 
-    version = 1
+    version = 2
     basis = "built-in rules"
 
     def __init__(self, language: Language) -> None:
         self._language = language
-        self._full_stop = "." if language.script in _SCRIPTS_WITH_POINT else _FULL_STOPS.get(language.script, "")
         self._question = regex.compile(_QUESTIONS.get(language.base, "(?!)"), regex.IGNORECASE)
         words = _CONTRACTIONS.get(language.base, "").split()
         self._contractions = {word.replace("'", "").lower(): word for word in words}
@@ -47,7 +44,7 @@ class Punctuate:
     def _final_mark(self, line: EditableLine) -> str:
         start = max(index for index in range(1, len(line.parts), 2) if line.starts_sentence(index))
         if not self._question.match("".join(line.parts[start:])):
-            return self._full_stop
+            return self._language.full_stop
         return " ?" if self._language.base == "fr" else "?"
 
     def __call__(self, text: str) -> str:

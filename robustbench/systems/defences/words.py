@@ -7,7 +7,7 @@ import regex
 
 from robustbench.text.alignment import pieces
 from robustbench.text.languages import Language
-from robustbench.text.spans import Protection
+from robustbench.text.spans import Protection, touching
 
 WORD = regex.compile(r"[\p{Letter}\p{Mark}\d]+(?:['’][\p{Letter}\p{Mark}\d]+)*")
 
@@ -26,7 +26,7 @@ class EditableLine:
         for index, part in enumerate(parts):
             end = start + len(part)
             # An empty gap at the edge of a span counts too, so that no full stop is put after a URL.
-            if any((left < end and start < right) or (not part and left <= start <= right) for left, right in spans):
+            if any(not part or (left < end and start < right) for left, right in touching(spans, start, end)):
                 self._fixed.add(index)
             elif index % 2 == 0 and 0 < index < len(parts) - 1 and language.spaced and self._joins_words(index):
                 self._fixed.update((index - 1, index, index + 1))

@@ -74,3 +74,12 @@ def test_the_guessed_edits_turn_the_guess_back_into_any_line(lang):
 
 def test_a_language_without_word_list_or_case_has_fewer_visible_kinds():
     assert guesser("ja").kinds == ("punctuation", "spacing", "repetition", "lookalike", "invisible", "emoji")
+
+
+def test_a_letter_that_nfc_takes_apart_is_no_noise_but_an_accent_stored_apart_is():
+    assert guesser("bn").line("মে\u09dfেটি বই প\u09dcছে।").edits == []
+    assert [edit.kind for edit in guesser("de").line("Das ist scho\u0308n.").edits] == ["lookalike"]
+
+
+def test_the_missing_full_stop_is_the_languages_own():
+    assert guesser("ur").line("کل ہم بازار جائیں گے").clean.endswith("\u06d4")
