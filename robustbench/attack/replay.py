@@ -43,6 +43,8 @@ class Replay:
             }
         )
         self.cases = read_cases(folder)
+        if not self.cases and any(share.broken for share in summary.shares):
+            raise InputError(f"{folder / CASES} is empty, although the search found cases. Every system would pass.")
         limits.check_lines([max(case.source, case.noisy, key=len) for case in self.cases], str(folder / CASES))
         references = tuple(zip(*(case.references for case in self.cases), strict=True))
         corpus = Corpus(folder.name, tuple(case.source for case in self.cases), references)

@@ -110,6 +110,11 @@ def _ledger_of(path: Path) -> Ledger | None:
     return max(covering, key=lambda ledger: len(ledger.folder.parts), default=None)
 
 
+def _refuse_a_file(folder: Path) -> None:
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, but the results need a folder. Choose another name.")
+
+
 @contextmanager
 def owning(mark: Path, unlisted: Iterable[Path] = ()) -> Iterator[Ledger]:
     """Guards all that is written in the folder of `mark`, and keeps a second such command out of it.
@@ -117,6 +122,7 @@ def owning(mark: Path, unlisted: Iterable[Path] = ()) -> Iterator[Ledger]:
     `mark` is the file by which the command's results are known, such as run.json. Results that have a mark but no
     ledger come from a release that kept none. The files in `unlisted` are then taken to be the command's own.
     """
+    _refuse_a_file(mark.parent)
     key = mark.absolute()
     if key in _ledgers and _ledgers[key].thread is threading.current_thread():
         yield _ledgers[key]
@@ -133,6 +139,7 @@ def owning(mark: Path, unlisted: Iterable[Path] = ()) -> Iterator[Ledger]:
 
 def check_folder(mark: Path, kind: str) -> None:
     """Raises an error unless the folder of `mark` is new, is empty, or holds results of this kind, as "a run"."""
+    _refuse_a_file(mark.parent)
     if not (mark.exists() or _ledger_path(mark).exists() or is_free(mark.parent)):
         raise InputError(f"{mark.parent} is not empty, and does not hold {kind}. Choose a new or empty folder.")
 

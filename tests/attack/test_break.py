@@ -80,6 +80,12 @@ def test_a_replay_names_the_line_of_a_damaged_case(found):
         robustbench.find_breaks(steady, replay=found.path)
 
 
+def test_a_replay_does_not_pass_because_the_cases_were_lost(found):
+    (found.path / "cases.jsonl").write_text("")
+    with pytest.raises(robustbench.InputError, match="is empty"):
+        robustbench.find_breaks(brittle, replay=found.path)
+
+
 def test_a_replay_runs_no_code_that_only_the_folder_names(found):
     summary = found.path / "break.json"
     summary.write_text(summary.read_text().replace('"metric": "chrf"', '"metric": "py:theirs:score"'))

@@ -110,6 +110,7 @@ def test_a_new_system_is_never_left_unchecked(cli, sweep, engines):
 def test_a_verdict_replaces_an_earlier_one_but_no_file_of_the_user(cli, compare, engines, write):
     compare(engines.sturdy, engines.brittle)
     assert cli("compare", "new", "--min", "chrf=1").status == 0
+    assert "is a file" in cli("compare", "old", "new", "--out", "text.de").err
     for mine in (write("notes/compare.md", ["Mine"]), write("new/compare.xml", ["Mine"])):
         before = {path: path.read_bytes() for path in mine.parent.glob("compare.*")}
         done = cli("compare", "old", "new", "--out", mine.parent)
