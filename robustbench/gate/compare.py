@@ -98,8 +98,7 @@ def _method_notes(run: Run, tests: Sequence[PairedTest], checks: Sequence[Metric
     passed = [test for test in tests if not test.regression and not test.segments_needed]
     if doubtful := sum(test.worse_by > test.threshold for test in passed):
         notes.append(
-            f"In {counted(doubtful, 'test')} the new system is worse, but that may be chance. "
-            "Set a --threshold to say how large a fall must never pass."
+            f"In {counted(doubtful, 'test')} with no threshold the new system is worse, but that may be chance."
         )
     return notes
 
