@@ -45,7 +45,7 @@ def _names(cells: Sequence[str]) -> list[str]:
 
 
 def _is_row_of_names(cells: Sequence[str]) -> bool:
-    return width(cells) > 1 and not re.search(r"\b\d|[.!?]$", " ".join(cells))
+    return width(cells) > 1 and not re.search(r"(?<!\S)\d+(?!\S)|[.!?]$", " ".join(cells))
 
 
 def _rank(rows: Sequence[Row], index: int, places: Sequence[int]) -> _Rank | None:
@@ -127,6 +127,13 @@ def _split(name: str, text: str, separator: str, quoted: bool, strict_from: int 
         raise InputError(
             f"{name}, line {number}: {error}. A cell with a quote must be in quotes, with its own quotes doubled."
         ) from None
+
+
+def has_header(text: str, naming: Naming, separator: str) -> bool:
+    """Whether the start of a text is a table: a header of several names, and mostly rows with as many cells."""
+    rows = list(itertools.islice(_split("", text, separator, quoted=True), _EXAMINED_ROWS))
+    names = found[1][1] if (found := find_header(rows, naming)) else []
+    return _is_row_of_names(names) and 2 * sum(len(cells) == len(names) for _, cells in rows) > len(rows)
 
 
 def _likely_separator(first_rows: dict[str, list[Row]]) -> str:

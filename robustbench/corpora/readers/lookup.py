@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+from functools import partial
 
 from robustbench.config import registry
 from robustbench.corpora.corpus import stem_and_language
@@ -10,6 +11,7 @@ from robustbench.corpora.readers.base import InputFile, PlainLines, Reader
 from robustbench.corpora.readers.columns import named_columns
 from robustbench.corpora.readers.tables import Csv, Tsv
 from robustbench.errors import InputError
+from robustbench.formats.table import SEPARATORS, has_header
 
 _PROLOG = rb"(?:<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTYPE[^>\[]*(?:\[.*?\]\s*)?>\s*)*+"
 # How the files of a reader start.
@@ -94,11 +96,10 @@ def _table_reader(file: InputFile) -> Reader | None:
         return Tsv()
     if is_in_most_lines(" ||| "):
         raise InputError(f"The lines of {file} have a source and a reference around |||. Split the file in two.")
-    for separator in filter(is_in_most_lines, Csv.separators):
-        cells = [cell.strip('"') for cell in lines[0].split(separator)]
-        if len(cells) > 1 and not lines[0].endswith((".", "!", "?")) and named_columns(file, cells):
-            return Csv()
-    return None
+    is_table = any(
+        has_header(text, partial(named_columns, file), each) for each in SEPARATORS if is_in_most_lines(each)
+    )
+    return Csv() if is_table else None
 
 
 def find_reader(file: InputFile) -> Reader:

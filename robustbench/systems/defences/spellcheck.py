@@ -8,15 +8,16 @@ from pathlib import Path
 import regex
 
 from robustbench.errors import InputError, UnavailableError
-from robustbench.systems.defences.words import WORD
+from robustbench.systems.defences.words import VERBATIM, WORD
 from robustbench.text.languages import Language
 from robustbench.text.lines import read_lines
+from robustbench.text.spans import touching
 
 
 class Spellcheck:
     """Replaces an unknown word with the most frequent known word one edit away. For languages with a word list."""
 
-    version = 1
+    version = 2
 
     def __init__(self, language: Language, *, dictionary: str | None = None) -> None:
         from spellchecker import SpellChecker
@@ -51,4 +52,9 @@ class Spellcheck:
         return best if word == word.lower() else best.capitalize()
 
     def __call__(self, text: str) -> str:
-        return WORD.sub(lambda word: self._corrected(word[0]), text)
+        spans = VERBATIM.spans(text)
+
+        def corrected(word: regex.Match[str]) -> str:
+            return word[0] if touching(spans, word.start() + 1, word.end() - 1) else self._corrected(word[0])
+
+        return WORD.sub(corrected, text)

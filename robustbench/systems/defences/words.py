@@ -11,7 +11,7 @@ from robustbench.text.spans import Protection, touching
 
 WORD = regex.compile(r"[\p{Letter}\p{Mark}\d]+(?:['’][\p{Letter}\p{Mark}\d]+)*")
 
-_VERBATIM = Protection(("placeholders", "markup", "urls", "emoji"))
+VERBATIM = Protection(("placeholders", "markup", "urls", "emoji"))
 _JOINS_A_NAME = regex.compile(r"[^\s,;!?…]")  # as in file.txt, e-mail, snake_case, A/B and 10:30
 _SENTENCE_END = regex.compile(r"(?:[!?؟]|(?<!\.)\.[\"”»)*]*)\s+[\"“„«(*¿¡]*$")
 
@@ -22,7 +22,7 @@ class EditableLine:
     def __init__(self, text: str, language: Language) -> None:
         self.parts = parts = pieces(text, language)
         self._fixed: set[int] = set()
-        spans, start = _VERBATIM.spans(text), 0
+        spans, start = VERBATIM.spans(text), 0
         for index, part in enumerate(parts):
             end = start + len(part)
             # An empty gap at the edge of a span counts too, so that no full stop is put after a URL.

@@ -44,7 +44,7 @@ def records(shape):
         ("a.csv", "\r\n".join(["src,tgt", *CSV]).encode("utf-16"), {"encoding": "utf-16"}),
         ("a.tsv", ["src\tref", *TSV], {}),
         ("a.csv", ["de,en", CSV[0], "\ufeffde,en", *CSV[1:]], {}),
-        ("a.txt", ["de,en", *CSV], {}),
+        ("a.txt", ["My export", "de,en", *CSV], {}),
         ("a.txt", "\r\n".join(["de\ten", *EXCEL_TEXT]).encode("utf-16"), {"encoding": "utf-16"}),
         ("a.tsv", TSV, {"source": "1", "references": ["2"]}),
         ("a.csv", [CSV[0].replace('","', '";"'), "NA;null", "007;1.50"], {"source": "1", "references": ["2"]}),

@@ -53,6 +53,7 @@ def fingerprint(options):
         ("punctuate", "en", "It is late. Why is that ", "It is late. Why is that? "),
         ("punctuate", "fr", "pourquoi cest si long", "pourquoi c'est si long ?"),
         ("punctuate", "ja", "今日は天気がいいです", "今日は天気がいいです。"),
+        ("spellcheck", "en", "{usr} <tabl>hapy</tabl> www.exampel.org", "{usr} <tabl>happy</tabl> www.exampel.org"),
         ("punctuate", "ur", "کل ہم بازار جائیں گے", "کل ہم بازار جائیں گے\u06d4"),
         ("punctuate", "hi", "हम कल आएंगे", "हम कल आएंगे।"),
         ("punctuate", "mr", "आम्ही उद्या येऊ", "आम्ही उद्या येऊ."),
