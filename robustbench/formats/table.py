@@ -137,13 +137,13 @@ def has_header(text: str, naming: Naming, separator: str) -> bool:
 
 
 def _likely_separator(first_rows: dict[str, list[Row]]) -> str:
-    """For a table with no header: the one that cuts the most rows. Spaces count only if no other cuts half of them."""
+    """For a table with no header: the one that cuts the most rows. A space counts as cutting just over half."""
 
     def share(separator: str) -> float:
         rows = first_rows[separator]
-        return 0.501 if separator == " " else sum(len(cells) > 1 for _, cells in rows) / max(1, len(rows))
+        return 0.5 if separator == " " else sum(len(cells) > 1 for _, cells in rows) / max(1, len(rows))
 
-    return max(first_rows, key=share)
+    return max(first_rows, key=lambda each: (share(each), each == " "))
 
 
 @_cells_of_any_length()

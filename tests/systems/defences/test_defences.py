@@ -171,14 +171,14 @@ def test_a_wrong_defence_is_refused_with_its_cause(options, lang, cause):
         seen(options, lang, "x")
 
 
-def test_the_first_releases_defences_keep_their_cache_keys_and_labels(write):
+def test_a_defences_cache_key_names_its_version_and_its_basis(write):
     unicode, speller = f"Unicode {unicodedata.unidata_version}", f"pyspellchecker {metadata.version('pyspellchecker')}"
     assert fingerprint("pre=nfkc") == {"model": "weights", "pre": f"nfkc 1, {unicode}"}
     assert fingerprint("pre=strip-marks") == {"model": "weights", "pre": f"strip-marks 1, {unicode}"}
     assert fingerprint("pre=confusables") == {"model": "weights", "pre": "confusables 1, PyICU 2.15.2"}
     assert fingerprint(f"pre=spellcheck,dictionary={write('words.txt', ['Haus'])}") == {
         "model": "weights",
-        "pre": f"spellcheck 1, {speller}",
+        "pre": f"spellcheck 2, {speller}",
         "dictionary": hashlib.sha256(b"Haus\n").hexdigest(),
     }
     assert default_label(parse_specs("bpe,pre=spellcheck")[0]) == "bpe,pre=spellcheck"
