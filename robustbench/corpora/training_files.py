@@ -17,7 +17,7 @@ def read_parallel(source: Path, references: Sequence[Path], columns: Columns, pa
     """A corpus that has a translation, and is named after its first file."""
     corpus = read_user_corpus(source, references, None, columns, pair, encoding, any_size=True)
     if not corpus.references:
-        raise InputError(f"{source} holds no translations. Name their column with --ref-column, or give --ref FILE.")
+        raise InputError(f"{source} holds no translations. Give them with --ref FILE or --ref-column NAME.")
     return replace(corpus, name=stem_and_language(source)[0])
 
 

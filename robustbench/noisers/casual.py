@@ -21,7 +21,7 @@ class Case:
     """Writes a word in lower case or in capitals, or changes its first letter's case. For scripts with capitals."""
 
     def __init__(self, language: Language) -> None:
-        if language.script not in ("Latn", "Cyrl", "Grek", "Armn"):
+        if not language.cased:
             raise UnavailableError(f"{language} is written without capital letters")
         self.version = 2 if language.base in OWN_CASE_RULES else 1
         self._language = language

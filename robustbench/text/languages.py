@@ -91,6 +91,11 @@ class Language:
         return self.script not in _WITHOUT_SPACES
 
     @property
+    def cased(self) -> bool:
+        """Whether its script has capital letters."""
+        return self.script in ("Latn", "Cyrl", "Grek", "Armn")
+
+    @property
     def full_stop(self) -> str:
         """The mark that ends a sentence. It is empty if the language has none."""
         names = (f"{self.base}-{self.script}", self.script)

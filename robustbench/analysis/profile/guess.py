@@ -17,10 +17,11 @@ from robustbench.analysis.profile.sample import SampledLine
 from robustbench.analysis.profile.spelling import Speller
 from robustbench.formats.profile import KINDS, Kind
 from robustbench.noisers.slang import standard_forms
+from robustbench.systems.defences.truecase import ENGLISH_I
+from robustbench.systems.defences.words import with_capital
 from robustbench.text.alignment import Place, pieces, place_of
 from robustbench.text.languages import Language
 
-_CASED_SCRIPTS = {"Latn", "Cyrl", "Grek", "Armn"}
 _INVISIBLE = regex.compile(r"[\u200b\u2060\ufeff\u00ad]")
 # The joiners are part of the spelling in Persian and in Indic scripts, and of emoji.
 _STRAY_JOINER = regex.compile(r"(?<=\p{Cased})[\u200c\u200d]")
@@ -36,7 +37,6 @@ _GAP_REPAIRS = (
     (regex.compile(r"^ ([,.])( |$)"), r"\1\2"),
 )
 _SPACE_BEFORE_MARK = regex.compile(r"^ (?=[!?])")  # which is right in French
-_ENGLISH_I = regex.compile(r"i(?:['’](?:m|ve|ll|d))?")
 
 
 class Guesser:
@@ -45,12 +45,11 @@ class Guesser:
     def __init__(self, language: Language) -> None:
         self._language, self.speller = language, Speller(language)
         self._slang = standard_forms(language.base)
-        self._cased = language.script in _CASED_SCRIPTS
         is_visible = {
             "abbreviation": bool(self._slang),
             "misspelling": self.speller.has_word_list,
             "accents": self.speller.has_word_list,
-            "case": self._cased,
+            "case": language.cased,
         } | dict.fromkeys(["dropped", "added", "other"], False)
         self.kinds: tuple[Kind, ...] = tuple(kind for kind in KINDS if is_visible.get(kind, True))
         self._word = lru_cache(maxsize=2**18)(self._guess_word)
@@ -75,9 +74,9 @@ class Guesser:
             guess = self.speller.with_own_letters(guess)
             is_noun = self._language.base == "de" and guess.istitle()
             guess = self.speller.respelled(guess, may_be_name=not (is_lower or is_noun)) or guess
-        is_pronoun = self._language.base == "en" and _ENGLISH_I.fullmatch(guess.partition(" ")[0])
-        if is_pronoun or (first and self._cased and guess.islower()):
-            guess = self._language.upper(guess[0]) + guess[1:]
+        is_pronoun = self._language.base == "en" and ENGLISH_I.fullmatch(guess.partition(" ")[0])
+        if is_pronoun or (first and self._language.cased and guess.islower()):
+            guess = with_capital(guess, self._language)
         # NFC takes some ordinary letters apart, such as U+09DF in Bengali, and reorders marks. That mends nothing.
         is_right = len(guess) >= len(word) and guess == unicodedata.normalize("NFC", word)
         return self._classified(word if is_right else guess, word, "word")

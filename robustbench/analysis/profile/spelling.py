@@ -10,6 +10,7 @@ import regex
 
 from robustbench.analysis.profile.kinds import DIGITS_FOR_LETTERS, skeleton, unaccented_forms
 from robustbench.errors import UnavailableError
+from robustbench.systems.defences.words import WordFrequencies, in_case_of
 from robustbench.text.languages import Language
 from robustbench.text.tokens import alphabet
 
@@ -27,18 +28,10 @@ _NUMBER_WITH_UNIT = regex.compile(r"\d+\p{L}{1,2}|\p{L}+\d+")
 _COMPOUNDING = {"da", "de", "fi", "hu", "is", "nb", "nl", "sv"}
 
 
-def _in_case_of(word: str, guess: str) -> str:
-    return guess.upper() if word.isupper() and len(word) > 1 else guess.capitalize() if word[0].isupper() else guess
-
-
 class Speller:
     def __init__(self, language: Language) -> None:
-        import wordfreq
-
-        self._language = language
-        # The lists for Chinese, Japanese and Korean hold other units than the words that we cut a line into.
-        self.has_word_list = language.spaced and language.base in wordfreq.available_languages().keys() - {"ko"}
-        self._frequencies: dict[str, float] = wordfreq.get_frequency_dict(language.base) if self.has_word_list else {}
+        words = WordFrequencies(language)
+        self._language, self.has_word_list, self._frequencies = language, words.available, words.shares
         try:
             self._alphabet = alphabet(language)
         except UnavailableError:
@@ -127,4 +120,4 @@ class Speller:
         if not guess and len(word) >= 4 and suspect:
             listed = filter(self._frequencies.__contains__, self._one_typo_away(lower.casefold()))
             guess = self._best(lower, listed, _TYPO_MARGIN) or self._two_words(lower)
-        return guess and _in_case_of(word, guess)
+        return guess and in_case_of(word, guess, self._language)

@@ -12,8 +12,7 @@ from robustbench.systems.defences.words import EditableLine, WordFrequencies, wi
 from robustbench.text.languages import Language
 from robustbench.text.lines import iterate_lines
 
-_CASED_SCRIPTS = {"Latn", "Cyrl", "Grek", "Armn"}
-_ENGLISH_I = regex.compile(r"i(?:['’](?:m|ve|ll|d))?")
+ENGLISH_I = regex.compile(r"i(?:['’](?:m|ve|ll|d))?")
 # The usual mixtures of small letters and capitals: Paris, YouTube, iPhone, PCs, and words with an apostrophe.
 _USUAL_MIXTURE = regex.compile(r"\p{Ll}?(?:\p{Lu}\p{Ll}+)+|\p{Lu}+s?|.*[\d'’].*")
 # In occurrences per million words. A rarer word in capitals may be an acronym.
@@ -41,7 +40,7 @@ class Truecase:
     version = 1
 
     def __init__(self, language: Language, text: str | None = None) -> None:
-        if language.script not in _CASED_SCRIPTS:
+        if not language.cased:
             raise UnavailableError(f"pre=truecase cannot be used for {language}, whose script has no capitals.")
         self._language, self._frequencies = language, WordFrequencies(language)
         self.basis = self._frequencies.basis
@@ -72,7 +71,7 @@ class Truecase:
         in_shouted_line = in_capitals and not any(map(str.isdigit, word))
         if word == lower or in_shouted_line or has_stray_capitals or self._is_shouted(line, index):
             word = self._usual.get(lower, lower)
-        is_pronoun = self._language.base == "en" and _ENGLISH_I.fullmatch(word)
+        is_pronoun = self._language.base == "en" and ENGLISH_I.fullmatch(word)
         if is_pronoun or (line.starts_sentence(index) and word == lower):
             return with_capital(word, self._language)
         return word

@@ -68,14 +68,14 @@ class WordFrequencies:
         self._code = language.base
 
     @cached_property
-    def _shares(self) -> dict[str, float]:
+    def shares(self) -> dict[str, float]:
         import wordfreq
 
         return wordfreq.get_frequency_dict(self._code) if self.available else {}
 
     def per_million(self, word: str) -> float:
         """How often the word occurs in a million words. It is 0 if the word is not listed."""
-        return 1e6 * self._shares.get(word.casefold().replace("’", "'"), 0.0)
+        return 1e6 * self.shares.get(word.casefold().replace("’", "'"), 0.0)
 
 
 def with_capital(word: str, language: Language) -> str:
