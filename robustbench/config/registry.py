@@ -96,12 +96,12 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
     },
     # A reader's name is the ending of the files that it reads.
     "reader": {
-        "csv": "corpora.readers.delimited:Csv",
-        "tsv": "corpora.readers.delimited:Tsv",
-        "xlsx": "corpora.readers.xlsx:Xlsx",
-        "xlsm": "corpora.readers.xlsx:Xlsx",
-        "jsonl": "corpora.readers.jsonl:JsonLines",
-        "ndjson": "corpora.readers.jsonl:JsonLines",
+        "csv": "corpora.readers.tables:Csv",
+        "tsv": "corpora.readers.tables:Tsv",
+        "xlsx": "corpora.readers.tables:Xlsx",
+        "xlsm": "corpora.readers.tables:Xlsx",
+        "jsonl": "corpora.readers.tables:JsonLines",
+        "ndjson": "corpora.readers.tables:JsonLines",
         "tmx": "corpora.readers.tmx:Tmx",
         "xlf": "corpora.readers.xliff:Xliff",
         "xliff": "corpora.readers.xliff:Xliff",

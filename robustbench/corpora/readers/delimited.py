@@ -1,1 +1,0 @@
-from robustbench.corpora.readers.tables import Csv, Tsv  # noqa: F401

@@ -1,1 +1,0 @@
-from robustbench.corpora.readers.tables import Xlsx  # noqa: F401
