@@ -114,7 +114,7 @@ class Scenario:
 
     def files(self, folder: Path) -> dict[Path, bytes]:
         paths = (folder / self.result).rglob("*")
-        timed = ("training.json", "README.md", ".lock")  # a model's card states its minutes
+        timed = ("training.json", "README.md", ".training.json.sha256")  # a model's card states its minutes
         return {
             path.relative_to(folder): path.read_bytes() for path in paths if path.is_file() and path.name not in timed
         }

@@ -19,7 +19,6 @@ from torch import Tensor, nn
 from robustbench.config.devices import int8_products_overflow
 from robustbench.nmt.model import MOST_OUTPUT_PIECES, Model, pad
 from robustbench.nmt.search import Hypothesis
-from robustbench.nmt.transformer import sinusoids
 from robustbench.nmt.vocabulary import END, START, UNKNOWN
 
 _TABLE_POSITIONS = 100_000  # this bounds the memory that a block's table takes
@@ -76,7 +75,7 @@ def save_as_ctranslate2(model: Model, source_vectors: Tensor, folder: Path, seve
     positions = max(model.config.decoding.max_source_length, MOST_OUTPUT_PIECES + 1)
     for side in ("encoder", "decoder"):
         ours, theirs = getattr(model, side), getattr(spec, side)
-        theirs.position_encodings.encodings = sinusoids(0, positions, target)
+        theirs.position_encodings.encodings = ours.positions(0, positions, target)
         if pre_norm:
             _set_norm(theirs.layer_norm, ours.norm)
         for layer, layer_spec in zip(ours.layers, theirs.layer, strict=True):

@@ -152,9 +152,10 @@ class Encoder(nn.Module):
         self.dropout = nn.Dropout(shape.dropout)
         self.layers = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
         self.norm = _final_norm(shape)
+        self.positions = sinusoids  # a model from fairseq has others
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
-        states = self.dropout(vectors + sinusoids(0, vectors.size(1), vectors))
+        states = self.dropout(vectors + self.positions(0, vectors.size(1), vectors))
         bias = padding_bias(mask)
         for layer in self.layers:
             states = layer(states, bias)
@@ -178,11 +179,12 @@ class Decoder(nn.Module):
         self.dropout = nn.Dropout(shape.dropout)
         self.layers = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
         self.norm = _final_norm(shape)
+        self.positions = sinusoids  # a model from fairseq has others
 
     def forward(self, previous: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
         """The states [B, T, D] that predict each next piece, given the true ones before it."""
         length = previous.size(1)
-        states = self.dropout(self.embedding(previous) + sinusoids(0, length, memory))
+        states = self.dropout(self.embedding(previous) + self.positions(0, length, memory))
         causal = torch.full((length, length), -math.inf, device=memory.device).triu(1)
         bias = padding_bias(mask)
         for layer in self.layers:
@@ -206,7 +208,7 @@ class Decoder(nn.Module):
         `ancestry` [B, 1, K, (position + 1) * K] is the attention bias that hides other hypotheses' cache entries.
         """
         states = self.embedding(pieces)
-        states = states + sinusoids(position, 1, states)
+        states = states + self.positions(position, 1, states)
         for layer, cache in zip(self.children_layers(), caches, strict=True):
             states = layer.step(states, position, cache, bias, ancestry)
         return self.logits(self.norm(states))

@@ -29,9 +29,6 @@ class Capabilities:
     uses_device: bool = False
     """It runs on the device that `--device` names, and its fingerprint has the type of that device under "device"."""
 
-    prefers_workers: bool = False
-    """On a CPU it gains little from threads, so a large sweep runs it in a worker on each core."""
-
     remote: bool = False
     """It calls a server that may charge for each request. Its method `requests(texts)` counts those requests."""
 

@@ -14,7 +14,7 @@ from robustbench.config.devices import resolve_hardware
 from robustbench.errors import InputError
 from robustbench.formats.model_card import training_data
 from robustbench.nmt.folder import load_model, model_hash
-from robustbench.nmt.model import Search
+from robustbench.nmt.model import Model, Search
 from robustbench.systems.base import Capabilities, SystemContext
 from robustbench.text.languages import Pair, parse_language, stored_pair
 from robustbench.text.segments import Translation, View
@@ -26,7 +26,7 @@ _ADAPTER_VERSION = 1
 class NativeSystem:
     """A robustbench model, by its name or as model:FOLDER."""
 
-    capabilities = Capabilities(shows_input=True, uses_device=True, prefers_workers=True)
+    capabilities = Capabilities(shows_input=True, uses_device=True)
 
     def __init__(
         self, context: SystemContext, folder: str, *, beam: Annotated[int, Field(ge=1, le=64)] | None = None
@@ -35,7 +35,8 @@ class NativeSystem:
         if not path.is_dir():
             raise InputError(f"There is no model folder at {path}.")
         self._hardware = resolve_hardware(context.device, context.precision, has_int8=True)
-        self._model = load_model(path).to(self._hardware.device)
+        model, model_id = self._open(path)
+        self._model = model.to(self._hardware.device)
         config = self._model.config
         trained = stored_pair(config.pair)
         pairs = [Pair(parse_language(source), trained.target) for source in config.source_languages] or [trained]
@@ -51,7 +52,7 @@ class NativeSystem:
         self.training_data = training_data(path)
         self.fingerprint = {
             "adapter": f"native {_ADAPTER_VERSION}",
-            "model": model_hash(path),
+            "model": model_id,
             "beam": self._beam,
             "device": self._hardware.device.type,
             "precision": self._hardware.precision,
@@ -60,6 +61,10 @@ class NativeSystem:
         }
         if self._hardware.precision == "int8":
             self.fingerprint["ctranslate2"] = metadata.version("ctranslate2")
+
+    def _open(self, path: Path) -> tuple[Model, str]:
+        """The model, and a hash of all the files that its translations depend on."""
+        return load_model(path), model_hash(path)
 
     @cached_property
     def _search(self) -> Search | None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from robustbench.config import folders, registry
+from robustbench.corpora.readers.base import NO_COLUMNS, Columns
 from robustbench.errors import InputError
 from robustbench.formats import files
 from robustbench.nmt.folder import CONFIG
@@ -66,12 +67,17 @@ def training_order(
 
 
 def plan_jobs(
-    recipe: Recipe, pair: Pair, folder: Path, encoding: str = "utf-8", folder_for: FolderFor | None = None
+    recipe: Recipe,
+    pair: Pair,
+    folder: Path,
+    encoding: str = "utf-8",
+    folder_for: FolderFor | None = None,
+    columns: Columns = NO_COLUMNS,
 ) -> list[Job]:
     steps = training_order(recipe, pair, folder.resolve(), folder_for)
     languages = [each.source for each in source_pairs(recipe.data, pair)]
     noises = [each.noise.noises(languages) for each, _, _ in steps]
-    corpora, validation = load_data(recipe.data, pair, encoding)
+    corpora, validation = load_data(recipe.data, pair, encoding, columns)
     for _, _, teacher in steps[:-1]:
         log.info("The teacher %s is missing, so it is trained first.", teacher.name)
     return [
