@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from robustbench.cli import options, terminal
-from robustbench.cli.profile import CleanColumn, NoisyColumn
 from robustbench.errors import InputError, unknown
 
 app = Typer(
@@ -125,8 +124,8 @@ def learn(
     out: Annotated[Path, Option(metavar="FILE", help="The lexicon to write, for --noise natural:FILE.")],
     clean: Annotated[Path | None, Option(metavar="FILE", help="The same lines, corrected.")] = None,
     encoding: options.Encoding = "utf-8",
-    noisy_column: NoisyColumn = None,
-    clean_column: CleanColumn = None,
+    noisy_column: options.NoisyColumn = None,
+    clean_column: options.CleanColumn = None,
 ) -> None:
     """Learn a lexicon of misspellings from your own noisy and corrected lines."""
     from robustbench.corpora.misspellings import learn_lexicon

@@ -15,9 +15,6 @@ if TYPE_CHECKING:
     from robustbench.text.languages import Language
 
 Protect = Annotated[list[str] | None, Option(metavar="KINDS|REGEX", help=PROTECT_HELP)]
-Column = Annotated[
-    str | None, Option(metavar="NAME", help="If the input is a table: the header or number of the text's column.")
-]
 
 
 def _read_input(language: "Language", encoding: str, column: str | None) -> tuple[list[str], str | None]:
@@ -49,7 +46,7 @@ def noise(
     seed: options.Seed = 0,
     encoding: options.Encoding = "utf-8",
     protect: Protect = None,
-    src_column: Column = None,
+    src_column: options.SourceColumn = None,
 ) -> None:
     """Add noise to each line of standard input."""
     from robustbench.noisers.edits import noised_share
@@ -78,7 +75,7 @@ def translate(
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     encoding: options.Encoding = "utf-8",
-    src_column: Column = None,
+    src_column: options.SourceColumn = None,
 ) -> None:
     """Translate each line of standard input."""
     from robustbench.config.specs import parse_specs

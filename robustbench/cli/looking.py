@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from robustbench.cli import options, terminal
-from robustbench.cli.profile import NoisyColumn
 from robustbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -110,7 +109,7 @@ def analyse(
         Path | None, Option(metavar="FILE", help="The same text as people really wrote it, before it was corrected.")
     ] = None,
     src_column: options.SourceColumn = None,
-    noisy_column: NoisyColumn = None,
+    noisy_column: options.NoisyColumn = None,
     encoding: options.Encoding = "utf-8",
     seed: options.Seed = 0,
     data: options.TrainingData = None,

@@ -29,10 +29,17 @@ Dataset = Annotated[
     Option(metavar="NAME[:SPLIT]", help="A named test set. Default: mttt if it is installed, or else sample."),
 ]
 SourceColumn = Annotated[
-    str | None, Option(metavar="NAME", help="If --src is a table: the header or number of the source column.")
+    str | None, Option(metavar="NAME", help="In a table: the header or number of the source column.")
 ]
 ReferenceColumns = Annotated[
     list[str] | None, Option(metavar="NAME", help="The header or number of a reference column. Can be repeated.")
+]
+NoisyColumn = Annotated[
+    str | None, Option(metavar="NAME", help="In a table: the header of the written text's column, or its number.")
+]
+CleanColumn = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The column of the corrected text. Without --clean, it is in the --noisy table."),
 ]
 Minutes = Annotated[float | None, Option(metavar="N", help="Train a model for at most N minutes.")]
 Steps = Annotated[
@@ -42,7 +49,7 @@ TrainingData = Annotated[
     list[str] | None,
     Option(
         metavar="SET|FOLDER|FILE",
-        help="The training text: a named set, or a folder of CORPUS.LANG files. Can be repeated. For a single pair "
-        "of files, give the flag twice: first the source file, then the target file.",
+        help="The training text: a named set, a folder of CORPUS.LANG files, or a file with both languages. Can be "
+        "repeated. For a pair of files, give the flag twice: first the source file, then the target file.",
     ),
 ]

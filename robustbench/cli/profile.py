@@ -9,14 +9,6 @@ from typer import Option
 from robustbench.cli import options, terminal
 from robustbench.config.specs import Spec
 
-NoisyColumn = Annotated[
-    str | None, Option(metavar="NAME", help="In a table: the header of the written text's column, or its number.")
-]
-CleanColumn = Annotated[
-    str | None,
-    Option(metavar="NAME", help="The column of the corrected text. Without --clean, it is in the --noisy table."),
-]
-
 
 def profile(
     lang: Annotated[str, Option(metavar="PAIR", help="The language of the text, as a code (en) or a pair (en-de).")],
@@ -29,8 +21,8 @@ def profile(
         Path | None,
         Option(metavar="FILE", help="Save the profile here, for --noise like:FILE. It quotes words of your text."),
     ] = None,
-    noisy_column: NoisyColumn = None,
-    clean_column: CleanColumn = None,
+    noisy_column: options.NoisyColumn = None,
+    clean_column: options.CleanColumn = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Find out which kinds of noise your own text has, and how often."""

@@ -29,6 +29,8 @@ def train(
         ),
     ] = None,
     data: options.TrainingData = None,
+    src_column: options.SourceColumn = None,
+    ref_column: options.ReferenceColumns = None,
     encoding: options.Encoding = "utf-8",
     minutes: options.Minutes = None,
     steps: options.Steps = None,
@@ -52,6 +54,7 @@ def train(
     """
     from robustbench.config import folders
     from robustbench.config.devices import resolve_hardware
+    from robustbench.corpora.readers.base import Columns
     from robustbench.training import job as training
     from robustbench.training.card import CARD
     from robustbench.training.data import parse_training_languages
@@ -65,7 +68,8 @@ def train(
     if languages:
         overrides["data"]["languages"] = languages
     folder = out or folders.models_folder() / pair.codes / Path(recipe).stem
-    jobs = plan_jobs(load_recipe(recipe, overrides), pair, folder, encoding)
+    columns = Columns(src_column, ref_column or [])
+    jobs = plan_jobs(load_recipe(recipe, overrides), pair, folder, encoding, columns=columns)
     if is_done(jobs[-1], overwrite):
         terminal.say("This model is already trained.")
     else:

@@ -18,6 +18,8 @@ def read_parallel(source: Path, references: Sequence[Path], columns: Columns, pa
     corpus = read_user_corpus(source, references, None, columns, pair, encoding, any_size=True)
     if not corpus.references:
         raise InputError(f"{source} holds no translations. Give them with --ref FILE or --ref-column NAME.")
+    if len(corpus.references) > 1:
+        raise InputError(f"{source} holds several translations, and training takes one. Name it with --ref-column.")
     return replace(corpus, name=stem_and_language(source)[0])
 
 

@@ -61,8 +61,6 @@ def _read_pairs(given: CorpusFiles) -> tuple[Iterator[tuple[str, str]], list[str
     if not all(path.is_file() for path in (given.source, *references)):  # a pipe cannot be read again
         raise InputError("With a pipe, both --src and --ref must be plain text. Save the text as a file.")
     corpus = read_parallel(given.source, references, given.columns, pair, given.encoding)
-    if len(corpus.references) > 1:
-        raise InputError("augment copies one reference, and there are several. Name one with --ref-column.")
     return zip(corpus.sources, corpus.references[0], strict=True), training_warnings(corpus, pair)
 
 

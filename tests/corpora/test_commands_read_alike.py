@@ -102,6 +102,13 @@ def test_excels_unicode_text_is_a_table_for_the_commands_of_one_language(cli):
     assert "a JSON document" in cli("noise", "swap", "--p", 0, stdin=json.dumps(SOURCES)).err
 
 
+def test_the_train_command_takes_the_column_flags(cli, write):
+    table = write("a.csv", ["text;ref1;ref2", *(f"{source};{target};{target}" for source, target in ROWS)])
+    assert "holds several translations" in cli("train", "bpe", "--data", table, "--src-column", "text").err
+    done = cli("train", "bpe", "--data", table, "--src-column", "ref1", "--ref-column", "text")
+    assert "Swap them" in done.err
+
+
 def test_a_pipe_is_read_as_a_file_is():
     reading, writing = os.pipe()
     os.write(writing, "".join(json.dumps({"de": line.lower()}) + "\n" for line in SOURCES).encode())
