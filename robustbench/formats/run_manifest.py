@@ -12,6 +12,7 @@ from robustbench.config.settings import Settings
 FORMAT_VERSION = 1
 CLEAN, REAL, OVERALL = "clean", "real", "overall"  # names that no noiser may have
 ANY_CHECK = "any"  # the label under which an output counts if it failed at least one check
+REPLAYING_NOISER = "like"
 
 # A noiser that changes a smaller share of the tokens at p = 1 says nothing about robustness.
 LEAST_SHARE = 0.05
@@ -92,6 +93,11 @@ class NoiseRecord(Record):
     full_share: float  # the share of tokens that it changes at p = 1
     inert: bool  # whether that share is too small for its scores to mean anything
     explanation: str = ""
+
+    @property
+    def replays_profile(self) -> bool:
+        """Whether it only replays a profile, and so has the rate and the edits of the user's own text at p = 1."""
+        return [part["name"] for part in self.parts] == [REPLAYING_NOISER]
 
 
 class RealKind(Record):
