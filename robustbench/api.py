@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -98,6 +99,7 @@ def run(
     workers: int | None = None,
     executor: str = "local",
     examples: bool = True,
+    paper: bool = False,
     out: _File | None = None,
 ) -> Result:
     """Runs a sweep and writes its run directory and reports.
@@ -141,11 +143,13 @@ def run(
         show_examples=examples,
         out=None if out is None else Path(out),
     )
+    report = partial(build_report, paper=paper)
     if request.has_several_parts:
         from robustbench.suites.combined import run_combined  # imports torch, which most runs do not need
 
-        suite = run_combined(request, build_report)
-        return Result(suite.read_scores(), suite.path, build_suite_report(suite), tuple(suite.read_warnings()))
+        suite = run_combined(request, report)
+        page = build_suite_report(suite, paper=paper)
+        return Result(suite.read_scores(), suite.path, page, tuple(suite.read_warnings()))
     plan = make_plan(request)
-    page, directory = execute(plan, build_report), plan.directory
+    page, directory = execute(plan, report), plan.directory
     return Result(directory.read_table("scores"), directory.path, page, tuple(directory.read_run().warnings))

@@ -65,17 +65,10 @@ def own_places(tmp_path, monkeypatch):
     logger.handlers, logger.propagate = [], True
 
 
-@pytest.fixture(autouse=True)
-def one_figure_format(request, monkeypatch):
-    """Drawing takes most of a small run's time, so the other formats are left to the tests that ask for them."""
-    if "all_formats" not in request.keywords:
-        monkeypatch.setattr("robustbench.reports.figures.FORMATS", ("svg",))
-
-
 @pytest.fixture
 def no_report(monkeypatch):
     """A run writes no figure, page or PDF."""
-    monkeypatch.setattr("robustbench.reports.build._write_report", lambda directory, examples: None)
+    monkeypatch.setattr("robustbench.reports.build._write_report", lambda *arguments: None)
 
 
 @pytest.fixture

@@ -12,8 +12,13 @@ if TYPE_CHECKING:
     from robustbench.formats.run_directory import RunDirectory
     from robustbench.gate.results import Verdict
 
+Paper = Annotated[
+    bool,
+    Option("--paper", help="Also write every table as LaTeX, Markdown and CSV, and every figure as SVG, PDF and PNG."),
+]
 
-def report_run(directory: "RunDirectory", *, examples: bool = True) -> None:
+
+def report_run(directory: "RunDirectory", *, examples: bool = True, paper: bool = False) -> None:
     from robustbench.reports.build import build_report
     from robustbench.reports.costs import Costs
     from robustbench.reports.failure_rates import failure_summary_tables
@@ -26,7 +31,7 @@ def report_run(directory: "RunDirectory", *, examples: bool = True) -> None:
 
     scores = Scores.read(directory)
     terminal.say("Writing the report.")
-    page = build_report(directory) if examples else build_report(directory, examples=False)
+    page = build_report(directory, examples=examples, paper=paper)
     configuration = scores.configuration
     levels = configuration.levels if len(configuration.levels) < 4 else configuration.levels[-1:]
     for metric in configuration.metrics:
@@ -66,8 +71,9 @@ def report(
     no_examples: Annotated[
         bool, Option("--no-examples", help="Quote no source text or translation, which may be private or offensive.")
     ] = False,
+    paper: Paper = False,
 ) -> None:
-    """Write the figures, tables, HTML and PDF of a run again, or merge several runs into one report."""
+    """Write the reports of a run again, or merge several runs into one report."""
     from robustbench.formats.run_directory import RunDirectory
     from robustbench.formats.suite_index import SuiteDirectory
 
@@ -76,7 +82,7 @@ def report(
         from robustbench.reports.merged import build_merged_report
 
         runs = [run for path in directories for run in _runs_in(path)]
-        page, tables, not_ranked = build_merged_report(runs, out or Path("results/merged"))
+        page, tables, not_ranked = build_merged_report(runs, out or Path("results/merged"), paper=paper)
         for table in tables:
             terminal.report_table(table)
         terminal.result("".join(f"\n{line}" for line in not_ranked))
@@ -87,12 +93,12 @@ def report(
         from robustbench.cli import suites
         from robustbench.reports.build import build_report
 
-        if no_examples:  # the suite's own report quotes nothing, but it links to those of its runs
+        if no_examples or paper:  # these also change the reports of the runs, which the suite's own report links to
             for run in _runs_in(first):
-                build_report(run, examples=False)
-        suites.report(SuiteDirectory(first))
+                build_report(run, examples=not no_examples, paper=paper)
+        suites.report(SuiteDirectory(first), paper)
     else:
-        report_run(RunDirectory(first), examples=not no_examples)
+        report_run(RunDirectory(first), examples=not no_examples, paper=paper)
 
 
 def _announce(verdict: "Verdict", folder: Path) -> None:

@@ -19,7 +19,7 @@ _HELP_SECTIONS = {
     "Most runs need only these": "system src ref lang noise sample out dry_run",
     "The test set": "dataset noisy limit sample_seed src_column ref_column noisy_column encoding",
     "The noise": "p seed seeds protect",
-    "Scores and the report": "metric check defences no_examples",
+    "Scores and the report": "metric check defences no_examples paper",
     "Hardware": "device precision workers executor",
     "Suites": "suite part scale skip_missing data minutes steps",
 }
@@ -36,7 +36,7 @@ class GroupedHelp(Command):
                 formatter.write_dl([row for row in rows if row])
 
 
-def _sweep(request: "Request", dry_run: bool) -> None:
+def _sweep(request: "Request", dry_run: bool, paper: bool) -> None:
     from robustbench.cli.dry_run import show_plan
     from robustbench.sweep.execute import execute
     from robustbench.sweep.plan import make_plan
@@ -49,7 +49,7 @@ def _sweep(request: "Request", dry_run: bool) -> None:
 
         def report(directory: "RunDirectory") -> None:
             bars.close()
-            reporting.report_run(directory)
+            reporting.report_run(directory, paper=paper)
 
         execute(plan, report, bars.enter_context(terminal.progress_bars()))
 
@@ -160,6 +160,7 @@ def run(
             "references and outputs.",
         ),
     ] = False,
+    paper: reporting.Paper = False,
     limit: Annotated[int | None, Option(metavar="N", help="Use only the first N segments.")] = None,
     sample: Annotated[
         int | None, Option(metavar="N", help="Use only N segments, drawn at random. This makes a run much quicker.")
@@ -239,7 +240,7 @@ def run(
         from robustbench.suites.plan import SuiteRequest
 
         asked = SuiteRequest(suite, request, part or [], scale, data or [], minutes, steps, seed, seeds)
-        suites.run(asked, dry_run, skip_missing)
+        suites.run(asked, dry_run, skip_missing, paper)
     elif part or scale or data or minutes is not None or steps is not None:
         raise InputError(
             "--part, --scale, --data, --minutes and --steps go with a suite. For a test set, use --dataset."
@@ -247,8 +248,8 @@ def run(
     elif request.has_several_parts:
         from robustbench.cli import suites
 
-        suites.run_several(request, dry_run, skip_missing)
+        suites.run_several(request, dry_run, skip_missing, paper)
     elif skip_missing:
         raise InputError("--skip-missing needs a suite, or several languages or test sets.")
     else:
-        _sweep(request, dry_run)
+        _sweep(request, dry_run, paper)

@@ -1,6 +1,7 @@
 """What `robustbench run` does and prints for a suite, or for several languages and test sets."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from robustbench.cli import terminal
 from robustbench.cli.dry_run import show_plan
@@ -91,8 +92,8 @@ def _show_combined_plan(plan: SuitePlan) -> None:
     _show_ending(plan)
 
 
-def report(directory: SuiteDirectory) -> None:
-    page = build_suite_report(directory)
+def report(directory: SuiteDirectory, paper: bool) -> None:
+    page = build_suite_report(directory, paper=paper)
     for table in terminal_tables(directory):
         terminal.report_table(table)
     if remedies := list(sentences_of_runs(directory.run_directories())):
@@ -102,24 +103,24 @@ def report(directory: SuiteDirectory) -> None:
     terminal.report_paths(page)
 
 
-def _run_and_report(plan: SuitePlan, skip_missing: bool) -> None:
+def _run_and_report(plan: SuitePlan, skip_missing: bool, paper: bool) -> None:
     with terminal.progress_bars() as progress:
-        run_suite(plan, skip_missing, progress, build_report)
-    report(plan.directory)
+        run_suite(plan, skip_missing, progress, partial(build_report, paper=paper))
+    report(plan.directory, paper)
 
 
-def run(request: SuiteRequest, dry_run: bool, skip_missing: bool) -> None:
+def run(request: SuiteRequest, dry_run: bool, skip_missing: bool, paper: bool) -> None:
     plan = plan_suite(request)
     if dry_run:
         _show_suite_plan(plan, bool(request.flags.systems))
     else:
-        _run_and_report(plan, skip_missing)
+        _run_and_report(plan, skip_missing, paper)
 
 
-def run_several(request: Request, dry_run: bool, skip_missing: bool) -> None:
+def run_several(request: Request, dry_run: bool, skip_missing: bool, paper: bool) -> None:
     """Runs a request that names several language pairs or test sets."""
     plan = plan_combined(request)
     if dry_run:
         _show_combined_plan(plan)
     else:
-        _run_and_report(plan, skip_missing)
+        _run_and_report(plan, skip_missing, paper)

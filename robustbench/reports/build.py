@@ -1,6 +1,5 @@
 """Writes a run's figures, tables, HTML report, PDF report and one-page summary."""
 
-from collections.abc import Collection
 from pathlib import Path
 
 from robustbench.formats import files
@@ -16,9 +15,10 @@ from robustbench.reports.content import (
 )
 from robustbench.reports.costs import Costs
 from robustbench.reports.diagnosis import diagnosis_tables
-from robustbench.reports.exports import latex_text, markdown_text, write_tables
+from robustbench.reports.exports import has_paper_files, markdown_text, write_tables
 from robustbench.reports.failure_rates import FailureReport
-from robustbench.reports.figures import Figure, figure_name, metric_figures, write_charts
+from robustbench.reports.figures import Figure, figure_name, metric_figures, score_chart, svg_images, write_figures
+from robustbench.reports.latex import latex_text
 from robustbench.reports.page_data import page_data
 from robustbench.reports.pages import render_html
 from robustbench.reports.remedies import remedy_sentences
@@ -45,23 +45,15 @@ def _figures(scores: Scores) -> dict[str, Figure]:
     return figures
 
 
-def _read_images(directory: RunDirectory, names: Collection[str]) -> dict[str, bytes]:
-    return {f"{name}.svg": (directory.figures / f"{name}.svg").read_bytes() for name in names}
-
-
-def _write_exports(directory: RunDirectory, scores: Scores) -> None:
-    tables = {
-        f"{name}.{metric.slug}": found
-        for metric in scores.configuration.metrics
-        for name, found in metric_tables(directory, scores, metric).items()
-    }
-    tables["diagnosis"] = diagnosis_tables(directory, scores, scores.configuration.levels[-1:])
+def _write_paper_files(directory: RunDirectory, scores: Scores) -> None:
+    tables = diagnosis_tables(directory, scores, scores.configuration.levels[-1:])
     for metric in scores.configuration.metrics:
-        tables |= {table.name: [table] for table in defence_tables(directory, metric)}
+        tables += [table for group in metric_tables(directory, scores, metric).values() for table in group]
+        tables += defence_tables(directory, metric)
     if scores.rates:
         rates = FailureReport(scores.rates)
         by_noise = [table for check in rates.failing for table in rates.noise_tables(check)]
-        tables |= {table.name: [table] for table in (*rates.check_tables(), *by_noise, *rates.test_tables())}
+        tables += [*rates.check_tables(), *by_noise, *rates.test_tables()]
     write_tables(directory.path / "tables", tables, subject(scores))
     paragraph = method.paragraph(scores.run)
     entries = [f"{name}: {value}".replace("\n", " ") for name, value in method.signature(scores.run)]
@@ -70,13 +62,15 @@ def _write_exports(directory: RunDirectory, scores: Scores) -> None:
     files.write_text(directory.path / "method.tex", f"{latex_text(paragraph)}\n")
 
 
-def _write_report(directory: RunDirectory, examples: bool) -> None:
+def _write_report(directory: RunDirectory, examples: bool, paper: bool) -> None:
     scores = Scores.read(directory)
     quote = examples and scores.run.show_examples
     figures = _figures(scores)
-    write_charts(directory.figures, figures)
-    _write_exports(directory, scores)
-    images = _read_images(directory, figures)
+    plots = {figure_name(metric) for metric in scores.configuration.metrics}
+    write_figures(directory.figures, {name: figures[name] for name in figures if paper or name in plots}, paper=paper)
+    if paper:
+        _write_paper_files(directory, scores)
+    images = svg_images({name: figure for name, figure in figures.items() if not name.startswith("noise.")})
     content = report_content(directory, scores, images, quote=quote)
     data = page_data(directory, scores, figures, quote=quote)
     files.write_text(directory.path / _PAGE, render_html("run", content | {"page": data}, images))
@@ -85,14 +79,15 @@ def _write_report(directory: RunDirectory, examples: bool) -> None:
     write_documents(directory.path, documents)
 
 
-def build_report(directory: RunDirectory, *, examples: bool = True) -> Path:
+def build_report(directory: RunDirectory, *, examples: bool = True, paper: bool = False) -> Path:
     """Returns the path of the HTML report.
 
     The report quotes no source, reference or output if `examples` is false, or if the run was made with --no-examples.
+    `paper` adds each table as LaTeX, Markdown and CSV, every figure as SVG, PDF and PNG, and the method paragraph.
     """
     directory.read_finished()  # a wrong path is refused before anything is made there
     with directory.owning():
-        _write_report(directory, examples)
+        _write_report(directory, examples, paper or has_paper_files(directory.path))
     return directory.path / _PAGE
 
 
@@ -112,4 +107,5 @@ def notebook_html(directory: RunDirectory) -> str:
         for metric in configuration.metrics
     ]
     content = {"metrics": metrics, "warnings": other_warnings(scores), "path": str(directory.path)}
-    return render_html("notebook", content, _read_images(directory, names.values()))
+    plots = {figure_name(metric): score_chart(scores, metric, "score") for metric in configuration.metrics if names}
+    return render_html("notebook", content, svg_images(plots))

@@ -3,15 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from robustbench.formats import files
-from robustbench.reports.latex import latex, latex_text
+from robustbench.reports.latex import latex
 from robustbench.reports.tables import Table
-
-__all__ = ["latex_text", "markdown", "markdown_text", "table_files", "write_named_tables", "write_tables"]
 
 _NUMBER = re.compile(r"[+−]?\d[\d,]*(\.\d+)?%?")
 
@@ -68,22 +66,13 @@ def table_files(table: Table, subject: str = "") -> dict[str, str]:
     }
 
 
-def write_named_tables(folder: Path, tables: Sequence[Table]) -> None:
-    """Writes NAME.tex, NAME.md and NAME.csv for each table."""
+def write_tables(folder: Path, tables: Iterable[Table], subject: str = "") -> None:
+    """Writes NAME.tex, NAME.md and NAME.csv for each table. `subject` is as in `table_files`."""
     for table in tables:
-        for ending, content in table_files(table).items():
+        for ending, content in table_files(table, subject).items():
             files.write_text(folder / f"{table.name}.{ending}", content)
 
 
-def write_tables(folder: Path, tables: Mapping[str, Sequence[Table]], subject: str = "") -> None:
-    """Writes each table under its own name, and also under the numbered name that the first release gave it.
-
-    The numbered names are KEY, KEY.2, KEY.3 and so on. `subject` is as in `table_files`.
-    """
-    for key, group in tables.items():
-        for number, table in enumerate(group, start=1):
-            numbered = key if number == 1 else f"{key}.{number}"
-            name = table.name or numbered
-            for ending, content in table_files(replace(table, name=name), subject).items():
-                for stem in {name, numbered}:
-                    files.write_text(folder / f"{stem}.{ending}", content)
+def has_paper_files(folder: Path) -> bool:
+    """Whether --paper has written into the folder. Every later report renews those files, so that none is outdated."""
+    return (folder / "tables").is_dir()

@@ -9,12 +9,11 @@ from robustbench.formats.run_directory import MetricRecord, NoiseRecord, with_bo
 from robustbench.reports.charts import BarChart, Chart, Panel, Series, axis
 from robustbench.reports.heatmap import HeatMap, heat_map
 from robustbench.reports.scores import Scores
-from robustbench.reports.typesetting import Document, write_documents
+from robustbench.reports.typesetting import Document, draw, write_documents
 from robustbench.reports.wording import counted, metric_name
 
 Figure = Chart | BarChart | HeatMap
 
-FORMATS = ("svg", "pdf", "png")
 # What a plot can show, with the columns of scores.csv that hold the value and its confidence interval.
 VIEWS = {"score": ["score", "low", "high"]} | {name: with_bounds(name) for name in ("delta", "retention", "difference")}
 _SUBJECTS = {
@@ -117,14 +116,13 @@ def metric_figures(scores: Scores, metric: MetricRecord, *, differences: bool = 
     return figures
 
 
-def write_charts(folder: Path, figures: Mapping[str, Figure]) -> None:
-    """Writes each figure as NAME.svg, NAME.pdf and NAME.png."""
+def svg_images(figures: Mapping[str, Figure]) -> dict[str, bytes]:
+    """The figures as a page shows them, each under the name NAME.svg."""
+    return draw({f"{name}.svg": Document.of("figure", asdict(figure)) for name, figure in figures.items()})
+
+
+def write_figures(folder: Path, figures: Mapping[str, Figure], *, paper: bool) -> None:
+    """Writes each figure as NAME.svg. For a paper it also writes NAME.pdf and NAME.png."""
     documents = {name: Document.of("figure", asdict(figure)) for name, figure in figures.items()}
-    write_documents(folder, {f"{name}.{ending}": documents[name] for name in figures for ending in FORMATS})
-
-
-def write_figures(scores: Scores, folder: Path, *, differences: bool = True) -> None:
-    figures: dict[str, Figure] = {}
-    for metric in scores.configuration.metrics:
-        figures |= metric_figures(scores, metric, differences=differences)
-    write_charts(folder, figures)
+    endings = ("svg", "pdf", "png") if paper else ("svg",)
+    write_documents(folder, {f"{name}.{ending}": documents[name] for name in figures for ending in endings})

@@ -177,6 +177,11 @@ class LanguageFigures:
     charts: dict[str, Chart]  # by file name
     overviews: list[dict[str, str]]  # the `name` and the `description` of those that a report shows
 
+    @property
+    def shown(self) -> dict[str, Chart]:
+        names = {figure["name"] for figure in self.overviews}
+        return {name: chart for name, chart in self.charts.items() if f"{name}.svg" in names}
+
 
 def language_figures(runs: Sequence[Scores], prefix: str = "", *, differences: bool = True) -> LanguageFigures:
     """One figure for each test set, metric and view. The first metric also gets one for each noiser alone."""

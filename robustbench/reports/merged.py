@@ -13,8 +13,8 @@ from robustbench.formats.run_directory import CLEAN, OVERALL, Configuration, Run
 from robustbench.reports import method
 from robustbench.reports.comparability import differences, shared_metrics
 from robustbench.reports.content import opening
-from robustbench.reports.exports import write_named_tables, write_tables
-from robustbench.reports.figures import write_charts, write_figures
+from robustbench.reports.exports import has_paper_files, write_tables
+from robustbench.reports.figures import metric_figures, write_figures
 from robustbench.reports.joining import join_comparable_runs
 from robustbench.reports.languages import language_figures, language_tables
 from robustbench.reports.pages import write_pages
@@ -69,10 +69,9 @@ def _why_not_ranked(sections: Sequence[Scores], titles: Sequence[str]) -> list[s
     return reasons
 
 
-def _write_section(scores: Scores, position: int, name: str, out: Path) -> dict[str, Any]:
-    """Writes one section's tables and figures, and returns its content."""
+def _write_section(scores: Scores, position: int, name: str, out: Path, paper: bool) -> dict[str, Any]:
+    """Returns one section's content. For a paper, it also writes its tables and figures."""
     configuration = scores.configuration
-    write_figures(scores, out / "figures" / str(position), differences=False)
     metrics = []
     for metric in configuration.metrics:
         tables = comparison_tables(scores, metric)
@@ -80,7 +79,11 @@ def _write_section(scores: Scores, position: int, name: str, out: Path) -> dict[
             tables.insert(0, area_table(scores, metric, configuration.summarised))
         tables = [replace(table, name=f"{name}.{table.name}") for table in tables]
         subject = f"{configuration.dataset.name} {configuration.lang}"
-        write_tables(out / "tables", {f"{position}.{metric.slug}": tables}, subject)
+        if paper:
+            write_tables(out / "tables", tables, subject)
+            write_figures(
+                out / "figures" / str(position), metric_figures(scores, metric, differences=False), paper=True
+            )
         details = {"warnings": warnings_beside(scores, metric), "tables": list(map(asdict, tables))}
         metrics.append(opening(scores, metric) | details)
     return {
@@ -100,17 +103,19 @@ def _file_names(sections: Sequence[Scores]) -> list[str]:
     return names
 
 
-def build_merged_report(directories: Sequence[RunDirectory], out: Path) -> tuple[Path, list[Table], list[str]]:
+def build_merged_report(
+    directories: Sequence[RunDirectory], out: Path, *, paper: bool = False
+) -> tuple[Path, list[Table], list[str]]:
     """Returns the path of the HTML report, its main tables, and the reasons why some runs are not ranked together."""
     if len({directory.path.resolve() for directory in directories}) < len(directories):
         raise InputError("A run directory is given twice. Name each one once.")
     files.check_folder(out / _MANIFEST, "a merged report")
     sections = join_comparable_runs(directories)
     with files.owning(out / _MANIFEST, out.rglob("*")):
-        return _write_report(sections, len(directories), out)
+        return _write_report(sections, len(directories), out, paper or has_paper_files(out))
 
 
-def _write_report(sections: Sequence[Scores], runs: int, out: Path) -> tuple[Path, list[Table], list[str]]:
+def _write_report(sections: Sequence[Scores], runs: int, out: Path, paper: bool) -> tuple[Path, list[Table], list[str]]:
     styles = list(dict.fromkeys(system for scores in sections for system in scores.systems))
     sections = [replace(scores, styles=styles) for scores in sections]
     titles = [
@@ -121,11 +126,11 @@ def _write_report(sections: Sequence[Scores], runs: int, out: Path) -> tuple[Pat
 
     main, by_noiser = language_tables(sections), language_tables(sections, by_noiser=True)
     side_by_side, not_ranked = _side_by_side(sections, titles), _why_not_ranked(sections, titles)
-    write_named_tables(out / "tables", [*main, *by_noiser])
-    write_tables(out / "tables", {"side-by-side": side_by_side})
+    if paper:
+        write_tables(out / "tables", [*main, *by_noiser, *side_by_side])
     # A stored difference is between the systems of one run, so it does not hold for runs that were joined.
     figures = language_figures(sections, differences=len(sections) == runs)
-    write_charts(out / "figures", figures.charts)
+    write_figures(out / "figures", figures.charts if paper else figures.shown, paper=paper)
     images = {figure["name"]: (out / "figures" / figure["name"]).read_bytes() for figure in figures.overviews}
     content = {
         "title": f"Robustness to noise: {runs} runs",
@@ -134,7 +139,7 @@ def _write_report(sections: Sequence[Scores], runs: int, out: Path) -> tuple[Pat
         "figures": figures.overviews,
         "not_ranked": not_ranked,
         "sections": [
-            {"title": title} | _write_section(scores, position, name, out)
+            {"title": title} | _write_section(scores, position, name, out, paper)
             for position, (scores, title, name) in enumerate(
                 zip(sections, titles, _file_names(sections), strict=True), start=1
             )

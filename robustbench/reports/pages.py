@@ -10,7 +10,8 @@ from typing import Any
 import jinja2
 
 from robustbench.formats import files
-from robustbench.reports.exports import latex_text, table_files
+from robustbench.reports.exports import table_files
+from robustbench.reports.latex import latex_text
 from robustbench.reports.tables import Table
 from robustbench.reports.typesetting import TEMPLATES, Document, write_documents
 

@@ -9,8 +9,8 @@ from typing import Any
 from robustbench.formats import files
 from robustbench.formats.run_directory import RunDirectory, slug
 from robustbench.formats.suite_index import ExperimentRecord, Measurement, SuiteDirectory, SuiteRecord
-from robustbench.reports.exports import write_named_tables
-from robustbench.reports.figures import write_charts
+from robustbench.reports.exports import has_paper_files, write_tables
+from robustbench.reports.figures import write_figures
 from robustbench.reports.findings import findings
 from robustbench.reports.languages import LanguageFigures, language_figures, language_tables
 from robustbench.reports.measurements import analysis_table, measurement_table
@@ -128,17 +128,17 @@ def _write_data(directory: SuiteDirectory, parts: Sequence[_PartReport]) -> None
         )
 
 
-def build_suite_report(directory: SuiteDirectory) -> Path:
+def build_suite_report(directory: SuiteDirectory, *, paper: bool = False) -> Path:
     """Covers every experiment that has been run into the directory so far. Returns the path of the HTML report."""
-    parts = _parts(directory)
+    parts, paper = _parts(directory), paper or has_paper_files(directory.path)
     with directory.owning():
         _write_data(directory, parts)
         tables = [table for part in parts for table in [*part.tables, *part.by_noiser]]
-        write_named_tables(
-            directory.path / "tables", tables + [each.table for part in parts for each in part.experiments]
-        )
-        charts = {name: chart for part in parts for name, chart in part.figures.charts.items()}
-        write_charts(directory.path / "figures", charts)
+        if paper:
+            measured = [each.table for part in parts for each in part.experiments]
+            write_tables(directory.path / "tables", tables + measured)
+        for figures in (part.figures for part in parts):
+            write_figures(directory.path / "figures", figures.charts if paper else figures.shown, paper=paper)
         return write_pages(directory.path, "suite", *_content(directory, parts))
 
 

@@ -56,12 +56,17 @@ def _read_record(folder: Path) -> dict[str, str]:
         return {}
 
 
-def _draw(folder: Path, documents: Mapping[str, Document], templates: Mapping[str, bytes]) -> None:
+def _templates() -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in sorted(TEMPLATES.glob("*.typ"))}
+
+
+def draw(documents: Mapping[str, Document]) -> dict[str, bytes]:
+    """Draws each document in the format that its name ends with: .svg, .png or .pdf."""
     import typst
 
     inputs = {f"font{number}.ttf": font_bytes(name) for number, name in enumerate(ALL_NOTO)}
     inputs["bold.ttf"] = import_module("pymupdf_fonts").myfont("notosbo")
-    inputs |= templates
+    inputs |= _templates()
     for document in documents.values():
         inputs |= document.images
     with tempfile.TemporaryDirectory() as workspace:
@@ -69,23 +74,21 @@ def _draw(folder: Path, documents: Mapping[str, Document], templates: Mapping[st
             Path(workspace, name).write_bytes(content)
         fonts = typst.Fonts(font_paths=[workspace])
 
-        def draw(name: str) -> None:
+        def draw_one(name: str) -> bytes:
             document = documents[name]
             options: dict[str, Any] = {"format": name.rpartition(".")[2], "ppi": _PIXELS_PER_INCH}
             if document.template == "figure":
                 options["pdf_standards"] = _OLDEST_PDF
             source = str(Path(workspace, f"{document.template}.typ"))
-            drawn = typst.compile(source, font_paths=fonts, sys_inputs={"content": document.content}, **options)
-            files.write_bytes(folder / name, drawn)
+            return bytes(typst.compile(source, font_paths=fonts, sys_inputs={"content": document.content}, **options))
 
         with ThreadPoolExecutor() as pool:  # Typst lets other threads run while it works
-            list(pool.map(draw, documents))
+            return dict(zip(documents, pool.map(draw_one, documents), strict=True))
 
 
 def write_documents(folder: Path, documents: Mapping[str, Document]) -> None:
     """Draws each document into the file of that name, whose ending is .svg, .png or .pdf."""
-    templates = {path.name: path.read_bytes() for path in sorted(TEMPLATES.glob("*.typ"))}
-    version = hashlib.sha256(metadata.version("typst").encode() + b"".join(templates.values())).digest()
+    version = hashlib.sha256(metadata.version("typst").encode() + b"".join(_templates().values())).digest()
 
     def stamp(name: str) -> str:
         return hashlib.sha256(version + documents[name].digest() + (folder / name).read_bytes()).hexdigest()
@@ -97,6 +100,7 @@ def write_documents(folder: Path, documents: Mapping[str, Document]) -> None:
         if not (folder / name).exists() or record.get(name) != stamp(name)
     }
     if changed:
-        _draw(folder, changed, templates)
+        for name, content in draw(changed).items():
+            files.write_bytes(folder / name, content)
         record |= {name: stamp(name) for name in changed}
         files.write_json(folder / _RECORD, dict(sorted(record.items())))

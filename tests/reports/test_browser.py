@@ -38,7 +38,6 @@ def browser():
 def shared_run(folder, systems, noise, **arguments):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ROBUSTBENCH_CACHE", str(folder / "cache"))
-        patch.setattr("robustbench.reports.figures.FORMATS", ["svg"])
         return robustbench.run(systems, noise, out=folder / "run", **arguments)
 
 
@@ -46,7 +45,7 @@ def shared_run(folder, systems, noise, **arguments):
 def result(tmp_path_factory):
     systems = {"bpe": f"model:{STORED / 'bpe'}", "visual": f"model:{STORED / 'visual'}", "dictionary": dictionary}
     arguments = {"src": STORED / "text.de", "ref": STORED / "text.en", "p": [0.1, 1], "seeds": 2, "metric": "bleu,ter"}
-    return shared_run(tmp_path_factory.mktemp("browser"), systems, "swap,emoji", lang="de", **arguments)
+    return shared_run(tmp_path_factory.mktemp("browser"), systems, "swap,emoji", lang="de", paper=True, **arguments)
 
 
 @pytest.fixture(scope="module")

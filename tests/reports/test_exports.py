@@ -23,15 +23,13 @@ def test_markdown_marks_the_best_and_the_significant():
     assert markdown(table).endswith("| x | **2.0** | 1.0† |\n\nWhy.\n")
 
 
-def test_a_table_is_written_under_its_own_name_and_under_its_old_number():
-    second = Table("Second", ["a"], [texts("1")], name="tests.who-loses-less.bleu")
-    write_tables(Path(), {"tests.bleu": [TABLE, second]}, subject="mttt de-en")
-    for ending in ("tex", "md", "csv"):
-        assert Path(f"tests.who-loses-less.bleu.{ending}").read_text() == Path(f"tests.bleu.2.{ending}").read_text()
-    assert r"\label{tab:mttt.de-en.tests.who-loses-less.bleu}" in Path("tests.bleu.2.tex").read_text()
+def test_a_table_is_written_under_its_name_with_the_subject_in_its_label():
+    write_tables(Path(), [Table("Tests", ["a"], [texts("1")], name="tests.bleu")], subject="mttt de-en")
+    assert {path.name for path in Path().iterdir()} == {"tests.bleu.tex", "tests.bleu.md", "tests.bleu.csv"}
+    assert r"\label{tab:mttt.de-en.tests.bleu}" in Path("tests.bleu.tex").read_text()
 
 
 def test_in_csv_a_value_is_a_number_and_no_text_is_a_formula():
-    write_tables(Path(), {"t": [Table("", ["=a", "b"], [texts("@SUM(1)", "−1,234.5"), texts("-x", "+2.0")])]})
+    write_tables(Path(), [Table("", ["=a", "b"], [texts("@SUM(1)", "−1,234.5"), texts("-x", "+2.0")], "t")])
     with Path("t.csv").open() as stream:
         assert list(csv.reader(stream)) == [["'=a", "b"], ["'@SUM(1)", "-1234.5"], ["'-x", "2.0"]]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 def test_runs_on_the_same_data_are_ranked_as_one_run_would_be(cli, sweep, engines):
     together = sweep({"brittle": engines.brittle, "sturdy": engines.sturdy}).path
-    done = cli("report", sweep(engines.brittle).path, sweep(engines.sturdy).path, "--out", "both")
+    done = cli("report", sweep(engines.brittle).path, sweep(engines.sturdy).path, "--out", "both", "--paper")
     assert "not ranked" not in done.out
     sentences = [line[2:] for line in cli("report", together).out.splitlines() if line.startswith("- ")]
     assert "sturdy has the highest chrF" in sentences[0]
@@ -29,10 +29,10 @@ def test_runs_whose_noiser_read_other_data_are_not_ranked(cli, sweep, engines):
 
 
 def test_languages_stand_side_by_side_and_are_not_ranked(cli, sweep, engines):
-    done = cli("report", sweep(engines.brittle).path, sweep(engines.sturdy, lang="nl").path, "--out", "both")
+    done = cli("report", sweep(engines.brittle).path, sweep(engines.sturdy, lang="nl").path, "--out", "both", "--paper")
     assert "not ranked against each other: they differ in the language pair (de-en against nl-en)" in done.out
     assert "highest" not in Path("both/report.html").read_text()
-    assert [line.split(",")[:2] for line in Path("both/tables/side-by-side.csv").read_text().splitlines()[1:]] == [
+    assert [line.split(",")[:2] for line in Path("both/tables/side-by-side.chrf.csv").read_text().splitlines()[1:]] == [
         ["1. text de-en", "brittle"],
         ["2. text nl-en", "sturdy"],
     ]
@@ -40,7 +40,7 @@ def test_languages_stand_side_by_side_and_are_not_ranked(cli, sweep, engines):
     assert "| de-en | clean | 100.0 | – |" in table
     assert "| nl-en | clean | – | 100.0 |" in table
     assert Path("both/figures/languages.text.chrf.svg").exists()
-    assert Path("both/tables/2.chrf.csv").read_text() == Path("both/tables/text.nl-en.summary.chrf.csv").read_text()
+    assert "sturdy" in Path("both/tables/text.nl-en.summary.chrf.csv").read_text()
 
 
 def test_one_label_in_two_runs_is_told_apart_by_its_folder(cli, sweep, engines):

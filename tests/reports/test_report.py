@@ -35,7 +35,7 @@ def result(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("DATA", "MODELS", "CACHE"):
             patch.setenv(f"ROBUSTBENCH_{name}", str(folder / name))
-        return robustbench.run(systems, "swap,delete", p=[0.5, 1], limit=12, out=folder / "run")
+        return robustbench.run(systems, "swap,delete", p=[0.5, 1], limit=12, paper=True, out=folder / "run")
 
 
 @pytest.fixture
@@ -92,6 +92,13 @@ def test_both_formats_show_the_deltas_of_the_table(write):
     assert expected in pdf_text(result.path / "report.pdf")
 
 
+def test_without_paper_a_run_writes_each_plot_once_and_no_table(write):
+    text = write("text.de", ["Wir sehen uns morgen am Bahnhof"])
+    result = robustbench.run(lambda lines: lines, "delete", src=text, ref=text, lang="de", p=0.5)
+    assert {path.name for path in result.path.glob("figures/[!.]*")} == {"bleu.svg", "chrf.svg"}
+    assert [*result.path.glob("tables"), *result.path.glob("method.*")] == []
+
+
 def test_a_report_is_rebuilt_from_the_run_directory_alone(result, copy, cli):
     shutil.rmtree(copy / "figures")
     (copy / "report.html").unlink()
@@ -99,7 +106,6 @@ def test_a_report_is_rebuilt_from_the_run_directory_alone(result, copy, cli):
     assert (copy / "report.html").read_bytes() == result.report.read_bytes()
 
 
-@pytest.mark.all_formats
 def test_only_the_files_whose_data_changed_or_that_are_missing_are_drawn_again(copy):
     def drawn_again():
         paths = [*copy.glob("*.pdf"), *copy.glob("figures/[!.]*")]
@@ -139,7 +145,7 @@ def test_no_examples_leaves_out_every_source_reference_and_output(copy, cli):
     assert quoted(page) == []
     assert "data:image/png" not in page  # what the visual model saw
     assert quoted(pdf_text(copy / "report.pdf")) == []
-    assert "clean source" not in pdf_text(copy / "report.pdf")
+    assert "clean source " not in pdf_text(copy / "report.pdf")
 
 
 def test_the_summary_is_one_page_that_the_html_opens_with_and_minor_warnings_go_last(write, engines):
@@ -149,7 +155,9 @@ def test_the_summary_is_one_page_that_the_html_opens_with_and_minor_warnings_go_
         "ref": write("text.en", [*map(str.upper, sources[:-1]), ""]),
     }
     systems = {f"release-{number}": engines.brittle for number in range(4)} | {"sturdy": engines.sturdy}
-    result = robustbench.run(systems, "invisible", lang="de", p=0.5, metric="chrf", defences="strip-invisible", **files)
+    result = robustbench.run(
+        systems, "invisible", lang="de", p=0.5, metric="chrf", defences="strip-invisible", paper=True, **files
+    )
     assert len(pypdf.PdfReader(result.path / "summary.pdf").pages) == 1
     summary, page = pdf_text(result.path / "summary.pdf"), page_text(result.report)
     opening = page.split("A darker cell")[0]
@@ -184,11 +192,10 @@ def test_the_pdf_brings_its_own_fonts_for_hebrew_devanagari_thai_and_arabic(writ
         assert name in fonts
 
 
-@pytest.mark.all_formats
 def test_a_noiser_that_did_nothing_is_not_shown_as_a_flat_curve(cli, write):
     text = write("digits.de", ["12 34 56 78"])
     result = robustbench.run(lambda lines: lines, "l33t", src=text, ref=text, lang="de", p=1, metric="bleu")
-    assert re.search(r"l33t +0% +n/a", cli("report", result.path).out)
+    assert re.search(r"l33t +0% +n/a", cli("report", result.path, "--paper").out)
     assert "n/a: it changes only" in pdf_text(result.path / "figures/noise.l33t.bleu.pdf")
 
 

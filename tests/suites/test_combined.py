@@ -34,7 +34,7 @@ def request(**changes):
 
 def test_each_pair_runs_on_each_set_that_has_it_with_the_noisers_that_suit_it():
     directory = run_combined(request(), lambda run: None)
-    page = build_suite_report(directory).read_text("utf-8")
+    page = build_suite_report(directory, paper=True).read_text("utf-8")
     assert "The test set chats has no ru-en" in page
     assert "l33t cannot be used" in page
     scores = directory.read_scores()

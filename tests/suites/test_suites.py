@@ -53,12 +53,12 @@ def own(write):
 @pytest.fixture
 def no_run_reports(monkeypatch):
     """Only the suite's own report is written. Those of its runs are tested elsewhere."""
-    monkeypatch.setattr("robustbench.cli.suites.build_report", lambda directory: None)
+    monkeypatch.setattr("robustbench.cli.suites.build_report", lambda directory, paper: None)
 
 
 @pytest.fixture
 def quick(no_run_reports, monkeypatch):
-    monkeypatch.setattr("robustbench.cli.suites.report", lambda directory: None)
+    monkeypatch.setattr("robustbench.cli.suites.report", lambda directory, paper: None)
 
 
 def comparison(folder):

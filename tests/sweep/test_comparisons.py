@@ -54,4 +54,4 @@ def test_a_run_reports_differences_and_the_share_recovered(cli, write):
     out = cli("report", result.path).out
     assert f"{defended.recovered.iloc[1]:.1%}" in out
     assert "n/a" in out
-    assert (result.path / "figures/chrf.difference.svg").exists()
+    assert "chrf.difference.svg" in result.report.read_text("utf-8")

@@ -57,7 +57,7 @@ def test_a_full_disk_during_the_report_loses_no_translation(monkeypatch):
         calls.append(lines)
         return lines
 
-    def full_disk(directory):
+    def full_disk(directory, paper):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
