@@ -22,7 +22,7 @@ _NEVER = [PAD, UNKNOWN, START]  # which native search does not output
 def _load(beam: int = 1) -> tuple["Model", list[str]]:
     from robustbench.nmt.folder import load_model
 
-    return load_model(SHIPPED_MODELS / "de-en/bpe"), [
+    return load_model(SHIPPED_MODELS / "mul-en/bpe"), [
         line.strip() for line in test_set("de").sources[:: 1 if beam == 1 else 4]
     ]
 
@@ -38,17 +38,17 @@ def _sorted_batches(model: "Model", lines: Sequence[str]) -> list[tuple[list[int
 
 
 def prepare(folder: Path) -> None:
-    from robustbench.nmt.quantized import save_as_ctranslate2
+    from robustbench.nmt.cpu_search import save_as_ctranslate2
 
     model: Any = _load()[0]
     save_as_ctranslate2(model, model.embedder.all_vectors().detach(), folder)
 
 
 def native(precision: str, beam: int, _: Path) -> Work:
-    from robustbench.nmt.quantized import QuantizedSearch
+    from robustbench.nmt.cpu_search import CpuSearch
 
     model, lines = _load(beam)
-    search = QuantizedSearch(model) if precision == "int8" else None
+    search = CpuSearch(model, precision)
     model.translate(lines[:1], beam, search)  # this loads the 8-bit model
     return lambda: Outcome([each.text for each in model.translate(lines, beam, search)])
 

@@ -17,7 +17,7 @@ def translate(name: str, precision: str, _: Path) -> Work:
     from robustbench.systems.native import NativeSystem
 
     pair = parse_pair("de")
-    system = NativeSystem(SystemContext(pair, "cpu", precision), str(SHIPPED_MODELS / "de-en" / name))
+    system = NativeSystem(SystemContext(pair, "cpu", precision), str(SHIPPED_MODELS / "mul-en" / name))
     clean = test_set("de").sources
     noise = Noise.parse("swap", pair.source)
     noisy = [noise.apply(line, [0.5], 0)[0].text for line in clean]

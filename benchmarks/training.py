@@ -31,7 +31,7 @@ def _setup(folder: Path) -> tuple[Any, Any, list[tuple[str, str]]]:
     from robustbench.training.recipe import load_recipe
 
     torch.manual_seed(0)
-    shipped = load_model(SHIPPED_MODELS / "de-en/bpe")
+    shipped = load_model(SHIPPED_MODELS / "mul-en/bpe")
     recipe = load_recipe("bpe", {"training": {"steps": _STEPS, "minutes": 0}})
     return recipe, Model(shipped.config, shipped.files), json.loads((folder / "pairs.json").read_text())
 

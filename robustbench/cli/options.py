@@ -19,7 +19,7 @@ Precision = Annotated[
     Option(
         metavar="NAME",
         help="The number format that models compute in: float32, bfloat16 or int8. int8 is only for translating on a "
-        "CPU. auto chooses a format that suits the hardware.",
+        "CPU. auto translates in float32, which gives the same scores on every machine.",
     ),
 ]
 Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of your input, such as cp1252 or utf-16.")]

@@ -28,16 +28,26 @@ class Hardware:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bfloat16")
 
 
+def _why_no_gpu() -> str:
+    if torch.version.cuda is None:
+        return f"PyTorch {torch.__version__} was built without CUDA. Install a build of torch that has it."
+    try:
+        torch.cuda.init()  # its error names the cause, such as a driver that is missing or too old
+    except RuntimeError as error:
+        return f"PyTorch's CUDA {torch.version.cuda} cannot start. {' '.join(str(error).split()).rstrip('.')}."
+    return "PyTorch sees no GPU. Check CUDA_VISIBLE_DEVICES."
+
+
 def _device(name: str) -> torch.device:
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", name):
         raise unknown("device", name, ["auto", "cpu", "cuda", "cuda:N"])
     device = torch.device(name)
+    if device.type == "cuda" and not torch.cuda.is_available():
+        raise InputError(f"--device {name}: {_why_no_gpu()} Or use --device cpu.")
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(
-            f"--device {name}: PyTorch sees {torch.cuda.device_count()} CUDA devices here. Use --device cpu or auto."
-        )
+        raise InputError(f"--device {name}: the last GPU here is cuda:{torch.cuda.device_count() - 1}.")
     return device
 
 
@@ -52,9 +62,9 @@ def devices_for(name: str) -> list[str]:
 def resolve_hardware(device: str, precision: str, *, training: bool = False, has_int8: bool = False) -> Hardware:
     """The device and the precision that a piece of work really gets.
 
-    `auto` means int8 for work that has it, if the processor has fast 8-bit products. It means bfloat16 for training, if
-    the device has that format. Otherwise it means float32. Work without int8, and all work on a GPU, takes `int8` as
-    `auto`, so that one flag can serve a run of different systems.
+    `auto` means float32, which gives the same translations on every machine. For training it means bfloat16, if the
+    device has that format. Work without int8, and all work on a GPU, takes `int8` as `auto`, so that one flag can serve
+    a run of different systems.
     """
     if precision not in _PRECISIONS:
         raise unknown("precision", precision, _PRECISIONS)
@@ -62,7 +72,7 @@ def resolve_hardware(device: str, precision: str, *, training: bool = False, has
     if resolved.type == "cuda":
         # cuDNN's attention makes a new plan for each shape, and almost every batch here has a new shape.
         torch.backends.cuda.enable_cudnn_sdp(False)
-    if has_int8 and resolved.type == "cpu" and (precision == "int8" or (precision == "auto" and _has_fast_int8())):
+    if has_int8 and resolved.type == "cpu" and precision == "int8":
         return Hardware(resolved, "int8")
     if precision in ("auto", "int8"):
         return Hardware(resolved, "bfloat16" if training and _has_bfloat16(resolved) else "float32")
@@ -75,10 +85,6 @@ def resolve_hardware(device: str, precision: str, *, training: bool = False, has
 def _warn_of_slow_bfloat16(device_type: str) -> None:
     kind = "GPU" if device_type == "cuda" else "processor"
     log.warning("This %s has no bfloat16 arithmetic, so --precision bfloat16 will be slower than float32.", kind)
-
-
-def _has_fast_int8() -> bool:
-    return torch.cpu._is_avx2_supported()
 
 
 def int8_products_overflow() -> bool:

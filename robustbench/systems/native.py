@@ -10,6 +10,7 @@ import torch
 from pydantic import Field
 
 from robustbench.config import folders
+from robustbench.config.cores import instruction_set
 from robustbench.config.devices import resolve_hardware
 from robustbench.errors import InputError
 from robustbench.formats.model_card import training_data
@@ -35,6 +36,8 @@ class NativeSystem:
         if not path.is_dir():
             raise InputError(f"There is no model folder at {path}.")
         self._hardware = resolve_hardware(context.device, context.precision, has_int8=True)
+        device_type = context.worker_device or self._hardware.device.type
+        self._through_ctranslate2 = device_type == "cpu" and self._hardware.precision != "bfloat16"
         model, model_id = self._open(path)
         self._model = model.to(self._hardware.device)
         config = self._model.config
@@ -50,17 +53,22 @@ class NativeSystem:
         details = f"{config.source.embedder} embedder, beam {self._beam}, {self._hardware.precision}"
         self.description = f"the {origin} ({details})"
         self.training_data = training_data(path)
-        self.fingerprint = {
+        known = {
             "adapter": f"native {_ADAPTER_VERSION}",
             "model": model_id,
             "beam": self._beam,
-            "device": self._hardware.device.type,
+            "device": device_type,
             "precision": self._hardware.precision,
             "torch": str(torch.__version__),
             **getattr(self._model.embedder, "libraries", {}),
         }
-        if self._hardware.precision == "int8":
-            self.fingerprint["ctranslate2"] = metadata.version("ctranslate2")
+        if self._through_ctranslate2:
+            known["ctranslate2"] = metadata.version("ctranslate2")
+        if device_type == "cpu" and self._hardware.precision != "float32":
+            known["processor"] = instruction_set()
+        # The code of another package's embedder can change at any time, as that of a `py:` system can.
+        is_built_in = type(self._model.embedder).__module__.startswith("robustbench.")
+        self.fingerprint, self.settings = (known, {}) if is_built_in else (None, known)
 
     def _open(self, path: Path) -> tuple[Model, str]:
         """The model, and a hash of all the files that its translations depend on."""
@@ -68,12 +76,12 @@ class NativeSystem:
 
     @cached_property
     def _search(self) -> Search | None:
-        """The search in 8 bits, or None for the model's own."""
-        if self._hardware.precision != "int8":
+        """None stands for the model's own search, in PyTorch."""
+        if not self._through_ctranslate2:
             return None
-        from robustbench.nmt.quantized import QuantizedSearch  # a run that finds all in the cache skips this import
+        from robustbench.nmt.cpu_search import CpuSearch  # a run that finds all in the cache skips this import
 
-        return QuantizedSearch(self._model)
+        return CpuSearch(self._model, self._hardware.precision)
 
     def translate(self, texts: Sequence[str]) -> list[Translation]:
         with self._hardware.autocast():

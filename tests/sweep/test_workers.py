@@ -111,16 +111,17 @@ def test_a_line_that_fails_on_a_worker_is_counted_and_stops_nothing(cli, write):
     assert json.loads(Path("run/run.json").read_text())["usage"] == {"picky": {"failed": 1}}
 
 
-@pytest.mark.parametrize(("device", "precision"), [("cpu", "int8"), ("cuda", "float32")])
-def test_workers_are_told_the_precision_that_the_run_records(monkeypatch, device, precision):
-    monkeypatch.setattr("robustbench.config.devices._has_fast_int8", lambda: True)
+@pytest.mark.parametrize(
+    ("device", "asked", "precision"), [("cpu", "auto", "float32"), ("cpu", "int8", "int8"), ("cuda", "int8", "float32")]
+)
+def test_workers_are_told_the_precision_that_the_run_records(device, asked, precision):
     pair = parse_pair("de")
     choices = choose_systems(Request(systems=[(None, "bpe")]), pair)
-    system = open_systems(choices, SystemContext(pair), device, [])["bpe"]
+    system = open_systems(choices, SystemContext(pair, precision=asked), device, [])["bpe"]
     assert system.context.precision == precision
     assert system.record().fingerprint["precision"] == precision
     assert system.record().fingerprint["device"] == device
-    assert ("ctranslate2" in system.record().fingerprint) == (precision == "int8")
+    assert ("ctranslate2" in system.record().fingerprint) == (device == "cpu")
 
 
 SUITE = """

@@ -34,7 +34,7 @@ class Embedder(Protocol):
     - `libraries`, a dict of versions that can change its units slightly, for a system's fingerprint.
     - `sample(text, random)`, which training then calls in place of `encode`.
     - `all_vectors()`, the vector [V, D] of every unit, if units are ids whose vectors do not depend on their
-      neighbours. Decoding in 8 bits is a little faster with it.
+      neighbours. Decoding on a CPU is a little faster with it.
     - `fixed_units = True` on the class, if where it cuts a text does not depend on the training text.
     """
 

@@ -1,4 +1,4 @@
-"""Decodes a native model on a CPU with 8-bit matrix products, through CTranslate2.
+"""Decodes a native model on a CPU through CTranslate2, in float32 or with 8-bit matrix products.
 
 CTranslate2 reads a source as ids into a table of vectors. The `char` and `visual` embedders compute their vectors and
 have no such table. So PyTorch runs the embedder on a block of lines, and its vectors become the table for that block.
@@ -97,19 +97,21 @@ def _groups(lengths: Sequence[int], positions: int, most_rows: int, least_rows: 
         start += size
 
 
-class QuantizedSearch:
+class CpuSearch:
     """Finds the hypotheses of a block of lines, as the model's own search does."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._seven_bits = int8_products_overflow()  # smaller weights keep the sums from overflowing
+    def __init__(self, model: Model, precision: str = "float32") -> None:
+        self._model, self._precision = model, precision
+        self._seven_bits = precision == "int8" and int8_products_overflow()  # so that the sums do not overflow
 
     def _translator(self, source_vectors: Tensor) -> ctranslate2.Translator:
         threads = torch.get_num_threads()
         with tempfile.TemporaryDirectory() as folder:
             save_as_ctranslate2(self._model, source_vectors, Path(folder), self._seven_bits)
             # The matrices are too small to share among threads, so each thread decodes whole batches.
-            translator = ctranslate2.Translator(folder, compute_type="int8", inter_threads=threads, intra_threads=1)
+            translator = ctranslate2.Translator(
+                folder, compute_type=self._precision, inter_threads=threads, intra_threads=1
+            )
         torch.set_num_threads(threads)  # CTranslate2 has set OpenMP's number of threads, which PyTorch also uses
         return translator
 
