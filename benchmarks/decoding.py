@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from benchmarks.comparison import Outcome, Row, Work, same_lines, test_set
-from robustbench.config.folders import SHIPPED_MODELS
+from robustbench.formats.folders import SHIPPED_MODELS
 from robustbench.nmt.vocabulary import PAD, START, UNKNOWN
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from benchmarks.comparison import Outcome, Row, Work, test_set
-from robustbench.noisers.noise import Noise
+from robustbench.noisers.apply import Noise
 from robustbench.text.languages import Language
 
 LEVELS = [step / 10 for step in range(1, 11)]

@@ -7,8 +7,8 @@ from pathlib import Path
 import sacrebleu
 
 from benchmarks.comparison import Outcome, Row, Work, test_set
-from robustbench.config.folders import SHIPPED_MODELS
-from robustbench.noisers.noise import Noise
+from robustbench.formats.folders import SHIPPED_MODELS
+from robustbench.noisers.apply import Noise
 from robustbench.systems.base import SystemContext
 from robustbench.text.languages import parse_pair
 

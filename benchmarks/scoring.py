@@ -28,8 +28,8 @@ def texts(folder: Path) -> tuple[list[str], list[str], list[list[str]]]:
 def statistics_with(metric: str, folder: Path) -> Any:
     """Opens a metric as a sweep does. Returns it with the call that gives its statistics for each condition."""
     from robustbench.checks.base import Output
-    from robustbench.config.progress import no_progress
     from robustbench.metrics.base import TestSet
+    from robustbench.progress import no_progress
     from robustbench.sweep.resolve.metrics import choose_metrics, plan_metric
     from robustbench.sweep.results.scoring import score_outputs
     from robustbench.text.segments import Translation

@@ -14,7 +14,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import robustbench
-from robustbench.analysis.profile.build import build_profile
+from robustbench.analysis.profile.profiling import build_profile
 from robustbench.corpora import catalogue
 from robustbench.formats import files
 from robustbench.formats.profile import KINDS, Kind, Profile

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.comparison import Outcome, Row, Work
-from robustbench.config.folders import SHIPPED_MODELS
+from robustbench.formats.folders import SHIPPED_MODELS
 from robustbench.text.languages import parse_pair
 
 _PAIRS, _STEPS = 20_000, 12
@@ -42,7 +42,7 @@ def _size(model: Any) -> int:
 
 def ours(folder: Path) -> Work:
     from robustbench.config.devices import resolve_hardware
-    from robustbench.config.progress import no_progress
+    from robustbench.progress import no_progress
     from robustbench.training.batches import TrainingData, TrainingPair
     from robustbench.training.checkpoint import Checkpoint
     from robustbench.training.loop import Loop

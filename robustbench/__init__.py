@@ -10,7 +10,7 @@ from robustbench.errors import InputError, RobustbenchError
 from robustbench.version import __version__
 
 if TYPE_CHECKING:
-    from robustbench.analysis.profile.api import ProfileResult, profile
+    from robustbench.analysis.profile.profiling import ProfileResult, profile
     from robustbench.api import Result, run
     from robustbench.attack.api import BreakResult, find_breaks
     from robustbench.training.augmentation import AugmentResult, augment
@@ -37,7 +37,7 @@ def __getattr__(name: str) -> Any:
 
         return getattr(api, name)
     if name in ("ProfileResult", "profile"):
-        from robustbench.analysis.profile import api as profiling
+        from robustbench.analysis.profile import profiling as profiling
 
         return getattr(profiling, name)
     if name in ("BreakResult", "find_breaks"):

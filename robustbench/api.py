@@ -12,7 +12,7 @@ import pandas as pd
 from robustbench.errors import InputError
 from robustbench.formats.run_directory import RunDirectory
 from robustbench.formats.suite_index import SuiteDirectory
-from robustbench.noisers.own import is_noiser
+from robustbench.noisers.building import is_noiser
 from robustbench.reports.build import build_report, notebook_html
 from robustbench.reports.remedies import remedy_frame
 from robustbench.reports.suite import build_suite_report, suite_notebook_html

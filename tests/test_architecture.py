@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
-from robustbench.config.folders import PACKAGE
+from robustbench.formats.folders import PACKAGE
 
 # From the ground up. A package may import from any floor below its own.
 FLOORS = [
-    {"errors", "version"},
+    {"errors", "progress", "version"},
     {"text", "config", "formats"},
     {"corpora", "noisers", "systems", "metrics", "checks", "stats", "nmt"},
     {"sweep", "training", "analysis"},
@@ -19,12 +19,11 @@ FLOORS = [
 ]
 # What a package may import from its own floor.
 SAME_FLOOR = {
-    "config": {"text"},
     "formats": {"config", "text"},
     "systems": {"nmt", "noisers"},  # a defence reads the table of the noiser `slang`
+    "noisers": {"corpora"},  # `natural` reads a lexicon
     "metrics": {"stats"},
     "checks": {"corpora", "metrics"},
-    "analysis": {"training"},
     "sweep": {"analysis"},
     "attack": {"reports"},
     "gate": {"reports"},

@@ -11,17 +11,15 @@ from hypothesis import strategies as st
 
 from robustbench.config import registry
 from robustbench.config.specs import Spec, parse_groups, parse_specs
-from robustbench.corpora.own import read_user_corpus
 from robustbench.corpora.readers.base import Columns
+from robustbench.corpora.user_files import read_user_corpus
 from robustbench.errors import InputError
 from robustbench.metrics.base import TestSet
 from robustbench.metrics.surface import Bleu, Chrf, ChrfPlusPlus, Ter
 from robustbench.nmt.rendering import Renderer
+from robustbench.noisers.apply import Noise, parse_levels
 from robustbench.noisers.base import Proposal
-from robustbench.noisers.levels import parse_levels
-from robustbench.noisers.noise import Noise
-from robustbench.text.language_codes import find_code
-from robustbench.text.languages import Language, Pair, english_name, parse_pair, stored_pair
+from robustbench.text.languages import Language, Pair, english_name, find_code, parse_pair, stored_pair
 
 quick = settings(
     derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)

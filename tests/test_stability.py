@@ -8,7 +8,7 @@ import pytest
 
 import robustbench
 from robustbench.config import registry
-from robustbench.noisers.noise import Noise
+from robustbench.noisers.apply import Noise
 from robustbench.text.languages import Language
 
 STORED = Path(__file__).parent / "stored"

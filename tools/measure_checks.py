@@ -14,10 +14,10 @@ import numpy as np
 from robustbench.checks.base import Check, Output
 from robustbench.checks.invented import Invented
 from robustbench.checks.selection import choose_checks, open_checks, run_checks
-from robustbench.config import folders
 from robustbench.config.specs import parse_specs
 from robustbench.corpora import catalogue
 from robustbench.errors import RobustbenchError
+from robustbench.formats import folders
 from robustbench.metrics.base import TestSet
 from robustbench.noisers.draws import Draws
 from robustbench.text.languages import Pair, parse_pair

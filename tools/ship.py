@@ -12,9 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from robustbench.config import folders
 from robustbench.corpora import catalogue
-from robustbench.formats import files
+from robustbench.formats import files, folders
 from robustbench.metrics.surface import bleu_scorer
 from robustbench.nmt.cpu_search import CpuSearch
 from robustbench.nmt.folder import load_model, save_model

@@ -1,1 +1,1 @@
-"""Measures text without translating it: lengths, pixels and edits."""
+"""Measures text without translating it."""

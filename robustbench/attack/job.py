@@ -11,12 +11,12 @@ from robustbench.attack.cases import BrokenShare, Case, CaseEdit, Criteria, Summ
 from robustbench.attack.judge import Judge, Trial
 from robustbench.attack.search import Edits, Search, edited, edits_by_token, rank
 from robustbench.config import limits
-from robustbench.config.imports import is_dry_run
-from robustbench.config.progress import Progress, no_progress
-from robustbench.corpora.checks import corpus_warnings
+from robustbench.config.registry import is_dry_run
+from robustbench.corpora.plausibility import corpus_warnings
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.formats import files
 from robustbench.noisers.draws import Draws
+from robustbench.progress import Progress, no_progress
 from robustbench.sweep.cache import digest
 from robustbench.sweep.evaluator import ResumeFolder
 from robustbench.sweep.request import Request

@@ -8,10 +8,10 @@ from typing import Any
 from robustbench.attack.cases import Criteria
 from robustbench.checks.base import Output
 from robustbench.checks.selection import choose_checks, open_checks, run_checks
-from robustbench.config.progress import Progress, no_progress
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError
 from robustbench.metrics.base import ScoreScale, TestSet
+from robustbench.progress import Progress, no_progress
 from robustbench.sweep.evaluator import Evaluator, ResumeFolder
 from robustbench.sweep.request import Request
 from robustbench.sweep.resolve.metrics import choose_metrics, plan_metric

@@ -7,9 +7,9 @@ from robustbench.attack.cases import CASES, Case, read_cases, read_summary
 from robustbench.attack.job import SearchOptions
 from robustbench.attack.judge import Judge
 from robustbench.config import limits
-from robustbench.config.progress import Progress, no_progress
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError, RobustbenchError
+from robustbench.progress import Progress, no_progress
 from robustbench.sweep.request import Request
 from robustbench.text.languages import parse_pair, stored_pair
 

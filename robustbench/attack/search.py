@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from itertools import combinations, pairwise
 
 from robustbench.attack.judge import Trial
+from robustbench.noisers.apply import Noise
 from robustbench.noisers.draws import Draws
-from robustbench.noisers.noise import Edit, Noise, Noised
+from robustbench.noisers.edits import Edit, Noised
 from robustbench.text.languages import Language
 from robustbench.text.tokens import token_spans
 

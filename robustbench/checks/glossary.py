@@ -8,10 +8,9 @@ from unicodedata import normalize
 
 import regex
 
+from robustbench.corpora.readers.spreadsheets import Table, read_word_table, width
 from robustbench.errors import InputError
-from robustbench.formats.table import Table, read_word_table, width
-from robustbench.text.language_codes import find_code
-from robustbench.text.languages import Language, Pair
+from robustbench.text.languages import Language, Pair, find_code
 
 log = logging.getLogger(__name__)
 

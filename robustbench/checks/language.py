@@ -7,8 +7,7 @@ import regex
 
 from robustbench.checks.base import LightCheck, Output
 from robustbench.metrics.base import TestSet
-from robustbench.text.identification import likely_languages
-from robustbench.text.languages import Language
+from robustbench.text.languages import Language, likely_languages
 from robustbench.text.spans import blank_out
 
 # A word, or two characters of a script that has no spaces or one character for each syllable.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from robustbench.cli import options, terminal
-from robustbench.cli.filters import Protect
+from robustbench.cli.options import Protect
 
 if TYPE_CHECKING:
     from robustbench.attack.cases import Case

@@ -1,4 +1,4 @@
-"""`robustbench noise` and `robustbench translate`: standard input to standard output."""
+"""`noise`, `augment` and `translate`, which pass a text through a noiser or a system and score nothing."""
 
 import sys
 from pathlib import Path
@@ -9,20 +9,17 @@ from typer import Argument, Option
 from robustbench.cli import options, terminal
 from robustbench.config import limits
 from robustbench.errors import InputError
-from robustbench.text.spans import PROTECT_HELP
 
 if TYPE_CHECKING:
     from robustbench.text.languages import Language
 
-Protect = Annotated[list[str] | None, Option(metavar="KINDS|REGEX", help=PROTECT_HELP)]
-
 
 def _read_input(language: "Language", encoding: str, column: str | None) -> tuple[list[str], str | None]:
     """The segments of standard input. If it is plain text, then also all of it, with its mark and its line ends."""
-    from robustbench.corpora.checks import text_warnings
-    from robustbench.corpora.own import read_contents
+    from robustbench.corpora.plausibility import text_warnings
     from robustbench.corpora.readers.base import Columns, InputFile, PlainLines
-    from robustbench.corpora.readers.lookup import find_reader
+    from robustbench.corpora.readers.detection import find_reader
+    from robustbench.corpora.user_files import read_contents
     from robustbench.text.languages import Pair
 
     columns = Columns(column, flags=["--src-column"])
@@ -45,13 +42,12 @@ def noise(
     lang: options.Lang = "de",
     seed: options.Seed = 0,
     encoding: options.Encoding = "utf-8",
-    protect: Protect = None,
+    protect: options.Protect = None,
     src_column: options.SourceColumn = None,
 ) -> None:
     """Add noise to each line of standard input."""
+    from robustbench.noisers.apply import Noise, parse_level
     from robustbench.noisers.edits import noised_share
-    from robustbench.noisers.levels import parse_level
-    from robustbench.noisers.noise import Noise
     from robustbench.text.languages import parse_source_language
 
     level, chosen = parse_level(p), Noise.parse(spec, parse_source_language(lang), protect or ())
@@ -98,3 +94,34 @@ def translate(
     for flag, fault in faults.items():
         if count := sum(getattr(translations[line], flag) for line in lines):
             terminal.say(f"Warning: {count} of {len(lines)} lines {fault}.")
+
+
+def augment(
+    lang: options.Lang,
+    src: Annotated[Path, Option(metavar="FILE", help="The source text: plain lines, a table, TMX, XLIFF, PO or SRT.")],
+    noise: Annotated[str, Option(metavar="SPEC", help="The noiser, such as mix, keyboard+case or like:traffic.json.")],
+    p: Annotated[str, Option("--p", metavar="LEVEL", help="The noise level, from 0 to 1.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the two new files. Nothing is overwritten.")],
+    ref: Annotated[Path | None, Option(metavar="FILE", help="Its translation, which is copied unchanged.")] = None,
+    src_column: options.SourceColumn = None,
+    ref_column: options.ReferenceColumns = None,
+    seed: options.Seed = 0,
+    protect: options.Protect = None,
+    encoding: options.Encoding = "utf-8",
+) -> None:
+    """Write a noisy copy of a parallel corpus, to train your own system on."""
+    from robustbench.corpora.readers.base import Columns
+    from robustbench.noisers.apply import Noise, parse_level
+    from robustbench.text.languages import parse_pair
+    from robustbench.training.augmentation import CorpusFiles, write_noised_copy
+
+    pair, level = parse_pair(lang), parse_level(p)
+    chosen = Noise.parse(noise, pair.source, protect or ())
+    corpus = CorpusFiles(pair, src, ref, Columns(src_column, ref_column or []), encoding)
+    with terminal.progress_bars() as progress:
+        result = write_noised_copy(chosen, level, seed, corpus, out, progress)
+    lines = f"{result.changed_lines:,} of {result.lines:,} lines"
+    terminal.result(f"The noise changed {result.noised_share:.1%} of the tokens, in {lines}.")
+    terminal.result(f"Source:    {result.source}\nReference: {result.reference}")
+    for warning in result.warnings:
+        terminal.say(f"Warning: {warning}")

@@ -22,7 +22,7 @@ _OTHER_FORMS = {
 def _part_rows(kind: "Kind") -> Iterator[tuple[str, str, str, str]]:
     from robustbench.config import registry
     from robustbench.config.specs import options_of
-    from robustbench.noisers.lookup import units_of
+    from robustbench.noisers.building import units_of
     from robustbench.systems.lookup import FORMS, SHARED_OPTIONS
 
     for name in registry.names(kind):
@@ -51,7 +51,7 @@ def _reader_rows() -> Iterator[tuple[str, str]]:
 
 def _model_rows() -> Iterator[tuple[str, str, str]]:
     """Each model with the pairs for which its name selects it."""
-    from robustbench.config import folders
+    from robustbench.formats import folders
 
     pairs = set()
     for root in (folders.SHIPPED_MODELS, folders.models_folder()):

@@ -1,16 +1,70 @@
-"""`robustbench inspect` and `robustbench analyse`, which show how source embedders see a text."""
+"""`profile`, `inspect` and `analyse`, which look at a text without translating it."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from robustbench.cli import options, terminal
+from robustbench.config.specs import Spec
 from robustbench.errors import InputError
 
 if TYPE_CHECKING:
-    from robustbench.analysis.embedders import Embedder
+    from robustbench.nmt.embedders.base import Embedder
     from robustbench.text.languages import Pair
+
+
+def profile(
+    lang: Annotated[str, Option(metavar="PAIR", help="The language of the text, as a code (en) or a pair (en-de).")],
+    noisy: Annotated[Path, Option(metavar="FILE", help="Your text as it was written, as plain lines or as a table.")],
+    clean: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The same lines, corrected. Without them, the rates are estimated."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Save the profile here, for --noise like:FILE. It quotes words of your text."),
+    ] = None,
+    noisy_column: options.NoisyColumn = None,
+    clean_column: options.CleanColumn = None,
+    encoding: options.Encoding = "utf-8",
+) -> None:
+    """Find out which kinds of noise your own text has, and how often."""
+    from robustbench.analysis.profile import description
+    from robustbench.analysis.profile.profiling import figure_path, make_profile
+    from robustbench.formats.profile import MIN_LINES
+
+    with terminal.progress_bars() as progress:
+        content, warnings = make_profile(noisy, clean, (noisy_column, clean_column), lang, out, encoding, progress)
+    terminal.result(f"{description.headline(content)}\n")
+    if rows := description.kind_rows(content):
+        terminal.table(
+            ["Kind", "Edits", "Share", "Per 100 tokens", "Lines", "Examples (corrected → written)"],
+            (
+                [
+                    row.kind,
+                    f"{row.edits:,}",
+                    f"{row.share:.1%}",
+                    f"{row.per_100_tokens:.2f}",
+                    f"{row.line_share:.0%}",
+                    " | ".join(row.examples),
+                ]
+                for row in rows
+            ),
+        )
+        terminal.result("")
+    for note in description.notes(content):
+        terminal.result(note)
+    if out is not None:
+        terminal.result(f"\nProfile: {out} (it quotes words of your text)\nChart:   {figure_path(out)}")
+        if content.lines >= MIN_LINES:
+            terminal.result(
+                f"To put this noise on a test set, run with: --noise {shlex.quote(str(Spec('like', str(out))))}"
+            )
+    for warning in warnings:
+        terminal.say(f"Warning: {warning}")
+
 
 _Models = Annotated[
     list[str] | None, Option("--system", metavar="NAME", help="A trained model, by its name or as model:FOLDER.")
@@ -27,9 +81,8 @@ def _embedders(
 
     The default is the pair's bpe, char and visual models. If it has no char or visual model, an untrained one is used.
     """
-    from robustbench.analysis.embedders import trained_models
-    from robustbench.analysis.measurements import open_embedders
     from robustbench.config.specs import parse_specs
+    from robustbench.suites.representations import open_embedders, trained_models
 
     if not systems and not sources:
         systems = [name for name in ("bpe", "char", "visual") if name in trained_models(pair)]
@@ -56,8 +109,7 @@ def inspect(
 ) -> None:
     """Show how models split one line into pieces or windows, with and without noise."""
     from robustbench.formats import files
-    from robustbench.noisers.levels import parse_level
-    from robustbench.noisers.noise import Noise
+    from robustbench.noisers.apply import Noise, parse_level
     from robustbench.reports.windows import draw_windows
     from robustbench.text.languages import parse_pair
 
@@ -119,11 +171,11 @@ def analyse(
     It reports how long the text is for each model, how much longer noise makes it, its pixel density when it is drawn,
     and the kinds of edit that the noise makes.
     """
-    from robustbench.analysis import measurements
-    from robustbench.corpora.checks import text_warnings
+    from robustbench.corpora.plausibility import text_warnings
     from robustbench.corpora.readers.base import Columns
-    from robustbench.noisers.levels import parse_levels
+    from robustbench.noisers.apply import parse_levels
     from robustbench.reports.measurements import measurement_table
+    from robustbench.suites import representations
     from robustbench.sweep.request import Request
     from robustbench.sweep.resolve.selection import choose_noises, choose_pair, read_corpus
 
@@ -141,6 +193,6 @@ def analyse(
         terminal.say(f"Warning: {warning}")
     noises = choose_noises(noise or ["none"], pair.source, corpus.noisy is not None)
     trained, untrained = _embedders(system, source, pair, data)
-    measured = list(measurements.analyse(corpus, pair, trained | untrained, noises, levels, seed))
+    measured = list(representations.analyse(corpus, pair, trained | untrained, noises, levels, seed))
     size = "1 segment" if len(corpus.sources) == 1 else f"{len(corpus.sources):,} segments"
     terminal.report_table(measurement_table(f"{corpus.name} {pair}, {size}", measured))

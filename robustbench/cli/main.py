@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 from typer.core import TyperCommand
 
-from robustbench.cli import augment, breaking, data, filters, listing, looking, profile, reporting, run, terminal, train
-from robustbench.cli.parsing import Command
+from robustbench.cli import breaking, datasets, filters, listing, looking, reporting, run, terminal, train
+from robustbench.cli.options import Command
 from robustbench.errors import InputError, RobustbenchError, WaitingError
 from robustbench.version import __version__
 
@@ -22,19 +22,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 app.command(cls=run.GroupedHelp)(run.run)
-app.command()(profile.profile)
+app.command()(looking.profile)
 app.command()(reporting.report)
 app.command()(reporting.compare)
 app.command("break")(breaking.break_system)
 app.command()(filters.noise)
-app.command()(augment.augment)
+app.command()(filters.augment)
 app.command()(filters.translate)
 app.command()(train.train)
 app.command()(looking.inspect)
 app.command()(looking.analyse)
 app.command("list")(listing.list_all)
-app.add_typer(data.app, name="data")
-for command in (*app.registered_commands, *data.app.registered_commands):
+app.add_typer(datasets.app, name="data")
+for command in (*app.registered_commands, *datasets.app.registered_commands):
     if command.cls is TyperCommand:
         command.cls = Command
 

@@ -1,8 +1,15 @@
-"""Flags that several commands share."""
+"""The flags that several commands share, and the rules about flags that hold for every command."""
 
-from typing import Annotated
+from collections import Counter
+from typing import Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand
+
+from robustbench.cli import terminal
+from robustbench.config.registry import importing_nothing
+from robustbench.errors import InputError
+from robustbench.text.spans import PROTECT_HELP
 
 Lang = Annotated[
     str,
@@ -41,6 +48,7 @@ CleanColumn = Annotated[
     str | None,
     Option(metavar="NAME", help="The column of the corrected text. Without --clean, it is in the --noisy table."),
 ]
+Protect = Annotated[list[str] | None, Option(metavar="KINDS|REGEX", help=PROTECT_HELP)]
 Minutes = Annotated[float | None, Option(metavar="N", help="Train a model for at most N minutes.")]
 Steps = Annotated[
     int | None, Option(metavar="N", help="Train a model for at most N updates. Unlike --minutes, this is repeatable.")
@@ -53,3 +61,27 @@ TrainingData = Annotated[
         "repeated. For a pair of files, give the flag twice: first the source file, then the target file.",
     ),
 ]
+
+# A parser keeps the last value of a repeated flag. For these flags, that would drop some of the user's input.
+_INPUTS = "--src --ref --noisy --clean --src-column --noisy-column --clean-column --dataset --lang --noise --system"
+
+
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(args=list(args))
+        for flag, count in Counter(each.opts[0] for each in given if not each.multiple).items():
+            if count > 1 and flag in _INPUTS.split():
+                raise InputError(f"{flag} was given {count} times, but this command takes it once.")
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        if not ctx.params.get("dry_run"):
+            return super().invoke(ctx)
+        with importing_nothing() as left_out:
+            super().invoke(ctx)
+        if left_out:
+            terminal.result(
+                f"A dry run imports no py: module, so this code was not tested: {', '.join(dict.fromkeys(left_out))}. "
+                "A py: noiser is counted as if it changed every token that it chooses."
+            )
+        return None

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from robustbench.cli import options, reporting, terminal
-from robustbench.cli.filters import Protect
-from robustbench.cli.parsing import Command
+from robustbench.cli.options import Command, Protect
 from robustbench.errors import InputError
 
 if TYPE_CHECKING:

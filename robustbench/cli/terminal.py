@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from robustbench.config.progress import Progress
+from robustbench.progress import Progress
 
 if TYPE_CHECKING:
     from robustbench.reports.tables import Table as ReportTable

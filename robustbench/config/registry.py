@@ -1,11 +1,17 @@
-"""Finds a noiser, a system or any other part by its name, and imports it only when it is needed."""
+"""Finds a part, such as a noiser, by its name or as `py:MODULE:NAME`, and imports it only when it is needed."""
 
+import pkgutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Literal
 
-from robustbench.errors import RobustbenchError, unknown
+from robustbench.errors import InputError, RobustbenchError, unknown
 
 Kind = Literal["noiser", "system", "defence", "metric", "check", "embedder", "reader"]
 
@@ -15,23 +21,23 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "cambridge": "noisers.permutations:Cambridge",
         "l33t": "noisers.lookalikes:Leet",
         "unicode": "noisers.lookalikes:Homoglyphs",
-        "diacritics": "noisers.diacritics:Diacritics",
+        "diacritics": "noisers.arabic:Diacritics",
         "delete": "noisers.typos:Delete",
         "insert": "noisers.typos:Insert",
         "substitute": "noisers.typos:Substitute",
         "mix": "noisers.typos:Mix",
-        "natural": "noisers.natural:Natural",
-        "harakat": "noisers.harakat:Harakat",
+        "natural": "noisers.typos:Natural",
+        "harakat": "noisers.arabic:Harakat",
         "keyboard": "noisers.keyboard:Keyboard",
         "case": "noisers.casual:Case",
-        "accents": "noisers.accents:Accents",
+        "accents": "noisers.casual:Accents",
         "spacing": "noisers.casual:Spacing",
         "punctuation": "noisers.casual:Punctuation",
         "repeat": "noisers.casual:Repeat",
-        "ocr": "noisers.ocr:Ocr",
-        "invisible": "noisers.encodings:Invisible",
-        "nfd": "noisers.encodings:Decomposed",
-        "fullwidth": "noisers.encodings:FullWidth",
+        "ocr": "noisers.lookalikes:Ocr",
+        "invisible": "noisers.lookalikes:Invisible",
+        "nfd": "noisers.lookalikes:Decomposed",
+        "fullwidth": "noisers.lookalikes:FullWidth",
         "emoji": "noisers.casual:Emoji",
         "slang": "noisers.slang:Slang",
         "like": "noisers.like:Like",
@@ -47,17 +53,17 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
     },
     # `--defences all` chains them in this order: characters first, then words, and capitals last.
     "defence": {
-        "strip-invisible": "systems.defences.characters:StripInvisible",
-        "nfkc": "systems.defences.characters:Nfkc",
-        "strip-marks": "systems.defences.characters:StripMarks",
-        "confusables": "systems.defences.confusables:Confusables",
-        "squeeze": "systems.defences.squeeze:Squeeze",
-        "punctuate": "systems.defences.punctuate:Punctuate",
+        "strip-invisible": "systems.defences.normalising:StripInvisible",
+        "nfkc": "systems.defences.normalising:Nfkc",
+        "strip-marks": "systems.defences.normalising:StripMarks",
+        "confusables": "systems.defences.normalising:Confusables",
+        "squeeze": "systems.defences.correcting:Squeeze",
+        "punctuate": "systems.defences.correcting:Punctuate",
         "undo": "systems.defences.undo:Undo",
-        "expand-slang": "systems.defences.slang:ExpandSlang",
-        "spellcheck": "systems.defences.spellcheck:Spellcheck",
-        "truecase": "systems.defences.truecase:Truecase",
-        "py": "systems.defences.own:ImportedFunction",
+        "expand-slang": "systems.defences.correcting:ExpandSlang",
+        "spellcheck": "systems.defences.correcting:Spellcheck",
+        "truecase": "systems.defences.correcting:Truecase",
+        "py": "systems.defences.base:ImportedFunction",
     },
     "metric": {
         "bleu": "metrics.surface:Bleu",
@@ -96,24 +102,24 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
     },
     # A reader's name is the ending of the files that it reads.
     "reader": {
-        "csv": "corpora.readers.tables:Csv",
-        "tsv": "corpora.readers.tables:Tsv",
-        "xlsx": "corpora.readers.tables:Xlsx",
-        "xlsm": "corpora.readers.tables:Xlsx",
-        "jsonl": "corpora.readers.tables:JsonLines",
-        "ndjson": "corpora.readers.tables:JsonLines",
-        "tmx": "corpora.readers.tmx:Tmx",
-        "xlf": "corpora.readers.xliff:Xliff",
-        "xliff": "corpora.readers.xliff:Xliff",
-        "sdlxliff": "corpora.readers.xliff:Xliff",
-        "mqxliff": "corpora.readers.xliff:Xliff",
-        "mxliff": "corpora.readers.xliff:Xliff",
+        "csv": "corpora.readers.columns:Csv",
+        "tsv": "corpora.readers.columns:Tsv",
+        "xlsx": "corpora.readers.columns:Xlsx",
+        "xlsm": "corpora.readers.columns:Xlsx",
+        "jsonl": "corpora.readers.columns:JsonLines",
+        "ndjson": "corpora.readers.columns:JsonLines",
+        "tmx": "corpora.readers.localisation:Tmx",
+        "xlf": "corpora.readers.localisation:Xliff",
+        "xliff": "corpora.readers.localisation:Xliff",
+        "sdlxliff": "corpora.readers.localisation:Xliff",
+        "mqxliff": "corpora.readers.localisation:Xliff",
+        "mxliff": "corpora.readers.localisation:Xliff",
         "po": "corpora.readers.po:Po",
         "pot": "corpora.readers.po:Po",
         "srt": "corpora.readers.srt:Srt",
-        "sgm": "corpora.readers.sgml:Sgml",
-        "sgml": "corpora.readers.sgml:Sgml",
-        "wmt-xml": "corpora.readers.wmt_xml:WmtXml",
+        "sgm": "corpora.readers.wmt:Sgml",
+        "sgml": "corpora.readers.wmt:Sgml",
+        "wmt-xml": "corpora.readers.wmt:WmtXml",
     },
 }
 
@@ -153,3 +159,46 @@ def load(kind: Kind, name: str) -> Any:
         return point.load()
     except Exception as error:
         raise RobustbenchError(f"The {kind} '{name}' ({point.value}) failed to load: {error}") from error
+
+
+_left_out: ContextVar[list[str] | None] = ContextVar("left_out", default=None)
+
+
+@contextmanager
+def importing_nothing() -> Iterator[list[str]]:
+    """For a dry run: importing a module runs its code. The list receives each name that was not imported."""
+    token = _left_out.set(names := list[str]())
+    try:
+        yield names
+    finally:
+        _left_out.reset(token)
+
+
+def is_dry_run() -> bool:
+    return _left_out.get() is not None
+
+
+def _stand_in(text: str) -> str:
+    """A dry run calls this only as a noiser. It changes every token, so the lines are counted generously."""
+    return f"{text}?"
+
+
+def import_object(name: str) -> Any:
+    """Imports `MODULE:NAME` from Python's path or from the current folder. A dry run only looks for the module."""
+    # The current folder comes last, so that a file in it cannot hide an installed module.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        if (left_out := _left_out.get()) is not None:
+            package = name.partition(":")[0].partition(".")[0]  # looking for a module inside it would import it
+            if package not in sys.modules and find_spec(package) is None:
+                raise ModuleNotFoundError(f"No module named {package!r}")
+            left_out.append(f"py:{name}")
+            return _stand_in
+        with redirect_stdout(sys.stderr):  # what the module prints must not mix with the results
+            return pkgutil.resolve_name(name)
+    except Exception as error:  # the user's module may raise anything
+        raise InputError(
+            f"py:{name} cannot be imported: {error}. The form is py:MODULE:NAME, without .py. "
+            "The module must be in this folder, installed, or on PYTHONPATH."
+        ) from None

@@ -4,12 +4,19 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from robustbench.config import folders
 from robustbench.corpora.corpus import Corpus, aligned
-from robustbench.corpora.dataset import AlignedFiles, Codes, Dataset, Registered, both_ways
+from robustbench.corpora.dataset import (
+    AlignedFiles,
+    Codes,
+    Dataset,
+    Registered,
+    SacrebleuSet,
+    both_ways,
+    sacrebleu_names,
+)
 from robustbench.corpora.published import Iwslt, Mtnt, Mttt, Rocs, Wmt20
-from robustbench.corpora.sacrebleu_sets import SacrebleuSet, sacrebleu_names
 from robustbench.errors import InputError, unknown
+from robustbench.formats import folders
 from robustbench.text.languages import Language, Pair, english_name, parse_pair
 from robustbench.text.lines import read_lines
 

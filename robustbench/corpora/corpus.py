@@ -10,7 +10,7 @@ from pathlib import Path
 from robustbench.errors import InputError
 from robustbench.text.lines import read_lines
 
-_Side = tuple[str, Sequence[str]]  # where it is from, and its lines
+Side = tuple[str, Sequence[str]]  # where it is from, and its lines
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def in_step(names: tuple[str, str], first: Iterable[str], second: Iterable[str])
             raise _unequal(names[0], both if one is None else total, names[1], both if other is None else total)
 
 
-def aligned(name: str, sides: Sequence[_Side], noisy: _Side | None = None) -> Corpus:
+def aligned(name: str, sides: Sequence[Side], noisy: Side | None = None) -> Corpus:
     """A corpus from the source and then the references. Files may differ in the blank lines after their last text."""
     every = [*sides, noisy] if noisy else sides
     (first, sources), count = sides[0], max(_length_of_text(lines) for _, lines in every)

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from robustbench.config import registry
-from robustbench.config.imports import import_object
+from robustbench.config.registry import import_object
 from robustbench.config.specs import Spec, build
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.metrics.base import Hypotheses, Metric, ScoreScale, TestSet, mean_score, present_references

@@ -1,4 +1,4 @@
-"""A script that runs CAMeL Tools for `camel.py`. It may run in another environment, so it does not import robustbench.
+"""A script that runs CAMeL Tools for `arabic.py`. It may run in another environment, so it does not import robustbench.
 
 Its arguments are the name of a model and, optionally, a morphology database to use instead. It first writes one line of
 JSON, with the version or a problem. Then it reads words and writes their diacritised forms, each as a line of JSON.

@@ -10,12 +10,12 @@ from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
-from robustbench.config.progress import Progress, no_progress
 from robustbench.config.specs import Spec, parse_groups
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError, UnavailableError
 from robustbench.formats.run_directory import REAL
 from robustbench.formats.suite_index import SuiteDirectory, SuiteRecord
+from robustbench.progress import Progress, no_progress
 from robustbench.suites.definition import Part
 from robustbench.suites.directories import claim_directory
 from robustbench.suites.experiments import Experiment, comma_separated

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from robustbench.config import folders
 from robustbench.config.settings import overlay
 from robustbench.config.specs import Spec, check_labels, parse_specs
 from robustbench.errors import InputError, unknown
+from robustbench.formats import folders
 from robustbench.formats.suite_index import PER_CENT, Measurement, experiment_name
 from robustbench.suites.definition import Part, Suite, SuiteScale, SystemEntry, TomlTable
 from robustbench.systems.lookup import default_label, public_spec

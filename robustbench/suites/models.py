@@ -7,10 +7,10 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from robustbench.config import folders
-from robustbench.config.imports import is_dry_run
+from robustbench.config.registry import is_dry_run
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError, UnavailableError
+from robustbench.formats import folders
 from robustbench.sweep.cache import digest
 from robustbench.text.languages import Pair
 from robustbench.training.card import RECORD

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from robustbench.config.folders import SEVERAL_LANGUAGES
-from robustbench.config.imports import is_dry_run
+from robustbench.config.registry import is_dry_run
 from robustbench.config.settings import overlay
 from robustbench.config.specs import parse_specs
 from robustbench.errors import InputError, unknown
+from robustbench.formats.folders import SEVERAL_LANGUAGES
 from robustbench.formats.suite_index import SuiteDirectory, SuiteRecord
-from robustbench.noisers.levels import parse_levels
+from robustbench.noisers.apply import parse_levels
 from robustbench.suites.definition import Suite, SuiteScale, read_suite
 from robustbench.suites.directories import claim_directory, default_directory
 from robustbench.suites.experiments import Experiment, SuiteSystem, comma_separated, expand

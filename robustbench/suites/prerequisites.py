@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from robustbench.analysis.embedders import needs_training_text
 from robustbench.config.specs import parse_specs
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import UnavailableError
 from robustbench.suites.experiments import Experiment
 from robustbench.suites.models import PlannedModel
+from robustbench.suites.representations import needs_training_text
 from robustbench.sweep.request import Request
 from robustbench.sweep.resolve.metrics import choose_metrics
 from robustbench.sweep.resolve.selection import choose_noises, read_corpus

@@ -6,16 +6,16 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from robustbench.analysis.measurements import analyse, open_embedders
-from robustbench.config.progress import Progress
 from robustbench.config.specs import parse_specs
 from robustbench.errors import InputError, UnavailableError
 from robustbench.formats.run_directory import CLEAN, RunDirectory
 from robustbench.formats.suite_index import ExperimentRecord, Measurement
-from robustbench.noisers.levels import parse_levels
+from robustbench.noisers.apply import parse_levels
+from robustbench.progress import Progress
 from robustbench.suites.experiments import Experiment
 from robustbench.suites.models import PlannedModel
 from robustbench.suites.plan import ExperimentPlan, SuitePlan
+from robustbench.suites.representations import analyse, open_embedders
 from robustbench.suites.training import train_here, train_on_workers
 from robustbench.sweep.execute import execute
 from robustbench.sweep.plan import make_plan

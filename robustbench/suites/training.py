@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from robustbench.config.devices import resolve_hardware
-from robustbench.config.progress import Progress, no_progress
+from robustbench.progress import Progress, no_progress
 from robustbench.suites.models import PlannedModel
 from robustbench.sweep.workers.executors import Executor, run_tasks
 from robustbench.training.job import train

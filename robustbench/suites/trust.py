@@ -10,8 +10,7 @@ from robustbench.config import registry
 from robustbench.config.specs import Spec, parse_groups, parse_specs
 from robustbench.suites.definition import TomlTable
 from robustbench.suites.experiments import Experiment
-from robustbench.systems.defences.lookup import chain_of
-from robustbench.systems.lookup import default_label
+from robustbench.systems.lookup import chain_of, default_label
 
 # A word after a name such as --api-key, a long word with a digit, or an address's user. Shell syntax is never hidden.
 _KEY = re.compile(

@@ -13,11 +13,10 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from robustbench.config import folders
-from robustbench.config.progress import Progress, no_progress
 from robustbench.errors import RobustbenchError
-from robustbench.formats import files
+from robustbench.formats import files, folders
 from robustbench.noisers.draws import Draws
+from robustbench.progress import Progress, no_progress
 from robustbench.sweep.cache import Cache
 from robustbench.sweep.sources import batching_order
 from robustbench.systems.loaded import LoadedSystem

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from robustbench.config.progress import Progress, no_progress
 from robustbench.formats import files
 from robustbench.formats.remedies import learned_profile_path
 from robustbench.formats.run_directory import TABLES, Notice, Run, RunDirectory
+from robustbench.progress import Progress, no_progress
 from robustbench.sweep.garbage import fewer_collections
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.remedy.ranking import rank_defences

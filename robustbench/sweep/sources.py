@@ -12,9 +12,9 @@ from json.encoder import encode_basestring
 import numpy as np
 from numpy.typing import NDArray
 
-from robustbench.config.progress import Progress
 from robustbench.formats.run_directory import Condition
 from robustbench.noisers.edits import Noised
+from robustbench.progress import Progress
 from robustbench.sweep.spool import Spool
 
 # Segments times conditions. A default sweep of 2,000 segments fits in one block, so a command is started only once.

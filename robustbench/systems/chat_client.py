@@ -1,5 +1,6 @@
 """Asks a chat server to translate one line, and deals with the ways in which that can go wrong."""
 
+import json
 import logging
 import re
 import threading
@@ -9,14 +10,77 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from robustbench.errors import RobustbenchError, require
-from robustbench.systems import reasoning
-from robustbench.systems.chat_reply import Reply, read_reply
-from robustbench.systems.prompts import Messages
+from robustbench.systems import prompts
+from robustbench.systems.prompts import Messages, answer_after_reasoning
 from robustbench.systems.recovery import CONTROL_LINE
 from robustbench.systems.secrets import hide
 from robustbench.text.segments import Translation
 
 log = logging.getLogger(__name__)
+
+_LENGTH_REASONS = ("length", "model_length", "max_tokens")
+_ERROR_REASONS = re.compile("error|abort|cancel|insufficient")
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""  # the answer, without any reasoning
+    cut_off: bool = False
+    refused: bool = False
+    has_reasoning: bool = False
+    problem: str | None = None  # why this is not an answer, if it is not
+    said: str = ""  # the server's own words about the problem
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):  # typed parts, of which some may be reasoning
+        return "".join(part["text"] for part in content if part["type"] == "text")
+    return "" if content is None else content
+
+
+def _read(body: dict[str, Any], source: str) -> Reply:
+    if body.get("error") and not body.get("choices"):  # gateways report some errors with the status 200
+        return Reply(problem="an error", said=str(body["error"]))
+    choice, usage = body["choices"][0], body.get("usage") or {}
+    reason = str(choice.get("finish_reason")).lower()
+    message = choice.get("message") or {}
+    content = _text(message.get("content"))
+    answer = answer_after_reasoning(content, source)
+    text = content.strip() if answer is None else answer
+    refused = bool(message.get("refusal")) or reason.startswith("content_filter")
+    problem = None
+    if choice.get("error") or _ERROR_REASONS.search(reason):
+        text, problem = "", f"the finish reason '{reason:.40}'"
+    elif not text and not refused:
+        problem = "an empty reply"
+    prompt_tokens, shown = usage.get("prompt_tokens"), usage.get("completion_tokens") or 0
+    # Gemini counts its reasoning only in the total.
+    completion_tokens = max(shown, (usage.get("total_tokens") or 0) - prompt_tokens) if prompt_tokens else shown
+    return Reply(
+        text,
+        cut_off=reason in _LENGTH_REASONS,
+        refused=refused,
+        has_reasoning=bool(
+            answer is not None
+            or completion_tokens > shown > 0
+            or message.get("reasoning")
+            or message.get("reasoning_content")
+            or (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
+        ),
+        problem=problem,
+        prompt_tokens=prompt_tokens,
+        completion_tokens=completion_tokens,
+    )
+
+
+def read_reply(body: str, source: str) -> Reply:
+    try:
+        return _read(json.loads(body), source)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return Reply(problem="a reply that is not a chat completion", said=body)
+
 
 _NOT_ABOUT_THE_LINE = (401, 402, 404, 429)  # the key, the bill, the model's name and the rate limit
 _ABOUT_THE_LINE = ("content_filter", "content_policy_violation", "invalid_prompt", "context_length_exceeded")
@@ -70,7 +134,7 @@ class ChatClient:
         if self._options.max_tokens != "auto":
             return None if self._options.max_tokens == "none" else self._options.max_tokens
         # A token is at least one byte long, so this limit stops only a model that does not stop by itself.
-        return 128 + 2 * len(line.encode()) + (reasoning.EXTRA_TOKENS if with_reasoning else 0)
+        return 128 + 2 * len(line.encode()) + (prompts.REASONING_TOKENS if with_reasoning else 0)
 
     def _post(self, line: str, fields: dict[str, Any]) -> str:
         """Returns the body of the reply. It waits out a rate limit as long as any thread still gets replies."""

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import redirect_stdout
 
-from robustbench.config.imports import import_object
+from robustbench.config.registry import import_object
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.systems.base import Capabilities, SystemContext, UnfinishedError
 from robustbench.systems.recovery import Attempt, count_aligned

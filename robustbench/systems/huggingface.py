@@ -11,16 +11,57 @@ from typing import Annotated, Any, Literal
 
 import torch
 from pydantic import Field
+from torch import Tensor
 
 from robustbench.config.cores import instruction_set
 from robustbench.config.devices import resolve_hardware, retry_on_out_of_memory
 from robustbench.errors import InputError
-from robustbench.systems import families, greedy, hub, prompts, reasoning
+from robustbench.systems import pretrained, prompts
 from robustbench.systems.base import Capabilities, SystemContext
-from robustbench.systems.batching import longest_first, output_limit
-from robustbench.systems.chat_template import ChatTemplate, codes_in_template
+from robustbench.systems.pretrained import longest_first, output_limit
+from robustbench.systems.prompts import ChatTemplate, codes_in_template
 from robustbench.text.languages import Pair
 from robustbench.text.segments import Translation, View
+
+_FAMILIES = ("marian", "m2m_100", "mbart", "t5")  # for these, rows can be removed from the attention cache
+
+
+def can_drop_finished_rows(config: Any, generation: Any) -> bool:
+    tied_to_rows = generation.encoder_no_repeat_ngram_size or generation.encoder_repetition_penalty not in (None, 1)
+    plain = generation.num_beams == 1 and generation.use_cache is not False and not generation.cache_implementation
+    return config.model_type in _FAMILIES and plain and not tied_to_rows
+
+
+def _greedy_search(
+    model: Any, input_ids: Tensor, logits_processor: Any, stopping_criteria: Any, generation_config: Any, **given: Any
+) -> Tensor:
+    """Greedy search for `generate`'s `custom_generate`, in which a finished row is padded and leaves its batch.
+
+    The greedy search in `generate` computes every row until the last one ends. That is slow on noisy text, where some
+    outputs go on until their length limit.
+    """
+    cache_name = "cache" if "cache" in given else "past_key_values"  # transformers 5 renamed it
+    memory, mask, cache = given["encoder_outputs"][0], given["attention_mask"], given[cache_name]
+    output = input_ids.new_full((len(input_ids), generation_config.max_length), generation_config.pad_token_id)
+    output[:, : input_ids.size(1)] = input_ids
+    rows, latest, length = torch.arange(len(output), device=output.device), input_ids, input_ids.size(1)
+    while len(rows):
+        step = model(
+            encoder_outputs=(memory,),
+            attention_mask=mask,
+            decoder_input_ids=latest,
+            use_cache=True,
+            **{cache_name: cache},
+        )
+        latest = logits_processor(output[rows, :length], step.logits[:, -1].float()).argmax(-1, keepdim=True)
+        output[rows, length] = latest[:, 0]
+        length += 1
+        stay = (~stopping_criteria(output[rows, :length], None)).nonzero()[:, 0]
+        if len(stay) < len(rows):
+            rows, latest, memory, mask = rows[stay], latest[stay], memory[stay], mask[stay]
+            cache.batch_select_indices(stay)
+    return output[:, :length]
+
 
 _ADAPTER_VERSION, _CHAT_ADAPTER_VERSION = 1, 2  # apart, so that a change to chat replies leaves other caches in use
 _BATCH_LINES = 32
@@ -60,11 +101,11 @@ class TransformersSystem:
         revision: str | None = None,
         trust_remote_code: bool = False,
     ) -> None:
-        hardware, name = resolve_hardware(context.device, context.precision), hub.model_name(model)
+        hardware, name = resolve_hardware(context.device, context.precision), pretrained.model_name(model)
         self._device, device_type = hardware.device, context.worker_device or hardware.device.type
         where = {"revision": revision, "trust_remote_code": trust_remote_code}
-        transformers = hub.import_transformers("hf")
-        with hub.loading(f"hf:{model}"):
+        transformers = pretrained.import_transformers("hf")
+        with pretrained.loading(f"hf:{model}"):
             config = transformers.AutoConfig.from_pretrained(name, **where)
             self._tokenizer = tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
             self._causal = not config.is_encoder_decoder
@@ -75,9 +116,9 @@ class TransformersSystem:
                 )
             else:
                 given = prompts.Prompt.given(context.pair, prompt, prompt_file)
-                languages = families.LanguageTokens.in_tokenizer(tokenizer, families.t5_pairs(config.to_dict()))
-                self._direction = families.find_direction(languages, context.pair, given, source_code, target_code)
-                families.set_source_language(tokenizer, self._direction)
+                languages = pretrained.LanguageTokens.in_tokenizer(tokenizer, pretrained.t5_pairs(config.to_dict()))
+                self._direction = pretrained.find_direction(languages, context.pair, given, source_code, target_code)
+                pretrained.set_source_language(tokenizer, self._direction)
             loader = transformers.AutoModelForCausalLM if self._causal else transformers.AutoModelForSeq2SeqLM
             # In float32, few language models fit on a GPU.
             keeps_type = self._causal and device_type == "cuda" and context.precision in ("auto", "int8")
@@ -85,11 +126,11 @@ class TransformersSystem:
             self._load = partial(load, dtype="auto" if keeps_type else getattr(torch, hardware.precision))
             # A process that only plans for workers checks the weights in their stored type, and does not keep them.
             loaded = load(dtype="auto") if context.worker_device else self._load()
-            identity = hub.model_identity(name, revision)
+            identity = pretrained.model_identity(name, revision)
         precision = str(loaded.dtype).removeprefix("torch.") if keeps_type else hardware.precision
         self._positions = getattr(config.get_text_config(), "max_position_embeddings", None) or 4096
         self._generation = self._generation_config(loaded.generation_config, beam)
-        self._search = {"custom_generate": greedy.search} if greedy.applies(config, self._generation) else {}
+        self._search = {"custom_generate": _greedy_search} if can_drop_finished_rows(config, self._generation) else {}
         self._batch, self._max_tokens = batch, max_tokens
         self.language_codes = self._direction.codes
         self.description = f"{model} ({config.model_type}, beam {self._generation.num_beams})"
@@ -120,20 +161,20 @@ class TransformersSystem:
         named_codes: tuple[str | None, str | None],
     ) -> None:
         """For a decoder-only model. Its own way to ask for a translation comes before the default prompt."""
-        template, offered = families.seed_x_prompt(model, config)
+        template, offered = pretrained.seed_x_prompt(model, config)
         if chat := chat and template is None and bool(self._tokenizer.chat_template):
             offered = codes_in_template(self._tokenizer)
             template = "{text}" if offered else prompts.DEFAULT
-        codes = families.codes_for_prompt(offered, pair, *named_codes)
+        codes = pretrained.codes_for_prompt(offered, pair, *named_codes)
         own = prompts.Prompt.of(pair, template, codes) if template else None
         if not (chosen := prompts.Prompt.given(pair, *prompt, codes) or own):
             raise InputError(f"hf:{model} runs with no chat template. Give prompt= with a text for it to continue.")
-        self._direction = families.Direction(chosen, codes=codes)
+        self._direction = pretrained.Direction(chosen, codes=codes)
         self._chat = ChatTemplate(self._tokenizer, model, codes if offered else {}) if chat else None
 
     def _on_device(self, model: Any) -> Any:
         model.generation_config = self._generation  # `generate` takes from it whatever a call leaves at the default
-        with hub.loading(self.description):
+        with pretrained.loading(self.description):
             return model.to(self._device).eval()
 
     def _generation_config(self, generation: Any, beam: int | None) -> Any:
@@ -150,7 +191,7 @@ class TransformersSystem:
         if generation.pad_token_id is None:
             generation.pad_token_id = tokenizer.pad_token_id or tokenizer.eos_token_id
         if token := self._direction.target_token:
-            field = "decoder_start_token_id" if families.is_first_mbart(tokenizer) else "forced_bos_token_id"
+            field = "decoder_start_token_id" if pretrained.is_first_mbart(tokenizer) else "forced_bos_token_id"
             setattr(generation, field, tokenizer.convert_tokens_to_ids(token))
         return generation
 
@@ -231,7 +272,7 @@ class TransformersSystem:
         # The limit is meant for the translation. If reasoning has used it up, the line is generated again with more.
         outputs |= self._generate_all(
             {
-                index: replace(each, limit=min(each.limit + reasoning.EXTRA_TOKENS, each.room))
+                index: replace(each, limit=min(each.limit + prompts.REASONING_TOKENS, each.room))
                 for index, each in inputs.items()
                 if self._needs_room_to_reason(each, outputs[index])
             }

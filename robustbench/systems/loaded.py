@@ -7,7 +7,7 @@ from typing import Any, cast
 from robustbench.config import limits
 from robustbench.errors import RobustbenchError
 from robustbench.systems.base import Capabilities, System, UnfinishedError
-from robustbench.systems.reasoning import answer_after_reasoning
+from robustbench.systems.prompts import answer_after_reasoning
 from robustbench.text.lines import one_line
 from robustbench.text.segments import Translation, View
 

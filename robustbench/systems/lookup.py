@@ -1,18 +1,72 @@
-"""Finds the system that a spec names."""
+"""Finds the system that a spec names, and puts its defences in front of it."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 
-from robustbench.config import folders, registry
-from robustbench.config.specs import Spec, build
-from robustbench.errors import UnavailableError, unknown
+from robustbench.config import registry
+from robustbench.config.specs import Spec, build, parse_groups
+from robustbench.errors import InputError, UnavailableError, unknown
+from robustbench.formats import folders
 from robustbench.systems.base import SystemContext
-from robustbench.systems.defences.lookup import defend
+from robustbench.systems.defences.base import Defence, OwnFunction
 from robustbench.systems.function import FunctionSystem, Translator
 from robustbench.systems.loaded import LoadedSystem
 from robustbench.systems.secrets import possible_keys, short_hash
-from robustbench.text.languages import Pair
+from robustbench.text.languages import Language, Pair
+
+
+def open_defence(spec: Spec, language: Language) -> Defence:
+    defence: Defence = build(registry.load("defence", spec.name), spec, language)
+    return defence
+
+
+def apply_chain(chain: Sequence[Callable[[str], str]], text: str) -> str:
+    for defence in chain:
+        text = defence(text)
+    return text
+
+
+def chain_of(system: Spec) -> list[Spec]:
+    """The defences that a system's option `pre=` names, in order. Its option `dictionary=` goes to `spellcheck`."""
+    value, dictionary = system.options.get("pre"), system.options.get("dictionary")
+    chain, *others = [[]] if value is None else parse_groups(value, composable=True)
+    if others:
+        raise InputError(f"{system.name}: join the defences in pre= with +, as in pre=nfkc+spellcheck.")
+    if dictionary is None:
+        return chain
+    if "spellcheck" not in [spec.name for spec in chain]:
+        raise InputError(f"{system.name}: dictionary= goes with pre=spellcheck.")
+    return [
+        replace(spec, options={**spec.options, "dictionary": dictionary}) if spec.name == "spellcheck" else spec
+        for spec in chain
+    ]
+
+
+def defend(undefended: LoadedSystem, system: Spec, language: Language) -> LoadedSystem:
+    """The system with the defences that its spec names. The text of the fingerprint is part of stored cache keys."""
+    specs = chain_of(system)
+    if not specs:
+        return undefended
+    chain = [open_defence(spec, language) for spec in specs]
+    keys, descriptions = [], []
+    identity: dict[str, str] = {}
+    for spec, defence in zip(specs, chain, strict=True):
+        # The dictionary counts by its content, which is in `identity`, and not by its path.
+        name = replace(spec, options={key: value for key, value in spec.options.items() if key != "dictionary"})
+        keys.append(f"{name} {defence.version}, {defence.basis}")
+        descriptions.append(f"{name} ({defence.basis})")
+        identity |= getattr(defence, "identity", {})
+    # Nothing tells whether the user's function has changed. With version= the user promises that it has not.
+    may_change = any(isinstance(defence, OwnFunction) for defence in chain) and "version" not in system.options
+    fingerprint = None
+    if undefended.fingerprint is not None and not may_change:
+        fingerprint = {**undefended.fingerprint, "pre": " + ".join(keys), **identity}
+    description = f"{undefended.description}, after {', then '.join(descriptions)}"
+    return LoadedSystem(undefended.adapter, description, fingerprint, partial(apply_chain, chain))
+
 
 # Every system has these options. The sweep reads `baseline`, and this module reads the others.
 SHARED_OPTIONS = ["pre", "dictionary", "baseline", "version"]
@@ -91,7 +145,7 @@ def public_spec(spec: Spec) -> str:
 def open_system(spec: Spec, context: SystemContext) -> LoadedSystem:
     name, spec = locate(spec, context.pair)
     if name == "hf" and spec.options.get("engine") == "ct2":
-        adapter = import_module("robustbench.systems.converted").ConvertedSystem
+        adapter = import_module("robustbench.systems.ctranslate").ConvertedSystem
     else:
         adapter = registry.load("system", name)
     system = LoadedSystem.plain(build(adapter, spec, context, handled=SHARED_OPTIONS))

@@ -9,10 +9,10 @@ from typing import Annotated
 import torch
 from pydantic import Field
 
-from robustbench.config import folders
 from robustbench.config.cores import instruction_set
 from robustbench.config.devices import resolve_hardware
 from robustbench.errors import InputError
+from robustbench.formats import folders
 from robustbench.formats.model_card import training_data
 from robustbench.nmt.folder import load_model, model_hash
 from robustbench.nmt.model import Model, Search

@@ -9,8 +9,13 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from robustbench.errors import require
-from robustbench.systems.families import Direction, LanguageTokens, is_first_mbart, set_source_language
-from robustbench.systems.hub import import_transformers
+from robustbench.systems.pretrained import (
+    Direction,
+    LanguageTokens,
+    import_transformers,
+    is_first_mbart,
+    set_source_language,
+)
 from robustbench.text.lines import read_lines
 
 END = "</s>"

@@ -9,16 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from robustbench.config import limits
-from robustbench.config.progress import Progress, no_progress
-from robustbench.corpora.checks import check_direction, training_warnings
 from robustbench.corpora.corpus import Corpus, in_step
-from robustbench.corpora.own import stream_or_hold
+from robustbench.corpora.plausibility import check_direction, training_warnings
 from robustbench.corpora.readers.base import Columns, InputFile
-from robustbench.corpora.training_files import read_parallel
+from robustbench.corpora.user_files import read_parallel, stream_or_hold
 from robustbench.errors import InputError
 from robustbench.formats import files
-from robustbench.noisers.levels import parse_level
-from robustbench.noisers.noise import Noise
+from robustbench.noisers.apply import Noise, parse_level
+from robustbench.progress import Progress, no_progress
 from robustbench.text.languages import Pair, parse_pair
 
 _File = str | PathLike[str]

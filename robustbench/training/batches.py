@@ -18,7 +18,8 @@ from robustbench.config.prefetch import prefetch
 from robustbench.errors import InputError
 from robustbench.nmt.model import Model, pad_rows
 from robustbench.nmt.vocabulary import END, PAD, START
-from robustbench.noisers.noise import Noise, Noised
+from robustbench.noisers.apply import Noise
+from robustbench.noisers.edits import Noised
 from robustbench.training.recipe import Training
 
 _POOL_PAIRS = 40_000  # this bounds the memory that the pictures of a visual model take

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from robustbench.config import folders
-from robustbench.config.folders import SEVERAL_LANGUAGES
 from robustbench.corpora import catalogue
-from robustbench.corpora.checks import training_warnings
 from robustbench.corpora.corpus import Corpus, concatenate
+from robustbench.corpora.plausibility import training_warnings
 from robustbench.corpora.readers.base import NO_COLUMNS, Columns
-from robustbench.corpora.training_files import group_files, read_folder, read_parallel
+from robustbench.corpora.user_files import group_files, read_folder, read_parallel
 from robustbench.errors import InputError, UnavailableError, unknown
+from robustbench.formats import folders
+from robustbench.formats.folders import SEVERAL_LANGUAGES
 from robustbench.text.languages import Language, Pair, parse_language, parse_pair
 from robustbench.training.filters import usable
 from robustbench.training.recipe import Data

@@ -4,8 +4,7 @@ from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from robustbench.corpora.corpus import Corpus
-from robustbench.text.identification import likely_languages
-from robustbench.text.languages import Pair
+from robustbench.text.languages import Pair, likely_languages
 from robustbench.training.recipe import Data
 
 

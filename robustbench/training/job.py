@@ -12,13 +12,13 @@ from typing import Any
 import torch
 
 from robustbench.config.devices import Hardware
-from robustbench.config.progress import Progress, no_progress
 from robustbench.config.settings import overlay
 from robustbench.corpora.corpus import Corpus
 from robustbench.formats import files
 from robustbench.nmt.folder import CONFIG, WEIGHTS, load_model, model_hash, save_model
 from robustbench.nmt.model import Model
-from robustbench.noisers.noise import Noise
+from robustbench.noisers.apply import Noise
+from robustbench.progress import Progress, no_progress
 from robustbench.text.languages import Language, Pair
 from robustbench.training.batches import TrainingData, TrainingPair
 from robustbench.training.card import CARD, RECORD, describe_ancestors, describe_training, validation_bleu, write_card

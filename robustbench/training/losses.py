@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from robustbench.nmt.model import Model, pad, to_device
 from robustbench.nmt.vocabulary import PAD
-from robustbench.noisers.noise import Noised
+from robustbench.noisers.edits import Noised
 from robustbench.training.batches import Batch
 
 

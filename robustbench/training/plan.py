@@ -5,10 +5,10 @@ import logging
 from collections.abc import Callable
 from pathlib import Path
 
-from robustbench.config import folders, registry
+from robustbench.config import registry
 from robustbench.corpora.readers.base import NO_COLUMNS, Columns
 from robustbench.errors import InputError
-from robustbench.formats import files
+from robustbench.formats import files, folders
 from robustbench.nmt.folder import CONFIG
 from robustbench.text.languages import Pair
 from robustbench.training.card import RECORD

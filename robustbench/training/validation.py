@@ -9,7 +9,7 @@ import torch
 from robustbench.corpora.corpus import Corpus
 from robustbench.metrics.surface import bleu_scorer
 from robustbench.nmt.model import Model
-from robustbench.noisers.noise import Noised
+from robustbench.noisers.edits import Noised
 from robustbench.text.languages import Language
 from robustbench.training.batches import EncodedPair, group_by_length, target_pieces
 from robustbench.training.losses import ForwardPass, translation_loss

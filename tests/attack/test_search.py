@@ -3,8 +3,8 @@ import pytest
 from robustbench.attack.judge import Threshold, Trial
 from robustbench.attack.search import PossibleEdit, Search, edited, edits_by_token
 from robustbench.errors import InputError
+from robustbench.noisers.apply import Noise
 from robustbench.noisers.draws import Draws
-from robustbench.noisers.noise import Noise
 from robustbench.text.languages import Language
 
 GERMAN = Language("de")

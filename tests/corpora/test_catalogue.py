@@ -3,8 +3,8 @@ import gzip
 import pytest
 
 from robustbench.corpora import catalogue
-from robustbench.corpora.checks import corpus_warnings
-from robustbench.corpora.training_files import read_folder
+from robustbench.corpora.plausibility import corpus_warnings
+from robustbench.corpora.user_files import read_folder
 from robustbench.text.languages import parse_pair
 
 LANGUAGES = ["ar", "cs", "de", "fr", "ja", "ko", "ru", "zh"]

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from robustbench.corpora.lexicon import read_lexicon, write_lexicon
 from robustbench.errors import InputError
-from robustbench.formats.lexicon import read_lexicon, write_lexicon
 
 seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 

@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
-from robustbench.corpora.checks import corpus_warnings
 from robustbench.corpora.corpus import Corpus, read_aligned, read_columns
+from robustbench.corpora.plausibility import corpus_warnings
 from robustbench.errors import InputError
 from robustbench.text.languages import parse_pair
 from robustbench.text.lines import iterate_lines, read_lines

@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from robustbench.config.devices import int8_products_overflow
-from robustbench.config.folders import SHIPPED_MODELS
 from robustbench.corpora import catalogue
+from robustbench.formats.folders import SHIPPED_MODELS
 from robustbench.nmt import cpu_search
 from robustbench.nmt.cpu_search import CpuSearch
 from robustbench.nmt.folder import load_model

@@ -5,8 +5,8 @@ import json
 import pytest
 import sacrebleu
 
-from robustbench.config import folders
 from robustbench.corpora import catalogue
+from robustbench.formats import folders
 from robustbench.nmt.folder import load_model
 from robustbench.text.languages import parse_pair
 

@@ -11,9 +11,9 @@ from importlib.util import find_spec
 import pytest
 import regex
 
-from robustbench.noisers import camel
+from robustbench.noisers import arabic
 
-has_camel = find_spec("camel_tools") is not None or str(camel.python()) != sys.executable
+has_camel = find_spec("camel_tools") is not None or str(arabic.camel_python()) != sys.executable
 needs_camel = pytest.mark.skipif(not has_camel, reason="needs the extra 'arabic'")
 INSTALL = "camel_data -i disambig-mle-calima-msa-r13"
 

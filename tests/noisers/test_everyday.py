@@ -8,8 +8,8 @@ import regex
 
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError
+from robustbench.noisers.apply import Noise
 from robustbench.noisers.edits import Noised, noised_share
-from robustbench.noisers.noise import Noise
 from robustbench.text.languages import Language, parse_pair
 
 NAMES = "keyboard case accents spacing punctuation repeat ocr invisible nfd fullwidth emoji".split()  # noqa: SIM905

@@ -9,14 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import robustbench
-from robustbench.analysis.profile.build import build_profile
-from robustbench.analysis.profile.edits import count_kinds, find_edits
+from robustbench.analysis.profile.profiling import build_profile
 from robustbench.errors import UnavailableError
 from robustbench.formats.run_directory import RunDirectory
+from robustbench.noisers.apply import Noise
 from robustbench.noisers.draws import Draws
-from robustbench.noisers.like_model import site_at
-from robustbench.noisers.like_rules import general_rules
-from robustbench.noisers.noise import Noise
+from robustbench.noisers.like import general_rules, site_at
+from robustbench.noisers.real import count_kinds, find_edits
 from robustbench.text.alignment import pieces
 from robustbench.text.languages import Language
 

@@ -11,9 +11,9 @@ import regex
 from robustbench.config import registry
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError
+from robustbench.noisers.apply import Noise
+from robustbench.noisers.building import explain
 from robustbench.noisers.edits import noised_share
-from robustbench.noisers.lookup import explain
-from robustbench.noisers.noise import Noise
 from robustbench.sweep.resolve.selection import choose_noises
 from robustbench.text.languages import Language, parse_pair
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import robustbench
-from robustbench.noisers.noise import Noise
+from robustbench.noisers.apply import Noise
 from robustbench.text.languages import Language
 
 GERMAN = Language("de")

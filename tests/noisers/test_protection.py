@@ -1,6 +1,6 @@
 import pytest
 
-from robustbench.noisers.noise import Noise
+from robustbench.noisers.apply import Noise
 from robustbench.text.languages import Language
 from robustbench.text.spans import Protection
 

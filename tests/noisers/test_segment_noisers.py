@@ -6,9 +6,9 @@ import re
 import pytest
 
 from robustbench.errors import RobustbenchError
+from robustbench.noisers.apply import Noise
 from robustbench.noisers.base import Proposal
 from robustbench.noisers.edits import Edit, Noised, noised_share
-from robustbench.noisers.noise import Noise
 from robustbench.text.languages import Language
 
 ENGLISH = Language("en")

@@ -1,7 +1,7 @@
 import pytest
 
 from robustbench.errors import UnavailableError
-from robustbench.noisers.noise import Noise
+from robustbench.noisers.apply import Noise
 from robustbench.noisers.slang import slang_table, standard_forms
 from robustbench.text.languages import Language
 

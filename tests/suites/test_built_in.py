@@ -2,12 +2,12 @@
 
 import pytest
 
-from robustbench.analysis.measurements import analyse, open_embedders
 from robustbench.config.specs import parse_specs
 from robustbench.corpora import catalogue
 from robustbench.suites.definition import SuiteScale, read_suite
 from robustbench.suites.experiments import expand
 from robustbench.suites.plan import SuiteRequest, plan_suite
+from robustbench.suites.representations import analyse, open_embedders
 from robustbench.sweep.request import Request
 
 # Arabic is missing, because it does not agree with the paper. See docs/paper-tables.md.

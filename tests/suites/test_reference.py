@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from robustbench.config.progress import no_progress
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError
+from robustbench.progress import no_progress
 from robustbench.suites.plan import SuiteRequest, plan_suite
 from robustbench.suites.run import run_suite
 from robustbench.sweep.request import Request

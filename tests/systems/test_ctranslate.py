@@ -8,7 +8,7 @@ import torch
 
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.systems import pieces
-from robustbench.systems.families import Direction
+from robustbench.systems.pretrained import Direction
 from robustbench.systems.prompts import Prompt
 
 ctranslate2 = pytest.importorskip("ctranslate2")

@@ -3,7 +3,7 @@
 import pytest
 
 from robustbench.errors import InputError
-from robustbench.systems.families import LanguageTokens, find_direction
+from robustbench.systems.pretrained import LanguageTokens, find_direction
 from robustbench.text.languages import parse_pair
 
 OPUS = ">>cmn<< >>cmn_Hans<< >>cmn_Hant<< >>yue<< >>sh<< >>hr<< >>no<< >>nn<< >>pt<< >>pt_BR<< >>fra<< >>ara<< >>arz<<"

@@ -116,7 +116,7 @@ def test_lines_that_end_at_different_steps_leave_the_batch_and_change_nothing(zo
     _, quick = translate(ends)
     assert len({len(each.text) for each in quick}) > 1
     assert not all(each.cut_off for each in quick)
-    monkeypatch.setattr("robustbench.systems.greedy.applies", lambda *_: False)
+    monkeypatch.setattr("robustbench.systems.huggingface.can_drop_finished_rows", lambda *_: False)
     assert translate(ends)[1] == quick
 
 

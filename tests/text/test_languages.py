@@ -1,11 +1,11 @@
 import pytest
 
 from robustbench.errors import InputError
-from robustbench.text.language_codes import find_code
 from robustbench.text.languages import (
     Language,
     Pair,
     english_name,
+    find_code,
     parse_language,
     parse_pair,
     parse_source_language,

@@ -5,9 +5,8 @@ import icu
 import pytest
 import regex
 
-from robustbench.noisers.noise import Noise
-from robustbench.text.language_codes import find_code
-from robustbench.text.languages import Language, english_name, parse_language, parse_pair
+from robustbench.noisers.apply import Noise
+from robustbench.text.languages import Language, english_name, find_code, parse_language, parse_pair
 from robustbench.text.tokens import alphabet, clusters, has_simple_clusters
 
 

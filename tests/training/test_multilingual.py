@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from robustbench.config import folders
 from robustbench.errors import InputError
+from robustbench.formats import folders
 from robustbench.text.languages import parse_pair
 from robustbench.training.data import load_data
 from robustbench.training.plan import plan_jobs, training_order

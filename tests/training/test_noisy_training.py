@@ -5,11 +5,12 @@ from collections import Counter
 import pytest
 import torch
 
-from robustbench.analysis.measurements import edit_kind
 from robustbench.errors import InputError
 from robustbench.nmt.folder import load_model
 from robustbench.nmt.model import Model
-from robustbench.noisers.noise import Edit, Noise, Noised
+from robustbench.noisers.apply import Noise
+from robustbench.noisers.edits import Edit, Noised
+from robustbench.suites.representations import edit_kind
 from robustbench.text.languages import Language
 from robustbench.training.batches import EncodedPair, StreamPosition, TrainingData, TrainingPair, stream
 from robustbench.training.losses import _clean_offsets

@@ -4,21 +4,110 @@ Each estimate leaves the edit in question out of the counts. Without that, the m
 well and make too few edits on any other text, which has words that the table lacks.
 """
 
+import heapq
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from statistics import NormalDist
 
-from robustbench.analysis.profile.edits import RealEdit
-from robustbench.analysis.profile.kinds import typo_type
-from robustbench.analysis.profile.sample import SampledLine
-from robustbench.analysis.profile.table import frequent_edits, table_sides
 from robustbench.formats.profile import FrequentEdit, ReplayParameters
-from robustbench.noisers.like_model import SMOOTHING, EditModel, site_at, table_key
-from robustbench.noisers.like_rules import MARK, PLAIN_MARKS, Site
-from robustbench.text.alignment import Place, pieces
+from robustbench.noisers.draws import Draws
+from robustbench.noisers.like import MARK, PLAIN_MARKS, SMOOTHING, EditModel, Site, site_at, table_key
+from robustbench.noisers.real import RealEdit, typo_type
+from robustbench.text.alignment import LONGEST_PHRASE, Place, pieces, place_of
 from robustbench.text.languages import Language
+
+SAMPLE_CHARACTERS = 3_000_000  # of the written lines: about 40,000 lines of chat
+_LEAST_LENGTH = 30  # a shorter line takes about as much memory as one of this length
+
+
+@dataclass(frozen=True, slots=True)
+class SampledLine:
+    clean: str
+    noisy: str
+    edits: Sequence[RealEdit]
+
+
+def _size(line: SampledLine) -> int:
+    return max(len(line.noisy), len(line.clean), _LEAST_LENGTH)
+
+
+class Sample:
+    """A random sample of fixed size. Each line gets a random number, and those with the highest numbers are kept."""
+
+    def __init__(self) -> None:
+        self._kept: list[tuple[int, int, SampledLine]] = []
+        self._draws = Draws(0)
+        self._seen = self._size = 0
+        self._highest_dropped = -1
+
+    def add(self, line: SampledLine) -> None:
+        number = self._draws.bits()
+        self._seen += 1
+        if number <= self._highest_dropped:
+            return
+        heapq.heappush(self._kept, (number, self._seen, line))
+        self._size += _size(line)
+        while self._size > SAMPLE_CHARACTERS and len(self._kept) > 1:
+            self._highest_dropped, _, dropped = heapq.heappop(self._kept)
+            self._size -= _size(dropped)
+
+    def lines(self) -> list[SampledLine]:
+        """The sampled lines, in the order in which they came."""
+        return [line for _, _, line in sorted(self._kept, key=lambda kept: kept[1])]
+
+
+MOST_EDITS = 20_000
+_LONGEST_TEXT = 60  # a longer edit will not happen again
+
+
+def table_sides(edit: RealEdit, language: Language) -> tuple[str, str]:
+    """The clean and the noisy text as the table has them. Dropped and added words lose the gap that went with them."""
+    if edit.kind not in ("dropped", "added"):
+        return edit.clean, edit.noisy
+    words = "".join(pieces(edit.clean or edit.noisy, language)[1:-1])
+    return (words, "") if edit.clean else ("", words)
+
+
+def _occurrences(
+    lines: Iterable[str], wanted: set[tuple[Place, str]], language: Language
+) -> Counter[tuple[Place, str]]:
+    """How often each of the wanted gaps, words and phrases occurs."""
+    cuts = (pieces(text, language) for place, text in wanted if place == "word")
+    phrase_starts = {parts[1] for parts in cuts if len(parts) > 3}
+    counts: Counter[tuple[Place, str]] = Counter()
+    for line in lines:
+        parts = pieces(line, language)
+        found = [(place_of(index, parts), part) for index, part in enumerate(parts)]
+        for index in range(1, len(parts), 2):
+            if parts[index] in phrase_starts:
+                stops = range(index + 3, min(index + 2 * LONGEST_PHRASE, len(parts)), 2)
+                found += [("word", "".join(parts[index:stop])) for stop in stops]
+        counts.update(filter(wanted.__contains__, found))
+    return counts
+
+
+def frequent_edits(lines: Sequence[SampledLine], language: Language) -> list[FrequentEdit]:
+    counts = Counter((*table_sides(edit, language), edit.kind, edit.place) for line in lines for edit in line.edits)
+    kept = [(key, count) for key, count in counts.most_common() if max(map(len, key[:2])) <= _LONGEST_TEXT][:MOST_EDITS]
+    clean_counts = _occurrences((line.clean for line in lines), {(key[3], key[0]) for key, _ in kept}, language)
+    noisy_counts = _occurrences((line.noisy for line in lines), {(key[3], key[1]) for key, _ in kept}, language)
+    return [
+        FrequentEdit(
+            clean=clean,
+            noisy=noisy,
+            kind=kind,
+            place=place,
+            count=count,
+            # Very long phrases are not searched for, but each side occurred at least as often as the edit.
+            clean_count=0 if kind == "added" else max(count, clean_counts[place, clean]),
+            noisy_count=0 if kind == "dropped" else max(count, noisy_counts[place, noisy]),
+        )
+        for (clean, noisy, kind, place), count in kept
+    ]
+
 
 _LEAST_COUNT, _MOST_COUNTS = 3, 10_000  # of the words and gaps whose counts are stored
 _UNEVENNESS_LINES, _MOST_UNEVENNESS = 3000, 0.9

@@ -4,23 +4,135 @@ It mends only what can be seen in a word or a gap on its own. It is meant for co
 be wrong.
 """
 
+import itertools
+import math
 import unicodedata
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
 
 import regex
 
-from robustbench.analysis.profile.edits import RealEdit
-from robustbench.analysis.profile.fit import is_in_capitals
-from robustbench.analysis.profile.kinds import classify
-from robustbench.analysis.profile.sample import SampledLine
-from robustbench.analysis.profile.spelling import Speller
+from robustbench.analysis.profile.fit import SampledLine, is_in_capitals
+from robustbench.errors import UnavailableError
 from robustbench.formats.profile import KINDS, Kind
+from robustbench.noisers.real import DIGITS_FOR_LETTERS, RealEdit, classify, skeleton, unaccented_forms
 from robustbench.noisers.slang import standard_forms
-from robustbench.systems.defences.truecase import ENGLISH_I
-from robustbench.systems.defences.words import with_capital
+from robustbench.systems.defences.correcting import ENGLISH_I
 from robustbench.text.alignment import Place, pieces, place_of
 from robustbench.text.languages import Language
+from robustbench.text.tokens import alphabet
+from robustbench.text.words import WordFrequencies, in_case_of, with_capital
+
+# Frequencies are on the Zipf scale: the base-10 logarithm of the occurrences in a billion words.
+_RARE = 3.0  # a more frequent word is never taken for a misspelling
+_FAMILIAR = 3.5  # a less frequent word is never proposed as a correction
+_COMMON = 5.0
+_TYPO_MARGIN = 2.0  # a correction must be 100 times as frequent as the misspelling
+_MARK_MARGIN = 1.0  # and 10 times, if only an accent or an apostrophe is missing
+_LONGEST_WORD = 30
+_RUN = regex.compile(r"([\p{L}ー])\1{2,}", regex.IGNORECASE)
+_ROMAN_NUMERAL = regex.compile(r"[IVXLCDM]+|[ivx]+")
+_NUMBER_WITH_UNIT = regex.compile(r"\d+\p{L}{1,2}|\p{L}+\d+")
+# Writers of these languages join words into new ones, so an unlisted word that splits into two is no mistake.
+_COMPOUNDING = {"da", "de", "fi", "hu", "is", "nb", "nl", "sv"}
+
+
+class Speller:
+    """Guesses the standard spelling of one word, from word frequencies and Unicode's properties."""
+
+    def __init__(self, language: Language) -> None:
+        words = WordFrequencies(language)
+        self._language, self.has_word_list, self._frequencies = language, words.available, words.shares
+        try:
+            self._alphabet = alphabet(language)
+        except UnavailableError:
+            self._alphabet = ()
+        self._own_letters = {*self._alphabet, *(letter.upper() for letter in self._alphabet)}
+
+    def zipf(self, word: str) -> float:
+        """The word's frequency, or 0 if it is not listed."""
+        frequency = self._frequencies.get(word.casefold().replace("’", "'"))
+        return math.log10(frequency) + 9 if frequency else 0.0
+
+    def is_common(self, word: str) -> bool:
+        return self.zipf(word) >= _COMMON
+
+    def _best(self, word: str, candidates: Iterable[str], margin: float) -> str | None:
+        """The most frequent candidate, if it is frequent enough and beats the word by the margin."""
+        best = max(sorted(candidates), key=self.zipf, default=None)
+        return best if best and self.zipf(best) >= max(_FAMILIAR, self.zipf(word) + margin) else None
+
+    @cached_property
+    def _letters_by_shape(self) -> dict[tuple[str, bool], str]:
+        """The language's own letter for each look-alike shape and case."""
+        letters = sorted(self._own_letters, reverse=True)
+        return {(skeleton(letter), letter.isupper()): letter for letter in letters if letter.lower() != letter.upper()}
+
+    def with_own_letters(self, word: str) -> str:
+        """The word with the language's own letters in place of look-alike characters."""
+        word = unicodedata.normalize("NFC", word)
+        if self._language.spaced and regex.search(r"[０-ｚ\p{Math}]", word):
+            return unicodedata.normalize("NFKC", word)
+        foreign = {letter for letter in word if letter.isalpha()} - self._own_letters
+        if foreign and (by_shape := self._letters_by_shape):
+            own = {letter: by_shape.get((skeleton(letter), letter.isupper()), letter) for letter in foreign}
+            guess = "".join(own.get(letter, letter) for letter in word)
+            mixed = not self._own_letters.isdisjoint(word)
+            if self._own_letters.issuperset(own.values()) and (mixed or (len(word) > 2 and self.is_common(guess))):
+                return guess
+        digits = sum(map(str.isdigit, word))
+        if 0 < digits <= len(word) - 2 and digits <= 4 and not _NUMBER_WITH_UNIT.fullmatch(word):
+            letters = itertools.product(*(DIGITS_FOR_LETTERS.get(each, each) for each in word))
+            return self._best(word, map("".join, letters), _TYPO_MARGIN) or word
+        return word
+
+    def _squeezed(self, word: str) -> str | None:
+        if not _RUN.search(word) or _ROMAN_NUMERAL.fullmatch(word) or word.lower() == "www":
+            return None
+        single, double = _RUN.sub(r"\1", word), _RUN.sub(r"\1\1", word)
+        return self._best(word, [single, double], 0.1) if self.has_word_list else single
+
+    @cached_property
+    def _marked_words(self) -> dict[str, list[str]]:
+        """The familiar words that have an accent or an apostrophe, by their form without it."""
+        words: dict[str, list[str]] = {}
+        for word, frequency in self._frequencies.items():
+            if frequency >= 10 ** (_FAMILIAR - 9) and not (word.isascii() and word.isalpha()):
+                for bare in unaccented_forms(word) - {word}:
+                    words.setdefault(bare, []).append(word)
+        return words
+
+    def _one_typo_away(self, word: str) -> Iterator[str]:
+        # A listed word with another last letter is more often an inflected form than a typo.
+        for place in range(len(word) - 1 if self.zipf(word) else len(word) + 1):
+            head, tail = word[:place], word[place:]
+            yield head + tail[1:]
+            yield head + tail[1:2] + tail[:1] + tail[2:]
+            for letter in self._alphabet:
+                yield head + letter + tail
+                yield head + letter + tail[1:]
+
+    def _two_words(self, word: str) -> str | None:
+        if self._language.base in _COMPOUNDING or self.zipf(word) or self._language.right_to_left:
+            return None
+        cuts = [(word[:place], word[place:]) for place in range(2, len(word) - 2)]
+        return next((" ".join(cut) for cut in cuts if all(map(self.is_common, cut))), None)
+
+    def respelled(self, word: str, may_be_name: bool) -> str | None:
+        """The word with its repeated letters, missing marks or one typo mended, or None if it seems right."""
+        if squeezed := self._squeezed(word):
+            return squeezed
+        if may_be_name or not self.has_word_list or not word.isalpha() or len(word) > _LONGEST_WORD:
+            return None
+        lower = self._language.lower(word)
+        guess = self._best(lower, self._marked_words.get(lower.casefold(), ()), _MARK_MARGIN)
+        # Arabic and Hebrew join one-letter words to the next word, so most rare words are one letter from a common one.
+        suspect = not self.zipf(word) if self._language.right_to_left else self.zipf(word) < _RARE
+        if not guess and len(word) >= 4 and suspect:
+            listed = filter(self._frequencies.__contains__, self._one_typo_away(lower.casefold()))
+            guess = self._best(lower, listed, _TYPO_MARGIN) or self._two_words(lower)
+        return guess and in_case_of(word, guess, self._language)
+
 
 _INVISIBLE = regex.compile(r"[\u200b\u2060\ufeff\u00ad]")
 # The joiners are part of the spelling in Persian and in Indic scripts, and of emoji.

@@ -7,8 +7,7 @@ from typing import TypeGuard
 
 from robustbench.corpora.readers.base import Contents, InputFile
 from robustbench.errors import InputError
-from robustbench.text.language_codes import find_code
-from robustbench.text.languages import Language, Pair, is_language
+from robustbench.text.languages import Language, Pair, find_code, is_language
 
 Direction = tuple[str | None, str | None]  # the tags of a file's source and target, where it states them
 _VARIANT = re.compile(r"[a-z]{2,3}[-_](?:[a-z]{4}|(?:[a-z]{4}[-_])?(?:[a-z]{2}|\d{3}))", re.IGNORECASE)

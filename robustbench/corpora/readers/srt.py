@@ -5,8 +5,7 @@ import re
 
 from pysubs2 import SSAFile
 
-from robustbench.corpora.readers.base import Contents, InputFile
-from robustbench.corpora.readers.inline import Code, render
+from robustbench.corpora.readers.base import Code, Contents, InputFile, render
 from robustbench.errors import InputError
 
 _FORMATTING = re.compile(r"(</?(?:[bius]|br|font)\b[^<>]*>|\{\\[^{}]*\})", re.IGNORECASE)  # such as <i> and {\an8}

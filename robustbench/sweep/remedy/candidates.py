@@ -14,8 +14,8 @@ from robustbench.formats.run_directory import REAL, Condition, Configuration
 from robustbench.sweep.remedy import undoing
 from robustbench.sweep.remedy.steps import Chain, Step, chain_name
 from robustbench.sweep.request import Function
-from robustbench.systems.defences.lookup import open_defence
-from robustbench.systems.defences.own import OwnFunction
+from robustbench.systems.defences.base import OwnFunction
+from robustbench.systems.lookup import open_defence
 from robustbench.text.languages import Language
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,6 @@ import math
 import operator
 from collections.abc import Mapping, Sequence
 
-from robustbench.config.progress import Progress
 from robustbench.formats.remedies import (
     DefenceRanking,
     DefendedScores,
@@ -15,13 +14,14 @@ from robustbench.formats.remedies import (
     learned_profile_path,
 )
 from robustbench.formats.run_directory import MetricRecord
+from robustbench.progress import Progress
 from robustbench.stats.bootstrap import Bootstrap, Estimate
 from robustbench.stats.curves import scorer
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.remedy.candidates import Candidates
 from robustbench.sweep.remedy.steps import Chain, chain_name
 from robustbench.sweep.remedy.trials import Texts, Trials, spread_conditions, undefended_halves
-from robustbench.systems.defences.lookup import chain_of
+from robustbench.systems.lookup import chain_of
 
 _LEAST_BENEFIT = 0.01  # as a share of the loss. A defence that adds less is not worth a place in the chain
 

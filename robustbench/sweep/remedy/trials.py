@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from robustbench.checks.base import Output
-from robustbench.config.progress import Progress, no_progress
 from robustbench.formats.run_directory import Condition
 from robustbench.noisers.draws import Draws
+from robustbench.progress import Progress, no_progress
 from robustbench.stats.arrays import Floats
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.remedy.steps import Chain, halves

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from robustbench.analysis.profile.build import build_profile
-from robustbench.analysis.profile.edits import find_edits
+from robustbench.analysis.profile.profiling import build_profile
 from robustbench.config.specs import Spec, parse_groups
 from robustbench.corpora.corpus import Corpus
 from robustbench.formats.profile import MIN_LINES, Profile, read_profile
 from robustbench.formats.run_directory import Configuration
+from robustbench.noisers.real import find_edits
 from robustbench.sweep.remedy.steps import Step, halves
 from robustbench.systems.defences.undo import Reversal
 from robustbench.text.languages import Language

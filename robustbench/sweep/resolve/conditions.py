@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from robustbench.analysis.profile.edits import by_kind, count_kinds
 from robustbench.corpora.corpus import Corpus
 from robustbench.formats.run_directory import LEAST_SHARE, REAL, Condition, NoiseRecord, RealKind, slug
+from robustbench.noisers.apply import Noise
 from robustbench.noisers.edits import Noised
-from robustbench.noisers.noise import Noise
+from robustbench.noisers.real import by_kind, count_kinds
 from robustbench.sweep.sources import Sources
 from robustbench.text.languages import Language
 

@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from robustbench.config.imports import is_dry_run
+from robustbench.config.registry import is_dry_run
 from robustbench.errors import InputError
 from robustbench.formats import files
 from robustbench.formats.run_directory import Configuration, Run, RunDirectory, Signature, SystemRecord

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, replace
 from robustbench.checks.base import Check
 from robustbench.checks.selection import label_of
 from robustbench.config import registry
-from robustbench.config.imports import is_dry_run
+from robustbench.config.registry import is_dry_run
 from robustbench.config.specs import Spec, check_labels, parse_specs
 from robustbench.errors import InputError
 from robustbench.formats.run_directory import ANY_CHECK, MetricRecord, slug

@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 
-from robustbench.corpora.checks import corpus_warnings
 from robustbench.corpora.corpus import Corpus
+from robustbench.corpora.plausibility import corpus_warnings
 from robustbench.formats.run_directory import Configuration, NoiseRecord, Notice, SystemRecord
 from robustbench.metrics.base import warnings_of
 from robustbench.sweep.resolve.metrics import PlannedMetric

@@ -4,16 +4,15 @@ import logging
 from collections.abc import Sequence
 
 from robustbench.config import limits, registry
-from robustbench.config.imports import is_dry_run
+from robustbench.config.registry import is_dry_run
 from robustbench.config.specs import Spec, check_labels, parse_groups
 from robustbench.corpora import catalogue
 from robustbench.corpora.corpus import Corpus
-from robustbench.corpora.own import read_user_corpus
+from robustbench.corpora.user_files import read_user_corpus
 from robustbench.errors import InputError, NotInstalledError, UnavailableError
 from robustbench.formats.run_directory import CLEAN, OVERALL, REAL
+from robustbench.noisers.apply import Noise, parse_levels
 from robustbench.noisers.draws import Draws
-from robustbench.noisers.levels import parse_levels
-from robustbench.noisers.noise import Noise
 from robustbench.sweep.request import Function, Request
 from robustbench.text.languages import Language, Pair, parse_pair
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sacrebleu.metrics import CHRF
 
-from robustbench.corpora.checks import is_decomposed
+from robustbench.corpora.plausibility import is_decomposed
 from robustbench.formats.run_directory import FLAGS, Notice
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.results.alignment import fit_other_lines, lengths_do_not_match

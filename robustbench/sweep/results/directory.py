@@ -7,9 +7,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from robustbench.config.progress import Progress
 from robustbench.formats import files
 from robustbench.formats.run_directory import Notice
+from robustbench.progress import Progress
 from robustbench.stats.bootstrap import Bootstrap
 from robustbench.stats.curves import Curves, Statistics
 from robustbench.stats.rates import FailureRates

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from robustbench.checks.base import Check, Output
 from robustbench.checks.selection import run_checks
-from robustbench.config import folders
-from robustbench.config.progress import Progress
+from robustbench.formats import folders
 from robustbench.metrics.base import compute_statistics, reads_noisy_source
+from robustbench.progress import Progress
 from robustbench.stats.arrays import Floats
 from robustbench.sweep.cache import Cache, digest, fill
 from robustbench.sweep.plan import Plan

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from robustbench.config.progress import Progress
 from robustbench.formats import files
 from robustbench.formats.run_directory import ANY_CHECK, FLAGS, Configuration
+from robustbench.progress import Progress
 from robustbench.stats.arrays import Floats
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.results.alignment import looks_shifted

@@ -18,10 +18,11 @@ from typing import Annotated, Protocol
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from robustbench.config import folders, limits
+from robustbench.config import limits
 from robustbench.config.cores import available_cores
 from robustbench.config.specs import Spec, build, parse_specs
 from robustbench.errors import InputError, RobustbenchError, require, unknown
+from robustbench.formats import folders
 from robustbench.sweep.request import Request
 from robustbench.sweep.workers import worker
 

@@ -4,8 +4,8 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from robustbench.config.progress import Progress
 from robustbench.errors import WaitingError
+from robustbench.progress import Progress
 from robustbench.sweep.evaluator import Evaluator
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.sources import Block, batching_order

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from robustbench.config.progress import Progress
 from robustbench.config.specs import Spec
 from robustbench.errors import RobustbenchError
 from robustbench.formats import files
+from robustbench.progress import Progress
 from robustbench.sweep.cache import Cache, digest
 from robustbench.sweep.evaluator import Evaluator
 from robustbench.sweep.plan import Plan

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from robustbench.errors import InputError
 from robustbench.formats.profile import FrequentEdit, Profile, read_profile
-from robustbench.systems.defences.words import EditableLine, WordFrequencies, in_case_of, with_capital
 from robustbench.text.alignment import LONGEST_PHRASE, Place, place_of
 from robustbench.text.languages import Language
+from robustbench.text.words import EditableLine, WordFrequencies, in_case_of, with_capital
 
 _BEFORE_SENTENCE = set('.!?:…"“„«')
 _REAL_WORD = 10  # occurrences per million words. Writers use such a word rightly too, even if the profile never saw it

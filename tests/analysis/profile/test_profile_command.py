@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import robustbench
-from robustbench.analysis.profile import sample
-from robustbench.analysis.profile.build import build_profile
+from robustbench.analysis.profile import fit
+from robustbench.analysis.profile.profiling import build_profile
 from robustbench.text.languages import Language
 
 # Each pair has 10 tokens. The first has one abbreviation and a missing full stop, and the second has one typo.
@@ -94,7 +94,7 @@ def test_an_overlong_line_is_left_out_and_the_others_stay_aligned():
 
 
 def test_a_plain_file_is_streamed_with_the_same_result(write, monkeypatch):
-    monkeypatch.delattr("robustbench.corpora.versions.read_contents")
+    monkeypatch.delattr("robustbench.corpora.user_files.read_contents")
     assert robustbench.profile(write("raw.en", NOISY), write("fixed.en", CLEAN), lang="en").table.edits.sum() == 180
 
 
@@ -110,7 +110,7 @@ def test_blank_lines_and_spaces_at_the_ends_are_not_noise():
 
 
 def test_rates_cover_all_lines_when_the_table_comes_from_a_sample(monkeypatch):
-    monkeypatch.setattr(sample, "SAMPLE_CHARACTERS", 2000)
+    monkeypatch.setattr(fit, "SAMPLE_CHARACTERS", 2000)
     profile, _ = build_profile(NOISY, CLEAN, Language("en"))
     assert profile.kinds["abbreviation"].edits == 60
     assert 38 <= profile.sampled_lines <= 44  # the lines have 46 or 48 characters

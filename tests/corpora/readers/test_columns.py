@@ -9,8 +9,8 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from robustbench.corpora.own import read_user_corpus
 from robustbench.corpora.readers.base import Columns
+from robustbench.corpora.user_files import read_user_corpus
 from robustbench.errors import InputError
 from robustbench.text.languages import parse_pair
 

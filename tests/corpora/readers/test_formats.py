@@ -5,9 +5,8 @@ from pathlib import Path
 import pytest
 
 from robustbench.config import registry
-from robustbench.corpora.own import read_user_corpus
 from robustbench.corpora.readers.base import Columns, Contents
-from robustbench.corpora.versions import read_versions
+from robustbench.corpora.user_files import read_user_corpus, read_versions
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.text.languages import Language, parse_pair
 

@@ -9,9 +9,8 @@ import robustbench
 from robustbench.config.specs import parse_specs
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.systems.base import SystemContext
-from robustbench.systems.defences.lookup import defend
 from robustbench.systems.loaded import LoadedSystem
-from robustbench.systems.lookup import default_label, open_system
+from robustbench.systems.lookup import default_label, defend, open_system
 from robustbench.text.languages import Language, parse_pair
 
 ECHO = "py:builtins:list"  # gives its input back, so that the output is what the system saw
