@@ -24,7 +24,7 @@ def profile(
     ] = None,
     out: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Save the profile here, for --noise like:FILE. It quotes words of your text."),
+        Option(metavar="FILE", help="Save the profile here, for --noise like:FILE. It quotes words that recur."),
     ] = None,
     noisy_column: options.NoisyColumn = None,
     clean_column: options.CleanColumn = None,
@@ -57,7 +57,7 @@ def profile(
     for note in description.notes(content):
         terminal.result(note)
     if out is not None:
-        terminal.result(f"\nProfile: {out} (it quotes words of your text)\nChart:   {figure_path(out)}")
+        terminal.result(f"\nProfile: {out} (it quotes words that recur in your text)\nChart:   {figure_path(out)}")
         if content.lines >= MIN_LINES:
             terminal.result(
                 f"To put this noise on a test set, run with: --noise {shlex.quote(str(Spec('like', str(out))))}"

@@ -1,5 +1,6 @@
-"""The profile file, which describes the noise in a user's text. It is JSON, and it quotes the user's words."""
+"""The profile file, which describes the noise in a user's text. It is JSON, and quotes only words that recur."""
 
+import hashlib
 import json
 import re
 from pathlib import Path
@@ -68,6 +69,7 @@ class ReplayParameters(_Record):
     counts: dict[Place, dict[str, PositiveInt]]  # how often the common words and gaps occur in the corrected lines
     capital_lines: _Share  # the share of the text that is in lines written entirely in capital letters
     unevenness: _Share  # 0 if edits are spread evenly over the lines, and near 1 if they crowd into a few
+    lookalikes: dict[_Text, _Text] = {}  # the character that writers put in place of a letter
 
 
 class Profile(_Record):
@@ -88,6 +90,10 @@ class Profile(_Record):
             if (edit.clean or edit.place != "word") and edit.count > edit.clean_count:
                 raise ValueError(f"{edit.clean!r} is changed more often than it occurs")
         return self
+
+    def digest(self) -> str:
+        """A key that the file lacks does not count, so that a stored profile keeps its digest."""
+        return hashlib.sha256(self.model_dump_json(exclude_unset=True).encode()).hexdigest()
 
     def write(self, path: Path) -> None:
         files.write_json(path, self.model_dump())

@@ -6,12 +6,11 @@ general rules share the remaining weight, SMOOTHING / (n + SMOOTHING). Common wo
 rare or unseen words follow the rules.
 """
 
-import hashlib
 import itertools
 import math
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -20,7 +19,7 @@ from statistics import NormalDist
 import regex
 
 from robustbench.errors import UnavailableError
-from robustbench.formats.profile import FrequentEdit, read_profile
+from robustbench.formats.profile import FrequentEdit, ReplayParameters, read_profile
 from robustbench.noisers.base import Proposal
 from robustbench.noisers.casual import Emoji
 from robustbench.noisers.draws import Draws
@@ -143,17 +142,24 @@ def _punctuation_rules() -> dict[str, Rule]:
     }
 
 
-def general_rules(language: Language, edits: Sequence[FrequentEdit]) -> dict[str, Rule]:
-    """The rules by name. Some take their material, such as the words that writers add, from the table of edits."""
-    added, other = ([edit.noisy for edit in edits if edit.kind == kind] for kind in ("added", "other"))
-    lookalikes = {
-        old: new
-        for edit in reversed(edits)
-        if edit.kind == "lookalike" and len(edit.clean) == len(edit.noisy)
-        for old, new in zip(edit.clean, edit.noisy, strict=True)
-        if old.lower() != new.lower()
-    }
-    letters = "".join(filter(str.isalpha, "".join(edit.clean for edit in edits if edit.kind == "misspelling").lower()))
+def lookalike_letters(edits: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """From words that were written with look-alike characters: the last character that stood for each letter."""
+    pairs = (pair for clean, noisy in edits if len(clean) == len(noisy) for pair in zip(clean, noisy, strict=True))
+    return {old: new for old, new in pairs if old.lower() != new.lower()}
+
+
+def general_rules(
+    language: Language, edits: Sequence[FrequentEdit], common_words: Sequence[str], lookalikes: Mapping[str, str]
+) -> dict[str, Rule]:
+    """The rules by name. Some take their material, such as added words, from the table or else from common words."""
+    added, other, misspelt = (
+        [edit.clean if kind == "misspelling" else edit.noisy for edit in edits if edit.kind == kind]
+        or common_words[:30]
+        for kind in ("added", "other", "misspelling")
+    )
+    listed = ((edit.clean, edit.noisy) for edit in reversed(edits) if edit.kind == "lookalike")
+    lookalikes = {**lookalikes, **lookalike_letters(listed)}
+    letters = "".join(filter(str.isalpha, "".join(misspelt).lower()))
     space, emoji = " " if language.spaced else "", Emoji(language)
     return {
         **_spelling_rules(letters[:1000]),
@@ -193,15 +199,10 @@ class Option:
 
 
 class EditModel:
-    def __init__(
-        self,
-        language: Language,
-        edits: Sequence[FrequentEdit],
-        counts: Mapping[Place, Mapping[str, int]],
-        weights: Mapping[str, float],
-    ) -> None:
-        self.rules = general_rules(language, edits)
-        self._weights = {name: weight for name, weight in weights.items() if weight and name in self.rules}
+    def __init__(self, language: Language, edits: Sequence[FrequentEdit], replay: ReplayParameters) -> None:
+        self.rules = general_rules(language, edits, list(replay.counts.get("word", ())), replay.lookalikes)
+        self.listed = {(edit.clean, edit.noisy, edit.kind, edit.place) for edit in edits}
+        self._weights = {name: weight for name, weight in replay.rules.items() if weight and name in self.rules}
         self._table: dict[tuple[Place, str], list[FrequentEdit]] = {}
         for edit in edits:
             if edit.kind != "added":  # it has no clean word to be looked up by
@@ -209,7 +210,7 @@ class EditModel:
         self._counts = {
             key: sum({edit.clean: edit.clean_count for edit in found}.values()) for key, found in self._table.items()
         }
-        self._counts |= {(place, text): count for place, each in counts.items() for text, count in each.items()}
+        self._counts |= {(place, text): count for place, each in replay.counts.items() for text, count in each.items()}
         self._own_options = lru_cache(maxsize=2**15)(self._find_own_options)
 
     def occurrences(self, place: Place, text: str) -> int:
@@ -257,8 +258,8 @@ class Like:
             raise UnavailableError("it needs a profile, as in like:traffic.json. Make one with: robustbench profile")
         content = read_profile(Path(profile).expanduser(), language)
         self._language, self._replay = language, content.replay
-        self._model = EditModel(language, content.edits, content.replay.counts, content.replay.rules)
-        self.identity = {"profile": hashlib.sha256(content.model_dump_json().encode()).hexdigest()}
+        self._model = EditModel(language, content.edits, content.replay)
+        self.identity = {"profile": content.digest()}
 
     def _edited(self, parts: Sequence[str], draws: Draws) -> Iterator[tuple[int, int, str]]:
         """The edits of p = 1, each as the range of pieces that it replaces and the new text."""

@@ -68,6 +68,23 @@ def test_edits_crowd_into_some_lines_only_if_the_real_ones_do(chances, low, high
     assert low < statistics.variance(counts) < high
 
 
+def test_lookalike_letters_are_replayed_though_no_word_with_them_recurs():
+    clean, unseen = lines_of(0, 100), lines_of(1, 100)
+    noisy = replayed(like(clean, [line.replace("p", "\u0440") for line in clean]), unseen)
+    assert "".join(noisy).count("\u0440") == pytest.approx("".join(unseen).count("p"), rel=0.2)
+
+
+def test_a_profile_holds_nothing_that_only_one_or_two_lines_have():
+    private = ["Ask Quillfeather, Quillfeather or Quillfeather."] * 5 + ["Tell Ombersley.", "Find Ombersley now."]
+    private += [f"{verb} 0171 4455667 today." for verb in ("Call", "Ring", "Dial", "Try")]
+    clean = [*lines_of(0, 100), *private]
+    noisy = [line.lower().replace("you", "u").replace("4455667", "4455676") for line in clean]
+    for corrected in (clean, None):
+        stored = build_profile(noisy, corrected, ENGLISH)[0].model_dump_json().lower()
+        assert '"noisy":"u"' in stored
+        assert [word for word in ("quill", "ombers", '"0171', '"44556', clean[0].split()[2]) if word in stored] == []
+
+
 def test_capitals_come_as_whole_lines():
     clean, unseen = lines_of(0, 200), lines_of(1, 200)
     noisy = replayed(like(clean, [line if number % 4 else line.upper() for number, line in enumerate(clean)]), unseen)
@@ -98,6 +115,7 @@ def test_a_stored_profile_and_a_seed_give_the_noise_that_they_gave():
     noise = Noise.parse(f'like:"{STORED}"', ENGLISH)
     line = "Hello, I don't know if you can send the parcel to Lisbon before the weekend, because the office is closed."
     assert noise.signature()[0]["version"] == 1
+    assert noise.signature()[0]["profile"].startswith("e6e8d54bc638")
     assert [each.text for each in noise.apply(line, [0.5, 1], seed=0)] == [
         "Hello i don't know if you can send the parcle to Lisbon before the weekend, because the fofice is closed.",
         "hello i don't know if u can sedn parcle to lisbon before weekend bc fofice isss closed!!",
@@ -106,7 +124,7 @@ def test_a_stored_profile_and_a_seed_give_the_noise_that_they_gave():
 
 def test_levels_nest_and_no_rule_fails_on_any_text():
     noise = Noise.parse(f'like:"{STORED}"', ENGLISH)
-    rules = general_rules(ENGLISH, [])
+    rules = general_rules(ENGLISH, [], ["the"], {"a": "4"})
     parts = ["you", "Don’t", "a", "yyyy", " ", " ", ", ", ".", "é", "e\u0301", "\u200b", "😂", "한국", "&", "25", "\t"]
 
     @settings(max_examples=100, deadline=None, derandomize=True)

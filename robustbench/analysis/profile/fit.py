@@ -2,21 +2,33 @@
 
 Each estimate leaves the edit in question out of the counts. Without that, the model would match the profiled text
 well and make too few edits on any other text, which has words that the table lacks.
+
+The model quotes only what recurs, so that nothing in it identifies a line.
 """
 
 import heapq
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import TypeVar
 
-from robustbench.formats.profile import FrequentEdit, ReplayParameters
+from robustbench.formats.profile import FrequentEdit, Kind, ReplayParameters
 from robustbench.noisers.draws import Draws
-from robustbench.noisers.like import MARK, PLAIN_MARKS, SMOOTHING, EditModel, Site, site_at, table_key
+from robustbench.noisers.like import (
+    MARK,
+    PLAIN_MARKS,
+    SMOOTHING,
+    EditModel,
+    Site,
+    lookalike_letters,
+    site_at,
+    table_key,
+)
 from robustbench.noisers.real import RealEdit, typo_type
-from robustbench.text.alignment import LONGEST_PHRASE, Place, pieces, place_of
+from robustbench.text.alignment import LONGEST_PHRASE, Place, fold, pieces, place_of
 from robustbench.text.languages import Language
 
 SAMPLE_CHARACTERS = 3_000_000  # of the written lines: about 40,000 lines of chat
@@ -61,14 +73,30 @@ class Sample:
 
 MOST_EDITS = 20_000
 _LONGEST_TEXT = 60  # a longer edit will not happen again
+FEWEST_LINES = 3  # different lines that must have a word or an edit before a profile quotes it
+
+EditKey = tuple[str, str, Kind, Place]
+_Item = TypeVar("_Item", bound=Hashable)
 
 
-def table_sides(edit: RealEdit, language: Language) -> tuple[str, str]:
-    """The clean and the noisy text as the table has them. Dropped and added words lose the gap that went with them."""
+def recurring(lines: Iterable[SampledLine], items: Callable[[SampledLine], Iterable[_Item]]) -> set[_Item]:
+    """The items that enough different lines have. A line that is repeated counts once."""
+    different = {fold(line.clean): line for line in lines}.values()
+    counts = Counter(item for line in different for item in set(items(line)))
+    return {item for item, count in counts.items() if count >= FEWEST_LINES}
+
+
+def has_number(text: str) -> bool:
+    """A phone or order number may recur, but is never quoted. A digit or two may be a spelling, as in "fr33"."""
+    return sum(map(str.isdigit, text)) > 2 or (len(text) > 1 and text.isdigit())
+
+
+def edit_key(edit: RealEdit, language: Language) -> EditKey:
+    """The edit as the table has it. Dropped and added words lose the gap that went with them."""
     if edit.kind not in ("dropped", "added"):
-        return edit.clean, edit.noisy
+        return edit.clean, edit.noisy, edit.kind, edit.place
     words = "".join(pieces(edit.clean or edit.noisy, language)[1:-1])
-    return (words, "") if edit.clean else ("", words)
+    return (words, "", edit.kind, edit.place) if edit.clean else ("", words, edit.kind, edit.place)
 
 
 def _occurrences(
@@ -90,8 +118,13 @@ def _occurrences(
 
 
 def frequent_edits(lines: Sequence[SampledLine], language: Language) -> list[FrequentEdit]:
-    counts = Counter((*table_sides(edit, language), edit.kind, edit.place) for line in lines for edit in line.edits)
-    kept = [(key, count) for key, count in counts.most_common() if max(map(len, key[:2])) <= _LONGEST_TEXT][:MOST_EDITS]
+    counts = Counter(edit_key(edit, language) for line in lines for edit in line.edits)
+    quotable = recurring(lines, lambda line: (edit_key(edit, language) for edit in line.edits))
+    kept = [
+        (key, count)
+        for key, count in counts.most_common()
+        if key in quotable and not any(len(text) > _LONGEST_TEXT or has_number(text) for text in key[:2])
+    ][:MOST_EDITS]
     clean_counts = _occurrences((line.clean for line in lines), {(key[3], key[0]) for key, _ in kept}, language)
     noisy_counts = _occurrences((line.noisy for line in lines), {(key[3], key[1]) for key, _ in kept}, language)
     return [
@@ -109,7 +142,7 @@ def frequent_edits(lines: Sequence[SampledLine], language: Language) -> list[Fre
     ]
 
 
-_LEAST_COUNT, _MOST_COUNTS = 3, 10_000  # of the words and gaps whose counts are stored
+_MOST_COUNTS = 10_000  # of the words and gaps whose counts are stored
 _UNEVENNESS_LINES, _MOST_UNEVENNESS = 3000, 0.9
 
 
@@ -150,8 +183,9 @@ def _rule_weights(
     for line in lines:
         first_word = len(pieces(line.clean, language)[0])
         for edit in line.edits:
-            clean, _ = table_sides(edit, language)
-            missed[_rule_of(edit, edit.start == first_word)] += _rule_share(model.occurrences(edit.place, clean))
+            key = edit_key(edit, language)
+            share = _rule_share(model.occurrences(edit.place, key[0])) if key in model.listed else 1
+            missed[_rule_of(edit, edit.start == first_word)] += share
     shares = [(site, count * _rule_share(model.occurrences(site.place, site.text))) for site, count in sites.items()]
     chances = {name: sum(share for site, share in shares if model.rules[name].applies(site)) for name in missed}
     return {name: round(missed[name] / chances[name], 6) for name in sorted(missed) if chances[name]}
@@ -166,16 +200,16 @@ def _unevenness(lines: Sequence[SampledLine], model: EditModel, language: Langua
     normal, sums = NormalDist(), [0.0, 0.0, 0.0]  # the observed covariance, and the factors of r and of r²/2
     for line in lines:
         parts = pieces(line.clean, language)
-        edited = {(edit.start, edit.place == "word") for edit in line.edits}
+        edited = {(edit.start, edit.place == "word"): edit_key(edit, language) for edit in line.edits}
         terms = []
         for index, start in enumerate(itertools.accumulate(map(len, parts[:-1]), initial=0)):
-            site, happened = site_at(parts, index), (start, index % 2 == 1) in edited
+            site, key = site_at(parts, index), edited.get((start, index % 2 == 1))
             chance = sum(option.probability for option in model.options(parts, index))
             if count := model.occurrences(site.place, site.text):  # leave this occurrence out of the estimate
-                chance = (chance * (count + SMOOTHING) - happened) / (count - 1 + SMOOTHING)
+                chance = (chance * (count + SMOOTHING) - (key in model.listed)) / (count - 1 + SMOOTHING)
             chance = min(max(chance, 1e-4), 1 - 1e-4)
             threshold = normal.inv_cdf(chance)
-            terms.append((happened - chance, normal.pdf(threshold), threshold * normal.pdf(threshold)))
+            terms.append(((key is not None) - chance, normal.pdf(threshold), threshold * normal.pdf(threshold)))
         for number, column in enumerate(zip(*terms, strict=True)):
             sums[number] += sum(column) ** 2 - sum(term**2 for term in column)
     observed, linear, quadratic = sums
@@ -207,14 +241,19 @@ def fit(sample: Sequence[SampledLine], language: Language) -> tuple[list[Frequen
     totals: Counter[tuple[Place, str]] = Counter()
     for site, count in sites.items():
         totals[site.place, table_key(site.text)] += count
+    common = recurring(lines, lambda line: map(table_key, pieces(line.clean, language)))
     counts: dict[Place, dict[str, int]] = {}
     for (place, text), count in totals.most_common(_MOST_COUNTS):
-        if count >= _LEAST_COUNT:
+        if text in common and not has_number(text):
             counts.setdefault(place, {})[text] = count
-    weights = _rule_weights(lines, sites, EditModel(language, edits, counts, {}), language)
-    some_lines = lines[:: math.ceil(len(lines) / _UNEVENNESS_LINES)]
-    unevenness = _unevenness(some_lines, EditModel(language, edits, counts, weights), language)
     # Lines in capitals tend to be short, and the noiser chooses lines of any length, so this is a share of the text.
     lengths = [len(line.clean) for line in lines]
     capital_lines = round(sum(itertools.compress(lengths, in_capitals)) / max(1, sum(lengths)), 6)
-    return edits, ReplayParameters(rules=weights, counts=counts, capital_lines=capital_lines, unevenness=unevenness)
+    disguised = ((edit.clean, edit.noisy) for line in lines for edit in line.edits if edit.kind == "lookalike")
+    lookalikes = dict(sorted(lookalike_letters(disguised).items()))  # in the order found, they would spell a word
+    replay = ReplayParameters(rules={}, counts=counts, capital_lines=capital_lines, unevenness=0, lookalikes=lookalikes)
+    weights = _rule_weights(lines, sites, EditModel(language, edits, replay), language)
+    replay = replay.model_copy(update={"rules": weights})
+    some_lines = lines[:: math.ceil(len(lines) / _UNEVENNESS_LINES)]
+    unevenness = _unevenness(some_lines, EditModel(language, edits, replay), language)
+    return edits, replay.model_copy(update={"unevenness": unevenness})

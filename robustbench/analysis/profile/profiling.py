@@ -14,7 +14,7 @@ from robustbench.config import limits
 from robustbench.corpora.user_files import Lines, paired, read_versions
 from robustbench.errors import InputError
 from robustbench.formats import files
-from robustbench.formats.profile import KINDS, MIN_LINES, KindCount, Profile, is_profile
+from robustbench.formats.profile import FORMAT_VERSION, KINDS, MIN_LINES, KindCount, Profile, is_profile
 from robustbench.noisers.real import find_edits, typo_type
 from robustbench.progress import Progress, no_progress
 from robustbench.text.alignment import pieces
@@ -95,6 +95,7 @@ def build_profile(
     table, replay = fit(sampled, language)
     details = {"misspelling": dict(typos.most_common())}
     profile = Profile(
+        format_version=FORMAT_VERSION,
         language=language.base,
         corrected=guesser is None,
         lines=count,

@@ -9,12 +9,11 @@ from robustbench.config.specs import Spec, parse_groups
 from robustbench.corpora.corpus import Corpus
 from robustbench.formats.profile import MIN_LINES, Profile, read_profile
 from robustbench.formats.run_directory import Configuration
-from robustbench.noisers.real import find_edits
 from robustbench.sweep.remedy.steps import Step, halves
 from robustbench.systems.defences.undo import Reversal
 from robustbench.text.languages import Language
 
-_FEWEST_RARE_EDITS = 10  # with fewer, their overlap with a profile may be chance
+_FEWEST_EDITS = 10  # with fewer, their overlap with a profile may be chance
 _Pair = tuple[str, str]  # a line as it was written, and corrected
 
 
@@ -34,21 +33,22 @@ def _pairs(corpus: Corpus, segments: range) -> list[_Pair]:
 def has_seen_reporting_segments(path: str, corpus: Corpus, language: Language) -> bool:
     """Whether a profile seems to be made from the corrections of the test set's second half.
 
-    A profile does not keep its lines. But if it has most of the typos that occur only once there, and has them only
-    once, it was made from them.
+    A profile does not keep its lines. But if it has every word and edit that recurs there, it was made from them.
     """
     profile = read_profile(Path(path).expanduser(), language)
-    if not profile.corrected:
+    pairs = _pairs(corpus, halves(len(corpus.sources))[1])
+    if not profile.corrected or not pairs:
         return False
-    edits = Counter(
-        (edit.clean, edit.noisy)
-        for noisy, clean in _pairs(corpus, halves(len(corpus.sources))[1])
-        for edit in find_edits(clean.strip(), noisy.strip(), language)
-        if edit.place == "word" and edit.clean and edit.noisy
+    own = _profile_of(pairs, language)
+    return len(own.edits) >= _FEWEST_EDITS and _counts(own) <= _counts(profile)
+
+
+def _counts(profile: Profile) -> Counter[tuple[str, ...]]:
+    counts: Counter[tuple[str, ...]] = Counter(
+        {(edit.clean, edit.noisy, edit.place): edit.count for edit in profile.edits}
     )
-    rare = {edit for edit, count in edits.items() if count == 1}
-    rare_in_profile = {(edit.clean, edit.noisy) for edit in profile.edits if edit.count == 1}
-    return len(rare) >= _FEWEST_RARE_EDITS and len(rare & rare_in_profile) > len(rare) / 2
+    counts.update({(word,): count for word, count in profile.replay.counts.get("word", {}).items()})
+    return counts
 
 
 def _profile_of(pairs: Sequence[_Pair], language: Language) -> Profile:

@@ -1,6 +1,5 @@
 """`pre=undo:FILE`: reverses the frequent edits of a profile."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -32,8 +31,7 @@ class Reversal:
     def __init__(self, language: Language, profile: Profile) -> None:
         self._language, self._frequencies = language, WordFrequencies(language)
         self._word_counts = profile.replay.counts.get("word", {})
-        digest = hashlib.sha256(profile.model_dump_json().encode()).hexdigest()
-        self.basis = f"profile {digest[:12]}, {self._frequencies.basis}"
+        self.basis = f"profile {profile.digest()[:12]}, {self._frequencies.basis}"
         evidence: defaultdict[tuple[Place, str], _Evidence] = defaultdict(_Evidence)
         for edit in profile.edits:
             # Nothing tells where a dropped word belongs. Added words and emoji are kept, because they have a meaning.

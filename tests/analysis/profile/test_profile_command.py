@@ -10,8 +10,15 @@ from robustbench.analysis.profile.profiling import build_profile
 from robustbench.text.languages import Language
 
 # Each pair has 10 tokens. The first has one abbreviation and a missing full stop, and the second has one typo.
-CLEAN = ["Can you send the parcel to the new office today.", "We hope that your order will come to you soon."] * 60
-NOISY = ["Can u send the parcel to the new office today", "We hope that your oredr will come to you soon."] * 60
+CLEAN = [
+    line
+    for n in range(10, 70)
+    for line in (
+        f"Can you send the parcel to office number {n} today.",
+        f"We hope that order {n} will come to you soon.",
+    )
+]
+NOISY = [line.replace("Can you", "Can u").replace("today.", "today").replace("order", "oredr") for line in CLEAN]
 
 
 @pytest.fixture
@@ -52,7 +59,10 @@ def test_the_python_function_takes_lines_and_gives_a_table():
 
 
 def test_an_example_names_the_script_of_a_letter_that_looks_the_same():
-    result = robustbench.profile(["A c\u043epy for fr33"], ["A copy for free"], lang="en")
+    clean = [f"{start} copy for free" for start in ("A", "One", "My")]
+    result = robustbench.profile(
+        [line.replace("copy for free", "c\u043epy for fr33") for line in clean], clean, lang="en"
+    )
     assert result.table.examples.item() == ("copy → c\u043epy (Cyrillic \u043e)", "free → fr33")
 
 
@@ -113,7 +123,7 @@ def test_rates_cover_all_lines_when_the_table_comes_from_a_sample(monkeypatch):
     monkeypatch.setattr(fit, "SAMPLE_CHARACTERS", 2000)
     profile, _ = build_profile(NOISY, CLEAN, Language("en"))
     assert profile.kinds["abbreviation"].edits == 60
-    assert 38 <= profile.sampled_lines <= 44  # the lines have 46 or 48 characters
+    assert 39 <= profile.sampled_lines <= 44  # the lines have 44 or 50 characters
     assert max(edit.count for edit in profile.edits) < 40
 
 

@@ -28,7 +28,7 @@ def made_up_word(number):
 
 
 def sentences(count):
-    return [" ".join([*(WORDS[(line + step) % 7] for step in range(5)), made_up_word(line)]) for line in range(count)]
+    return [" ".join([*(WORDS[(n + step) % 7] for step in range(5)), made_up_word(n // 5)]) for n in range(count)]
 
 
 @pytest.fixture
@@ -127,14 +127,14 @@ def test_both_halves_get_the_same_mixture_of_conditions():
 
 
 def with_typos(count=200):
-    """One typo is a habit. The other occurs in a single line, so no profile can help with it on new text."""
+    """One typo is a habit. The other stays within five lines, so no profile can help with it on new text."""
     return [line.replace("apple", "applz").replace("ux", "uz") for line in sentences(count)]
 
 
 def test_undo_learns_from_the_first_half_only_and_its_option_gives_the_same_score(run):
     row = run("undo", with_typos()).remedies.iloc[0]
     learned = {edit["clean"] for edit in json.loads(Path("run/learned-profile.json").read_bytes())["edits"]}
-    assert learned == {"apple", *map(made_up_word, range(100))}
+    assert learned == {"apple", *map(made_up_word, range(20))}
     assert 0.3 < row.recovered < 0.9
 
     Path("second.en").write_text("\n".join(with_typos()[100:]))

@@ -111,6 +111,7 @@ def test_undo_reverses_only_what_was_more_often_a_mistake_than_not():
     pairs = [("thx, the parcle came", "Thanks, the parcel came.")] * 40
     pairs += [("I put it their", "I put it there.")] * 10 + [("It is their box", "It is their box.")] * 30
     pairs += [("It is a nice hose", "It is a nice hose.")] * 20 + [("I like the horse", "I like the house.")]
+    pairs = [(f"{noisy} {number}", f"{clean[:-1]} {number}.") for number, (noisy, clean) in enumerate(pairs)]
     robustbench.profile(*zip(*pairs, strict=True), lang="en", out="traffic.json")
     assert seen("undo:traffic.json", "en", "Parcle for their horse, thx ") == "Parcel for their horse, thanks. "
     assert seen("undo:traffic.json", "en", "See example.org/parcle") == "See example.org/parcle"
@@ -119,7 +120,8 @@ def test_undo_reverses_only_what_was_more_often_a_mistake_than_not():
 
 
 def test_undo_keeps_the_capital_at_the_start_of_a_sentence():
-    robustbench.profile(["Tea And milk."] * 100, ["Tea and milk."] * 100, lang="en", out="traffic.json")
+    clean = [f"Tea and {number} cakes." for number in range(100)]
+    robustbench.profile([line.replace("and", "And") for line in clean], clean, lang="en", out="traffic.json")
     assert seen("undo:traffic.json", "en", "And salt And pepper. And oil.") == "And salt and pepper. And oil."
 
 
