@@ -27,15 +27,16 @@ def texts(folder: Path) -> tuple[list[str], list[str], list[list[str]]]:
 
 def statistics_with(metric: str, folder: Path) -> Any:
     """Opens a metric as a sweep does. Returns it with the call that gives its statistics for each condition."""
-    from robustbench.checks.base import Output
-    from robustbench.metrics.base import TestSet
+    from robustbench.sweep.resolve.metrics import choose_metrics
+
+    from robustbench.metrics.base import Output, TestSet
+    from robustbench.metrics.scorers import MetricScorer, choose_metrics
     from robustbench.progress import no_progress
-    from robustbench.sweep.resolve.metrics import choose_metrics, plan_metric
     from robustbench.sweep.results.scoring import score_outputs
     from robustbench.text.segments import Translation
 
     sources, references, outputs = texts(folder)
-    planned = plan_metric(choose_metrics([metric], True)[0], TestSet(parse_pair("de"), sources, [references], "cpu"))
+    planned = MetricScorer(choose_metrics([metric], True)[0], TestSet(parse_pair("de"), sources, [references], "cpu"))
 
     def statistics() -> list[Any]:
         scored = [

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from robustbench.config.specs import Function
 from robustbench.errors import InputError
 from robustbench.formats.run_directory import RunDirectory
 from robustbench.formats.suite_index import SuiteDirectory
@@ -18,7 +19,7 @@ from robustbench.reports.remedies import remedy_frame
 from robustbench.reports.suite import build_suite_report, suite_notebook_html
 from robustbench.sweep.execute import execute
 from robustbench.sweep.plan import make_plan
-from robustbench.sweep.request import Columns, Function, Request
+from robustbench.sweep.request import Columns, Request
 from robustbench.systems.function import Translator
 
 _File = str | PathLike[str]

@@ -22,7 +22,7 @@ SAME_FLOOR = {
     "formats": {"config", "text"},
     "systems": {"nmt", "noisers"},  # a defence reads the table of the noiser `slang`
     "noisers": {"corpora"},  # `natural` reads a lexicon
-    "metrics": {"stats"},
+    "metrics": {"stats", "systems"},  # a label leaves out secrets in the same way for both
     "checks": {"corpora", "metrics"},
     "sweep": {"analysis"},
     "attack": {"reports"},

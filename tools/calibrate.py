@@ -17,8 +17,7 @@ from sacrebleu.metrics import BLEU
 
 from robustbench.formats.run_directory import OVERALL, RunDirectory
 from robustbench.stats.bootstrap import Bootstrap, Estimate
-from robustbench.stats.comparisons import SystemSummary, compare_systems, count_tests
-from robustbench.stats.curves import Curves
+from robustbench.stats.curves import Curves, compare_systems, count_tests
 from robustbench.stats.significance import ALPHA, resamples_for
 from robustbench.text.lines import read_lines
 
@@ -42,8 +41,8 @@ def simulate(directory: RunDirectory, size: int) -> dict[str, float]:
     configuration, metric = whole.model_copy(update={"noises": whole.effective[:2]}), whole.metrics[0]
     conditions = [each for level in configuration.grid for each in configuration.conditions(*level)]
     first, last = (
-        np.array([directory.read_statistics(system.label, each, metric, whole.dataset.segments) for each in conditions])
-        for system in (whole.systems[0], whole.systems[-1])
+        np.array([statistics[condition] for condition in conditions])
+        for statistics in (directory.read_statistics(whole.systems[place].label, metric) for place in (0, -1))
     )  # [conditions, segments, columns]
 
     def curves(rows: np.ndarray, bootstrap: Bootstrap) -> Curves:
@@ -59,9 +58,7 @@ def simulate(directory: RunDirectory, size: int) -> dict[str, float]:
             low, high = estimate.interval()
             outcomes[f"covers the {name}"].append(low <= truth[name].value <= high)
         equals = {"a": np.where(swapped, one, other), "b": np.where(swapped, other, one)}
-        found = compare_systems(
-            {name: SystemSummary.of(curves(rows, tests)) for name, rows in equals.items()}, metric, size
-        )
+        found = compare_systems({name: curves(rows, tests) for name, rows in equals.items()})
         for test in found:
             outcomes[f"one '{test.test}' test rejects, uncorrected"].append(test.p_value <= ALPHA)
         outcomes[f"any of {len(found)} tests rejects, corrected"].append(any(test.p_holm <= ALPHA for test in found))

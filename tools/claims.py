@@ -129,7 +129,11 @@ class Run:
                 f"the systems {', '.join(SYSTEMS)} and the noise levels {LIGHT} and {FULL}."
             )
         bootstrap = Bootstrap(configuration.dataset.segments, resamples)
-        return cls(configuration, {system: Curves.read(directory, system, bleu, bootstrap) for system in SYSTEMS})
+        statistics = {system: directory.read_statistics(system, bleu) for system in SYSTEMS}
+        return cls(
+            configuration,
+            {system: Curves.estimate(configuration, bleu, each, bootstrap) for system, each in statistics.items()},
+        )
 
     @property
     def test_set(self) -> str:

@@ -11,14 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from robustbench.checks.base import Check, Output
 from robustbench.checks.invented import Invented
-from robustbench.checks.selection import choose_checks, open_checks, run_checks
+from robustbench.checks.selection import CheckScorer, choose_checks, open_checks
 from robustbench.config.specs import parse_specs
 from robustbench.corpora import catalogue
 from robustbench.errors import RobustbenchError
 from robustbench.formats import folders
-from robustbench.metrics.base import TestSet
+from robustbench.metrics.base import Output, TestSet
 from robustbench.noisers.draws import Draws
 from robustbench.text.languages import Pair, parse_pair
 from robustbench.text.lines import read_lines
@@ -50,7 +49,7 @@ def reference_sets(split: str) -> Iterator[tuple[str, Pair, Pairs]]:
         yield title, parse_pair(lang), list(zip(*sides, strict=True))
 
 
-def prepare(given: argparse.Namespace, pair: Pair, pairs: Pairs) -> tuple[dict[str, Check], list[Output]]:
+def prepare(given: argparse.Namespace, pair: Pair, pairs: Pairs) -> tuple[dict[str, CheckScorer], list[Output]]:
     """The checks get no reference, since the text that they judge may be the reference."""
     specs = parse_specs(given.check) if given.check else choose_checks([])
     test_set = TestSet(pair, [source for source, _ in pairs], [], precision=given.precision)
@@ -59,7 +58,8 @@ def prepare(given: argparse.Namespace, pair: Pair, pairs: Pairs) -> tuple[dict[s
 
 
 def failures(given: argparse.Namespace, pair: Pair, pairs: Pairs) -> dict[str, list[bool]]:
-    return {label: verdicts[:, 0].tolist() for label, verdicts in run_checks(*prepare(given, pair, pairs)).items()}
+    checks, outputs = prepare(given, pair, pairs)
+    return {label: check.statistics(outputs)[:, 0].tolist() for label, check in checks.items()}
 
 
 def print_row(cells: Sequence[str], header: bool = False) -> None:
@@ -95,13 +95,13 @@ def measure_hallucinations(given: argparse.Namespace) -> None:
     }
     checks, outputs = prepare(given, parse_pair("de-en"), [(row["src"], row["mt"]) for row in rows])
     print_row(["check", *groups], header=True)
-    for label, check in checks.items():
-        if isinstance(check, Invented):
+    for label, scorer in checks.items():
+        if isinstance(check := scorer.check, Invented):
             scores = np.nan_to_num(np.array(check.scores(outputs), dtype=float), nan=1)
             at_two_per_cent = np.quantile(scores[groups["no fault labelled"]], 0.02, method="lower")
             results = {f"{label}, threshold {each:.3f}": scores < each for each in (check.threshold, at_two_per_cent)}
         else:
-            results = {label: run_checks({label: check}, outputs)[label][:, 0]}
+            results = {label: scorer.statistics(outputs)[:, 0]}
         for name, failed in results.items():
             found = (failed[members] for members in groups.values())
             print_row([name, *(f"{each.sum()} of {each.size} ({each.mean():.1%})" for each in found)])

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from robustbench.errors import InputError
 from robustbench.formats import files
+from robustbench.formats.failures import spreadsheet_text
 from robustbench.formats.run_directory import Record
-from robustbench.sweep.failures import spreadsheet_text
 from robustbench.text.lines import one_line, read_lines
 
 FORMAT_VERSION = 1

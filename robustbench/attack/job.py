@@ -15,9 +15,9 @@ from robustbench.config.registry import is_dry_run
 from robustbench.corpora.plausibility import corpus_warnings
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.formats import files
+from robustbench.formats.files import digest
 from robustbench.noisers.draws import Draws
 from robustbench.progress import Progress, no_progress
-from robustbench.sweep.cache import digest
 from robustbench.sweep.evaluator import ResumeFolder
 from robustbench.sweep.request import Request
 from robustbench.sweep.resolve.selection import choose_noises, choose_pair, read_corpus, select_segments
@@ -91,7 +91,11 @@ class SearchJob:
     def _signature(self) -> str:
         judge = self.judge
         system = [judge.label, dict(judge.system.fingerprint or judge.system.settings)]
-        rule = [self._criteria.model_dump(), judge.metric.signature, [each.signature for each in judge.checks.values()]]
+        rule = [
+            self._criteria.model_dump(),
+            judge.metric.signature,
+            [each.record.signature for each in judge.checks.values()],
+        ]
         search = [[noise.signature() for noise in self.noises], self._request.seed, self.queries, self.max_edits]
         return digest([self.corpus.digest(), system, rule, search])[:12]
 

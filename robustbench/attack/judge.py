@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from robustbench.attack.cases import Criteria
-from robustbench.checks.base import Output
-from robustbench.checks.selection import choose_checks, open_checks, run_checks
+from robustbench.checks.selection import choose_checks, open_checks
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError
-from robustbench.metrics.base import ScoreScale, TestSet
+from robustbench.metrics.base import Output, ScoreScale, TestSet
+from robustbench.metrics.scorers import MetricScorer, choose_metrics
 from robustbench.progress import Progress, no_progress
 from robustbench.sweep.evaluator import Evaluator, ResumeFolder
 from robustbench.sweep.request import Request
-from robustbench.sweep.resolve.metrics import choose_metrics, plan_metric
 from robustbench.sweep.resolve.systems import choose_systems, open_systems
 from robustbench.sweep.results.scoring import score_outputs
 from robustbench.systems.base import SystemContext
@@ -82,8 +81,8 @@ class Judge:
         if more_metrics or more_systems:
             raise InputError("break takes one system and one metric. Run it once for each.")
         test_set = TestSet(self._pair, corpus.sources, corpus.references, request.device, request.precision)
-        self._metric = plan_metric(metric, test_set)
-        self.metric = self._metric.record()
+        self._metric = MetricScorer(metric, test_set)
+        self.metric = self._metric.record
         self._threshold.check_suits(self._metric.metric.scale, self.metric.title)
         self.checks = open_checks(check_specs, test_set)
         self.label, context = system.label, SystemContext(self._pair, request.device, request.precision)
@@ -118,7 +117,7 @@ class Judge:
     def _measure(self, outputs: Sequence[Output]) -> tuple[list[float], list[list[str]]]:
         """Each output's score, and the checks that it fails."""
         statistics = score_outputs(self._metric, outputs, "Scoring", no_progress)
-        verdicts = run_checks(self.checks, outputs)
+        verdicts = {label: check.statistics(outputs) for label, check in self.checks.items()}
         failed = [[label for label in verdicts if verdicts[label][place, 0]] for place in range(len(outputs))]
         return self._metric.metric.score(statistics).tolist(), failed
 

@@ -1,25 +1,9 @@
 """What a check is: a rule that passes or fails each output of a system."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
-from robustbench.metrics.base import TestSet
-from robustbench.text.segments import Translation
-
-
-@dataclass(frozen=True, slots=True)
-class Output:
-    """One translation, with the text that it was made from."""
-
-    segment: int  # its index in the test set
-    source: str  # the clean source
-    noisy_source: str  # what the system was given; in the clean condition, the clean source
-    translation: Translation
-
-    @property
-    def text(self) -> str:
-        return self.translation.text
+from robustbench.metrics.base import Output, TestSet
 
 
 class Check(Protocol):

@@ -3,8 +3,8 @@
 from collections import Counter
 from functools import lru_cache
 
-from robustbench.checks.base import LightCheck, Output
-from robustbench.metrics.base import TestSet
+from robustbench.checks.base import LightCheck
+from robustbench.metrics.base import Output, TestSet
 
 _REPEATS, _LONGEST_LOOP = 4, 8
 

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from itertools import product
 from statistics import fmean
 
-from robustbench.checks.base import Output
 from robustbench.checks.similarity import Similarity, similarities
 from robustbench.errors import InputError
-from robustbench.metrics.base import TestSet
+from robustbench.metrics.base import Output, TestSet
 from robustbench.metrics.encoder import TokenEncoder
 from robustbench.text.languages import Pair
 

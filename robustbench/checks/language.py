@@ -5,8 +5,8 @@ from importlib import metadata
 
 import regex
 
-from robustbench.checks.base import LightCheck, Output
-from robustbench.metrics.base import TestSet
+from robustbench.checks.base import LightCheck
+from robustbench.metrics.base import Output, TestSet
 from robustbench.text.languages import Language, likely_languages
 from robustbench.text.spans import blank_out
 

@@ -7,8 +7,9 @@ from functools import lru_cache
 
 import regex
 
-from robustbench.checks.base import LightCheck, Output
+from robustbench.checks.base import LightCheck
 from robustbench.checks.quantities import Quantity, read_quantities, readable
+from robustbench.metrics.base import Output
 from robustbench.text.languages import Language
 
 _DIGIT = regex.compile(r"\d")

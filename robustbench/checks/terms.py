@@ -10,9 +10,9 @@ from unicodedata import normalize
 
 import regex
 
-from robustbench.checks.base import LightCheck, Output
+from robustbench.checks.base import LightCheck
 from robustbench.checks.glossary import read_glossary
-from robustbench.metrics.base import TestSet
+from robustbench.metrics.base import Output, TestSet
 from robustbench.text.spans import blank_out
 
 log = logging.getLogger(__name__)

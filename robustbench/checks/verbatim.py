@@ -5,7 +5,8 @@ from functools import lru_cache
 
 import regex
 
-from robustbench.checks.base import LightCheck, Output
+from robustbench.checks.base import LightCheck
+from robustbench.metrics.base import Output
 from robustbench.text.spans import find_spans
 
 _TRANSLATABLE = regex.compile(r"""\b(alt|title|placeholder|label)\s*=\s*(?:"[^"]*"|'[^']*')""")

@@ -29,6 +29,17 @@ class Spec:
         return ",".join([head, *(f"{key}={_quote(value)}" for key, value in sorted(self.options.items()))])
 
 
+@dataclass(frozen=True)
+class Function:
+    """A noiser, a metric or a defence that was passed to the Python API as a function."""
+
+    function: Callable[..., Any]
+    label: str
+
+    def __str__(self) -> str:
+        return self.label
+
+
 def _quote(text: str) -> str:
     plain = text == text.strip() and not re.search('[,+"]', text)
     return text if plain else '"' + text.replace('"', '""') + '"'

@@ -14,6 +14,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from robustbench.errors import InputError
@@ -24,6 +25,10 @@ _LOCK, _LEDGER, _PARTIAL = ".*robustbench.lock", ".*.sha256", ".*.partial"
 def checksum(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def _ledger_path(mark: Path) -> Path:
@@ -205,7 +210,8 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
 
 def write_table(path: Path, columns: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
     with _replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, lineterminator="\n")
+        # Before Python 3.13, the csv module quotes a carriage return only if lines end in one.
+        writer = csv.writer(SimpleNamespace(write=lambda line: stream.write(line.removesuffix("\r\n") + "\n")))
         writer.writerow(columns)
         writer.writerows(rows)
 

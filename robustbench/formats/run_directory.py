@@ -21,6 +21,9 @@ from robustbench.formats.run_manifest import (
     LEAST_SHARE,
     OVERALL,
     REAL,
+    SHIFTED,
+    UNANSWERED,
+    CheckRecord,
     Condition,
     Configuration,
     DatasetRecord,
@@ -41,10 +44,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = [
-    "ANY_CHECK", "CLEAN", "FLAGS", "FORMAT_VERSION", "LEAST_SHARE", "OVERALL", "REAL", "TABLES", "Comparison",
-    "Condition", "Configuration", "DatasetRecord", "ExampleOutput", "ExampleRecord", "MetricRecord", "NoiseRecord",
-    "Notice", "RealKind", "Record", "Run", "RunDirectory", "Signature", "SystemRecord", "level_text", "slug",
-    "with_bounds",
+    "ANY_CHECK", "CLEAN", "FLAGS", "FORMAT_VERSION", "LEAST_SHARE", "OVERALL", "REAL", "SHIFTED", "TABLES",
+    "UNANSWERED", "CheckRecord", "Comparison", "Condition", "Configuration", "DatasetRecord", "ExampleOutput",
+    "ExampleRecord", "MetricRecord", "NoiseRecord", "Notice", "RealKind", "Record", "Run", "RunDirectory", "Signature",
+    "SystemRecord", "level_text", "slug", "with_bounds",
 ]  # fmt: skip
 
 
@@ -155,23 +158,15 @@ class RunDirectory:
             return run_tables.no_rows(name)
         return run_tables.read_rows(self.table(name), name)
 
-    def read_statistics(self, system: str, condition: Condition, metric: MetricRecord, segments: int) -> Any:
-        """An array [segments, the metric's columns]."""
-        path = self.segments(system, condition)
-        rows = run_tables.read_columns(path, [f"{metric.label}.{name}" for name in metric.columns])
-        if len(rows) != segments or rows.isna().any(axis=None):
-            raise _cut_short(path, segments)
-        return rows.to_numpy()
-
-    def read_check(self, system: str, condition: Condition, label: str, segments: int) -> Any:
-        """An array [segments, 2] of zeros and ones: whether the output failed, and whether the check applied to it."""
-        import numpy as np
-
-        path, column = self.segments(system, condition), f"check.{label}"
-        verdicts = run_tables.read_columns(path, [column])[column].to_numpy()
-        if len(verdicts) != segments:
-            raise _cut_short(path, segments)
-        return np.column_stack([verdicts == 1, ~np.isnan(verdicts)]).astype(float)
+    def read_statistics(self, system: str, metric: MetricRecord) -> dict[Condition, Any]:
+        """For each condition of the grid, an array [segments, the columns of the metric or check]."""
+        configuration = self.read_run().configuration
+        segments = configuration.dataset.segments
+        return {
+            condition: run_tables.read_statistics(self.segments(system, condition), metric, segments)
+            for level in configuration.grid
+            for condition in configuration.conditions(*level)
+        }
 
     def read_examples(self, kind: str) -> list[ExampleRecord]:
         path = self.examples(kind)
@@ -183,7 +178,3 @@ class RunDirectory:
             return json.loads(path.read_bytes()) if path.exists() else None
         except ValueError as error:
             raise InputError(f"{path} is damaged: {error}") from None
-
-
-def _cut_short(path: Path, segments: int) -> InputError:
-    return InputError(f"{path} is cut short: it must have a whole row for each of the {segments:,} segments.")

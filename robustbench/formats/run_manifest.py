@@ -3,10 +3,11 @@
 import hashlib
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import ConfigDict, Field
 
+from robustbench.config import registry
 from robustbench.config.settings import Settings
 
 FORMAT_VERSION = 1
@@ -23,6 +24,9 @@ _MINOR_WARNINGS = (
     "only the other references are used",
     "say nothing about robustness",
 )
+# The kinds of warning which say that a system's scores cannot be trusted.
+UNANSWERED, SHIFTED = "unanswered", "shifted"
+_KINDS_BY_PHRASE = {"gave no answer": UNANSWERED, "shifted against their sources": SHIFTED}  # for earlier releases
 # Warnings quote no text, because reports show them even under --no-examples. Two of an earlier release did.
 _QUOTE = re.compile(r"(?<=is missing from these results): .*|(?<=read in another encoding), as in: .*(?=\. --enc)")
 
@@ -110,7 +114,7 @@ class RealKind(Record):
 
 
 class MetricRecord(Record):
-    """A metric, or a check, whose score is its failure rate."""
+    is_check: ClassVar[bool] = False
 
     label: str
     slug: str
@@ -134,6 +138,23 @@ class MetricRecord(Record):
     def sign(self) -> int:
         return 1 if self.higher_is_better else -1
 
+    def score(self, totals: Any) -> Any:
+        """An array [...] of corpus scores, from sums of statistics [..., columns]."""
+        return registry.load("metric", self.kind).score(totals)
+
+
+class CheckRecord(MetricRecord):
+    """A check is a metric whose columns are `failed` and `checked`."""
+
+    is_check: ClassVar[bool] = True
+
+    def score(self, totals: Any) -> Any:
+        """The failure rate in per cent. It is NaN where no output was checked."""
+        import numpy as np
+
+        with np.errstate(invalid="ignore"):
+            return 100 * totals[..., 0] / totals[..., 1]
+
 
 class Configuration(Record):
     lang: str
@@ -143,7 +164,7 @@ class Configuration(Record):
     levels: list[float]
     seeds: list[int]
     metrics: list[MetricRecord]
-    checks: list[MetricRecord] = Field(default_factory=list)
+    checks: list[CheckRecord] = Field(default_factory=list)
     real_kinds: list[RealKind] = Field(default_factory=list)
 
     @property
@@ -207,11 +228,16 @@ class Notice(Record):
     noise: str | None = None
     metric: str | None = None
     affects_results: bool = True  # whether it changes how a result must be read
+    kind: str | None = None  # UNANSWERED or SHIFTED
 
     @classmethod
     def from_text(cls, text: str) -> "Notice":
         """For a warning that comes without details, as those of readers and of the first release do."""
         return cls(text=text, affects_results=not any(words in text for words in _MINOR_WARNINGS))
+
+
+def _kind_of(notice: Notice) -> str | None:
+    return notice.kind or next((kind for words, kind in _KINDS_BY_PHRASE.items() if words in notice.text), None)
 
 
 class Run(Record):
@@ -232,10 +258,13 @@ class Run(Record):
 
     @property
     def notices(self) -> list[Notice]:
-        """The warnings with their details. The first release stored only the texts."""
+        """The warnings with their details. Earlier releases stored no kinds, and the first only the texts."""
         details = {notice.text: notice for notice in self.warning_details}
         notices = (details.get(text) or Notice.from_text(text) for text in self.warnings)
-        return [notice.model_copy(update={"text": _QUOTE.sub("", notice.text)}) for notice in notices]
+        return [
+            notice.model_copy(update={"text": _QUOTE.sub("", notice.text), "kind": _kind_of(notice)})
+            for notice in notices
+        ]
 
     def with_notices(self, notices: list[Notice]) -> "Run":
         """The same run, with these warnings in place of its own."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from robustbench.errors import InputError
 from robustbench.formats import files
+from robustbench.formats.run_manifest import MetricRecord
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,6 +97,19 @@ def read_columns(path: Path, columns: Sequence[str], optional: Iterable[str] = (
         return cells[list(present)].astype(present)  # pandas' own parser would not give back the exact floats
     except (OSError, ValueError) as error:
         raise InputError(f"{path} is missing, or is not as robustbench wrote it: {error}") from None
+
+
+def read_statistics(path: Path, metric: MetricRecord, segments: int) -> Any:
+    """An array [segments, columns] from a table of segments. A check has one column there: 1, 0 or an empty cell."""
+    import numpy as np
+
+    names = [f"check.{metric.label}"] if metric.is_check else [f"{metric.label}.{name}" for name in metric.columns]
+    rows = read_columns(path, names).to_numpy()
+    if metric.is_check:
+        rows = np.hstack([rows == 1, ~np.isnan(rows)])
+    if len(rows) != segments or np.isnan(rows).any():
+        raise InputError(f"{path} is cut short: it must have a whole row for each of the {segments:,} segments.")
+    return rows
 
 
 def read_rows(path: Path, table: str) -> "pd.DataFrame":

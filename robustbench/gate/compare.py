@@ -1,18 +1,16 @@
 """The release gate. It runs the chosen tests, and corrects their p-values for the number of tests."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from robustbench.errors import InputError
 from robustbench.formats.run_directory import MetricRecord, Run, RunDirectory
 from robustbench.gate import evidence
 from robustbench.gate.baseline import write_baseline
-from robustbench.gate.failures import changed_checks, choose_checks, failing_checks, failure_rate_tests
 from robustbench.gate.limits import limit_tests, parse_limit
-from robustbench.gate.results import FAILURES, FailureRateTest, LimitTest, PairedTest, Verdict
-from robustbench.gate.scores import planned_tests, score_tests
+from robustbench.gate.results import FAILURES, LimitTest, PairedTest, Verdict
+from robustbench.gate.scores import changed_checks, choose_checks, failing_checks, paired_tests, planned_tests
 from robustbench.gate.selection import (
     GateRequest,
     choose_metrics,
@@ -24,9 +22,7 @@ from robustbench.gate.selection import (
 from robustbench.reports.wording import counted, listed
 from robustbench.stats.bootstrap import Bootstrap
 from robustbench.stats.curves import Curves
-from robustbench.stats.significance import holm, resamples_for
-
-AnyPairedTest = TypeVar("AnyPairedTest", bound=PairedTest)
+from robustbench.stats.significance import holm, least_p_value, resamples_for
 
 
 def _limits(directory: RunDirectory, run: Run, systems: Sequence[str], request: GateRequest) -> list[LimitTest]:
@@ -35,17 +31,15 @@ def _limits(directory: RunDirectory, run: Run, systems: Sequence[str], request: 
     return [test for system in systems for limit in limits for test in limit_tests(directory, limit, system)]
 
 
-def _decided(
-    tests: Sequence[AnyPairedTest], family: Sequence[PairedTest], alpha: float, segments: int
-) -> list[AnyPairedTest]:
-    """The tests with their outcomes, after Holm's correction over the whole family.
+def _decided(tests: Sequence[PairedTest], alpha: float, segments: int) -> list[PairedTest]:
+    """The tests with their outcomes, after Holm's correction over all of them.
 
     A test that cannot be significant cannot raise a false alarm either, so it is not counted.
     """
-    counted_tests = [test for test in family if test.can_be_significant(alpha)]
+    counted_tests = [test for test in tests if test.can_be_significant(alpha)]
     corrected = dict(zip(counted_tests, holm([test.p_value for test in counted_tests]), strict=True))
     strictest = alpha / max(1, len(counted_tests))
-    nothing_can_fail = 0.5 ** (segments - 1) > strictest
+    nothing_can_fail = least_p_value(segments) > strictest
     decided = []
     for test in (replace(test, p_holm=corrected.get(test, 1.0)) for test in tests):
         regression = test.is_regression(alpha)
@@ -67,22 +61,27 @@ def _too_few_segments(tests: Sequence[PairedTest], segments: int) -> list[str]:
     ]
 
 
-def _failure_rates(
+def _run_tests(
     directories: tuple[RunDirectory, RunDirectory],
     pairs: Sequence[tuple[str, str]],
-    checks: Sequence[MetricRecord],
-    thresholds: dict[str, float],
-) -> list[FailureRateTest]:
-    """A check that no output of either system fails needs no test."""
-    if not checks:
-        return []
-    bootstrap, tests = Bootstrap(directories[1].read_run().configuration.dataset.segments), list[FailureRateTest]()
-    for pair in pairs:
-        failing = failing_checks(directories[0], pair[0]) | failing_checks(directories[1], pair[1])
-        for check in checks:
-            if check.label in failing:
-                tests += failure_rate_tests(directories, pair, check, thresholds[check.label], bootstrap)
-    return tests
+    metrics: Sequence[MetricRecord],
+    thresholds: Mapping[str, float],
+    request: GateRequest,
+) -> list[PairedTest]:
+    """`metrics` includes the checks. A check that no output of either system fails needs no test."""
+    configuration, kinds = directories[1].read_run().configuration, choose_tests(request.tests)
+    failing = {pair: set().union(*map(failing_checks, directories, pair)) for pair in pairs}
+    subjects = [(pair, each) for pair in pairs for each in metrics if not each.is_check or each.label in failing[pair]]
+    count = sum(len(planned_tests(configuration, metric, kinds)) for _, metric in subjects)
+    bootstrap = Bootstrap(configuration.dataset.segments, resamples_for(count, request.alpha))
+    tests: list[PairedTest] = []
+    for pair, metric in subjects:
+        old, new = (
+            Curves.estimate(configuration, metric, directory.read_statistics(system, metric), bootstrap)
+            for directory, system in zip(directories, pair, strict=True)
+        )
+        tests += paired_tests(pair, old, new, kinds, thresholds[metric.label])
+    return _decided(tests, request.alpha, configuration.dataset.segments)
 
 
 def _method_notes(run: Run, tests: Sequence[PairedTest], checks: Sequence[MetricRecord], alpha: float) -> list[str]:
@@ -112,7 +111,7 @@ def check_limits(directory: RunDirectory, request: GateRequest) -> Verdict:
     run = evidence.read_whole(directory)
     systems = choose_systems(run, request.new_system, "given")
     limits = _limits(directory, run, systems, request)
-    return Verdict(None, run, request.alpha, [], [], limits, [], evidence.unusable(directory, run, systems))
+    return Verdict(None, run, request.alpha, [], limits, [], evidence.unusable(directory, run, systems))
 
 
 def save_baseline(directory: RunDirectory, folder: Path) -> None:
@@ -144,20 +143,12 @@ def compare_runs(old_directory: RunDirectory, new_directory: RunDirectory, reque
         notes.append("Only consistency was measured, so a lower quality on clean text may go unnoticed.")
     limits = _limits(new_directory, new, new_systems, request)
 
-    rates = _failure_rates((old_directory, new_directory), pairs, checks, thresholds)
-    family_size = planned + sum(test.can_be_significant(alpha) for test in rates)
-    bootstrap = Bootstrap(segments, resamples_for(family_size, alpha))
-    scores: list[PairedTest] = []
-    for pair in pairs if planned else []:
-        for metric in metrics:
-            before_curves = Curves.read(old_directory, pair[0], metric, bootstrap)
-            after_curves = Curves.read(new_directory, pair[1], metric, bootstrap)
-            scores += score_tests(pair, before_curves, after_curves, kinds, thresholds[metric.label])
-    family = [*scores, *rates]
-    scores, rates = _decided(scores, family, alpha, segments), _decided(rates, family, alpha, segments)
-    notes = [*_method_notes(new, [*scores, *rates], checks, alpha), *notes]
+    tests = _run_tests(
+        (old_directory, new_directory), pairs, [*(metrics if planned else []), *checks], thresholds, request
+    )
+    notes = [*_method_notes(new, tests, checks, alpha), *notes]
     notes += [note for pair in pairs for note in evidence.hardware_notes(old, new, pair)]
-    undecided = [*evidence.unusable(new_directory, new, new_systems), *_too_few_segments([*scores, *rates], segments)]
+    undecided = [*evidence.unusable(new_directory, new, new_systems), *_too_few_segments(tests, segments)]
     if FAILURES in kinds and not request.checks:
         undecided += changed_checks(old, new, new_directory, new_systems)
-    return Verdict(old, new, alpha, scores, rates, limits, notes, undecided)
+    return Verdict(old, new, alpha, tests, limits, notes, undecided)

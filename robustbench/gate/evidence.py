@@ -5,18 +5,17 @@ from collections.abc import Iterator, Sequence
 from statistics import NormalDist
 
 from robustbench.errors import InputError
-from robustbench.formats.run_directory import Run, RunDirectory
+from robustbench.formats.run_directory import SHIFTED, UNANSWERED, Run, RunDirectory
 from robustbench.gate.baseline import HARDWARE, source_checksums
 from robustbench.gate.results import FailureRateTest, PairedTest
 from robustbench.reports.comparability import differences
 from robustbench.reports.wording import listed
 
-# Stored warnings are known only by their words. Each phrase comes with the fault and with what to do about it.
+# For each kind of warning, the fault and what to do about it.
 _FAULTS = {
-    "gave no answer": "gave no answer for some lines. Repeat the run's command, which asks for them again. If a "
+    UNANSWERED: "gave no answer for some lines. Repeat the run's command, which asks for them again. If a "
     "line always fails, take it out of the test set",
-    "shifted against their sources": "has outputs that look shifted against their sources. It must return one line "
-    "for each line, in order",
+    SHIFTED: "has outputs that look shifted against their sources. It must return one line for each line, in order",
 }
 _MOST_MISSING = 0.05  # a model may return nothing for a few heavily noised lines
 _POWER = 0.8  # the chance that a test set of the suggested size shows the difference
@@ -31,8 +30,10 @@ def read_whole(directory: RunDirectory) -> Run:
 
 def _faults(directory: RunDirectory, run: Run, system: str) -> Iterator[str]:
     for notice in run.notices:
-        if notice.system == system or (notice.system is None and f" {system} " in f" {notice.text}"):
-            yield from (fault for words, fault in _FAULTS.items() if words in notice.text)
+        # The first release did not store which system a warning is about.
+        about_it = notice.system == system or (notice.system is None and f" {system} " in f" {notice.text}")
+        if about_it and notice.kind in _FAULTS:
+            yield _FAULTS[notice.kind]
     if system in run.unranked:
         yield run.unranked[system]
     rows = directory.read_table("diagnosis")

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from robustbench.formats.run_directory import MetricRecord, Run
+from robustbench.stats.significance import least_p_value
 
 SCORES, FAILURES, LOSS = "scores", "failures", "loss"  # the kinds of test that --test chooses from
 
@@ -45,12 +46,10 @@ class FailureRateTest(PairedTest):
     broken: bool  # whether there are so many new failures that no significance test is needed
 
     def is_regression(self, alpha: float) -> bool:
-        significant = self.p_holm <= alpha and self.worse_segments > self.better_segments
-        return self.worse_by > self.threshold and (significant or self.broken)
+        return self.worse_by > self.threshold and (self.p_holm <= alpha or self.broken)
 
     def can_be_significant(self, alpha: float) -> bool:
-        """The smallest p-value of a sign test depends on how many segments differ."""
-        return 2 * 0.5 ** (self.worse_segments + self.better_segments) <= alpha
+        return least_p_value(self.worse_segments + self.better_segments) <= alpha
 
 
 @dataclass(frozen=True)
@@ -72,11 +71,18 @@ class Verdict:
     old: Run | None  # None if only limits were tested
     new: Run
     alpha: float
-    scores: Sequence[PairedTest]
-    failure_rates: Sequence[FailureRateTest]
+    paired: Sequence[PairedTest]
     limits: Sequence[LimitTest]
     notes: Sequence[str]
     undecided: Sequence[str]  # the reasons why the release cannot pass, even if no test finds a regression
+
+    @property
+    def scores(self) -> list[PairedTest]:
+        return [test for test in self.paired if not isinstance(test, FailureRateTest)]
+
+    @property
+    def failure_rates(self) -> list[FailureRateTest]:
+        return [test for test in self.paired if isinstance(test, FailureRateTest)]
 
     @property
     def tests(self) -> list[PairedTest | LimitTest]:

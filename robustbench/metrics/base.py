@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robustbench.errors import RobustbenchError
-from robustbench.stats.arrays import Floats
+from robustbench.formats.run_directory import MetricRecord
+from robustbench.stats.bootstrap import Floats
 from robustbench.text.languages import Pair
+from robustbench.text.segments import Translation
 
 Hypotheses = Sequence[tuple[int, str]]  # each with the index of its segment
 
@@ -24,6 +27,20 @@ class TestSet:
     references: Sequence[Sequence[str]]  # one sequence for each reference file
     device: str = "auto"
     precision: str = "auto"
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """One translation, with the text that it was made from."""
+
+    segment: int  # its index in the test set
+    source: str  # the clean source
+    noisy_source: str  # what the system was given; in the clean condition, the clean source
+    translation: Translation
+
+    @property
+    def text(self) -> str:
+        return self.translation.text
 
 
 @dataclass(frozen=True)
@@ -59,6 +76,25 @@ class Metric(Protocol):
     @staticmethod
     def score(totals: Floats) -> Floats:
         """Corpus scores [...] from sums of rows [..., columns]. It is static, so that stored rows need no model."""
+
+
+class Scorer(Protocol):
+    """A metric or a check that is ready to score outputs."""
+
+    @property
+    def record(self) -> MetricRecord: ...
+
+    @property
+    def cache(self) -> tuple[str, list[str]] | None:
+        """The kind of its cache, and all that decides its statistics. None if they are not worth caching."""
+
+    def cache_keys(self, outputs: Sequence[Output]) -> list[str]: ...
+
+    def statistics(self, outputs: Sequence[Output]) -> NDArray[Any]:
+        """An array [outputs, columns]."""
+
+    def for_system(self, clean_outputs: Sequence[str]) -> "Scorer":
+        """The scorer for the system that has these clean outputs."""
 
 
 def warnings_of(metric: Metric) -> list[str]:

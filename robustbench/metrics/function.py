@@ -14,7 +14,7 @@ from robustbench.config.registry import import_object
 from robustbench.config.specs import Spec, build
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.metrics.base import Hypotheses, Metric, ScoreScale, TestSet, mean_score, present_references
-from robustbench.stats.arrays import Floats
+from robustbench.stats.bootstrap import Floats
 
 ScoringFunction = Callable[..., Any]
 

@@ -14,7 +14,7 @@ from sacrebleu.metrics import BLEU, CHRF, TER
 from robustbench.errors import InputError
 from robustbench.metrics.base import Hypotheses, ScoreScale, TestSet
 from robustbench.metrics.ngrams import Integers, count_ngrams, count_word_ngrams
-from robustbench.stats.arrays import Floats
+from robustbench.stats.bootstrap import Floats
 from robustbench.text.languages import Language, english_name
 
 Tokeniser = Literal["13a", "intl", "char", "none", "zh", "ja-mecab", "ko-mecab"]

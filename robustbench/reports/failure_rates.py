@@ -46,7 +46,7 @@ class FailureReport:
         return next(iter(self.rates.main_noises), CLEAN)
 
     @property
-    def _checks(self) -> list[MetricRecord]:
+    def _checks(self) -> Sequence[MetricRecord]:
         return self.rates.configuration.checks
 
     @property

@@ -9,8 +9,7 @@ from robustbench.formats.run_directory import Comparison, Configuration, Run, Ru
 from robustbench.reports.comparability import differences, shared_metrics
 from robustbench.reports.scores import Scores
 from robustbench.stats.bootstrap import Bootstrap
-from robustbench.stats.comparisons import SystemSummary, compare_systems, count_tests
-from robustbench.stats.curves import Curves
+from robustbench.stats.curves import Curves, compare_systems, count_tests
 from robustbench.stats.significance import resamples_for
 
 
@@ -67,11 +66,13 @@ def _tests(origins: _Origins, configuration: Configuration, resamples: int) -> l
     segments = configuration.dataset.segments
     bootstrap, tests = Bootstrap(segments, resamples), []
     for metric in configuration.metrics:
-        summaries = {
-            name: SystemSummary.of(Curves.read(run.directory, label, metric, bootstrap))
+        curves = {
+            name: Curves.estimate(
+                run.scores.configuration, metric, run.directory.read_statistics(label, metric), bootstrap
+            )
             for name, (run, label) in origins.items()
         }
-        tests += compare_systems(summaries, metric, segments)
+        tests += compare_systems(curves)
     return tests
 
 

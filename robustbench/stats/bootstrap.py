@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from robustbench.stats.arrays import Floats
+Floats = NDArray[np.float64]
 
 RESAMPLES = 1000  # for a confidence interval; a significance test draws more, and these come first
 SEED = 12345

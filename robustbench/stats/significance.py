@@ -22,6 +22,11 @@ def _student(t: float, freedom: int) -> float:
     return math.erfc(deviate / math.sqrt(2))
 
 
+def least_p_value(differing: int) -> float:
+    """How often, by chance alone, this many segments all favour the same system."""
+    return min(1.0, 0.5 ** (differing - 1))
+
+
 def p_value(difference: Estimate, segments: int) -> float:
     """The two-sided p-value: how often a resampled difference is as far from the observed one as that is from 0.
 
@@ -32,8 +37,9 @@ def p_value(difference: Estimate, segments: int) -> float:
         return 1.0
     far = int((np.abs(difference.resampled - difference.value) >= size - _ROUNDING).sum())
     error = max(spread * math.sqrt(segments / (segments - 1)), _ROUNDING)
-    # By chance alone, all the segments favour the same system once in 2 ** (segments - 1) times.
-    return max((far + 1) / (len(difference.resampled) + 1), _student(size / error, segments - 1), 0.5 ** (segments - 1))
+    return max(
+        (far + 1) / (len(difference.resampled) + 1), _student(size / error, segments - 1), least_p_value(segments)
+    )
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

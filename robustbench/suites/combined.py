@@ -10,9 +10,10 @@ from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
-from robustbench.config.specs import Spec, parse_groups
+from robustbench.config.specs import Function, Spec, parse_groups
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError, UnavailableError
+from robustbench.formats.files import digest
 from robustbench.formats.run_directory import REAL
 from robustbench.formats.suite_index import SuiteDirectory, SuiteRecord
 from robustbench.progress import Progress, no_progress
@@ -22,8 +23,7 @@ from robustbench.suites.experiments import Experiment, comma_separated
 from robustbench.suites.plan import ExperimentPlan, SuitePlan
 from robustbench.suites.prerequisites import find_missing
 from robustbench.suites.run import ReportRun, run_suite
-from robustbench.sweep.cache import digest
-from robustbench.sweep.request import Function, Request
+from robustbench.sweep.request import Request
 from robustbench.sweep.resolve.selection import choose_noises, read_corpus
 from robustbench.text.languages import Pair, parse_pair
 

@@ -11,7 +11,7 @@ from robustbench.config.registry import is_dry_run
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError, UnavailableError
 from robustbench.formats import folders
-from robustbench.sweep.cache import digest
+from robustbench.formats.files import digest
 from robustbench.text.languages import Pair
 from robustbench.training.card import RECORD
 from robustbench.training.data import default_training_set, load_data, locate_data, source_pairs

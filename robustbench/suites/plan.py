@@ -9,6 +9,7 @@ from robustbench.config.registry import is_dry_run
 from robustbench.config.settings import overlay
 from robustbench.config.specs import parse_specs
 from robustbench.errors import InputError, unknown
+from robustbench.formats.files import digest
 from robustbench.formats.folders import SEVERAL_LANGUAGES
 from robustbench.formats.suite_index import SuiteDirectory, SuiteRecord
 from robustbench.noisers.apply import parse_levels
@@ -18,7 +19,6 @@ from robustbench.suites.experiments import Experiment, SuiteSystem, comma_separa
 from robustbench.suites.models import ModelStore, PlannedModel
 from robustbench.suites.prerequisites import find_missing
 from robustbench.suites.trust import Outsider, outsiders, refused_keys
-from robustbench.sweep.cache import digest
 from robustbench.sweep.request import Request
 from robustbench.sweep.resolve.selection import DEFAULT_LEVELS
 from robustbench.systems.function import Translator

@@ -6,11 +6,11 @@ from functools import partial
 from robustbench.config.specs import parse_specs
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import UnavailableError
+from robustbench.metrics.scorers import choose_metrics
 from robustbench.suites.experiments import Experiment
 from robustbench.suites.models import PlannedModel
 from robustbench.suites.representations import needs_training_text
 from robustbench.sweep.request import Request
-from robustbench.sweep.resolve.metrics import choose_metrics
 from robustbench.sweep.resolve.selection import choose_noises, read_corpus
 from robustbench.systems.lookup import locate
 from robustbench.training.data import locate_data, source_pairs

@@ -25,10 +25,6 @@ from robustbench.formats import files
 log = logging.getLogger(__name__)
 
 
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
-
-
 def _short_hashes(keys: Iterable[str]) -> NDArray[np.uint64]:
     hashes = (hashlib.blake2b(key.encode("utf-8", "surrogatepass"), digest_size=8).digest() for key in keys)
     return np.frombuffer(b"".join(hashes), "<u8")
@@ -61,7 +57,7 @@ class Cache:
 
     @classmethod
     def under(cls, root: Path, kind: str, fingerprint: Any) -> "Cache":
-        return cls(root / "v1" / kind / digest(fingerprint)[:32])
+        return cls(root / "v1" / kind / files.digest(fingerprint)[:32])
 
     def files(self) -> list[Path]:
         return sorted(self.folder.glob("*.json"))

@@ -10,12 +10,12 @@ from typing import TypeVar
 from robustbench.formats import files
 from robustbench.formats.remedies import learned_profile_path
 from robustbench.formats.run_directory import TABLES, Notice, Run, RunDirectory
+from robustbench.metrics.scorers import FUNCTION_METRIC
 from robustbench.progress import Progress, no_progress
 from robustbench.sweep.garbage import fewer_collections
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.remedy.ranking import rank_defences
 from robustbench.sweep.resolve.identity import check_free
-from robustbench.sweep.resolve.metrics import FUNCTION_METRIC
 from robustbench.sweep.results.directory import write_run
 from robustbench.sweep.results.scoring import scoring_caches
 from robustbench.sweep.workers.outputs import Outputs, hand_over_lines, translate_all

@@ -4,20 +4,19 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from robustbench.checks.base import Check
-from robustbench.checks.selection import choose_checks, open_checks
+from robustbench.checks.selection import CheckScorer, check_records, choose_checks, open_checks
 from robustbench.config import limits
 from robustbench.corpora.corpus import Corpus
 from robustbench.formats.remedies import learned_profile_path
 from robustbench.formats.run_directory import Configuration, DatasetRecord, Run, RunDirectory
 from robustbench.metrics.base import TestSet
+from robustbench.metrics.scorers import MetricScorer, choose_metrics
 from robustbench.sweep.evaluator import Evaluator, ResumeFolder
 from robustbench.sweep.garbage import fewer_collections
 from robustbench.sweep.remedy.candidates import Candidates, plan_defences
 from robustbench.sweep.request import Request
 from robustbench.sweep.resolve import identity, selection
 from robustbench.sweep.resolve.conditions import Grid, find_real_kinds, make_sources
-from robustbench.sweep.resolve.metrics import PlannedMetric, check_records, choose_metrics, plan_metric
 from robustbench.sweep.resolve.notices import planning_notices
 from robustbench.sweep.resolve.systems import PlannedSystem, choose_systems, open_systems
 from robustbench.sweep.sources import Sources
@@ -36,8 +35,8 @@ class Plan:
     corpus: Corpus
     sources: Sources  # the conditions. Their text is in a temporary file
     systems: Mapping[str, PlannedSystem]  # these three by label
-    metrics: Mapping[str, PlannedMetric]
-    checks: Mapping[str, Check]
+    metrics: Mapping[str, MetricScorer]
+    checks: Mapping[str, CheckScorer]
     executor: Executor | None  # None if no workers were asked for and there is at most one GPU
     defences: Candidates | None  # None if no defences are to be ranked
     resume: ResumeFolder
@@ -93,7 +92,7 @@ def make_plan(request: Request) -> Plan:
     systems = open_systems(system_choices, context, executor.device if executor else None, resumed)
     scoring_device = "auto" if executor and executor.on_other_machines else request.device
     test_set = TestSet(pair, corpus.sources, corpus.references, scoring_device, request.precision)
-    metrics = {choice.label: plan_metric(choice, test_set) for choice in metric_choices}
+    metrics = {choice.label: MetricScorer(choice, test_set) for choice in metric_choices}
     checks = open_checks(check_specs, test_set)
     # Lines that were handed over in files are translated elsewhere, perhaps by hand, so no lines are added to them.
     handed_over = any(system.loaded.capabilities.needs_all_lines for system in systems.values())
@@ -107,8 +106,8 @@ def make_plan(request: Request) -> Plan:
         noises=noise_records,
         levels=levels,
         seeds=seeds,
-        metrics=[metric.record() for metric in metrics.values()],
-        checks=check_records(check_specs, checks),
+        metrics=[metric.record for metric in metrics.values()],
+        checks=check_records(checks),
         real_kinds=real_kinds,
     )
     run = Run(

@@ -1,25 +1,14 @@
 """What the user asked for, before any of it is checked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
+from robustbench.config.specs import Function
 from robustbench.corpora.readers.base import Columns
 from robustbench.systems.function import Translator
 
-__all__ = ["Columns", "Function", "Request"]
-
-
-@dataclass(frozen=True)
-class Function:
-    """A noiser, a metric or a defence that was passed to the Python API as a function."""
-
-    function: Callable[..., Any]
-    label: str
-
-    def __str__(self) -> str:
-        return self.label
+__all__ = ["Columns", "Request"]
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
 import pytest
 
-from robustbench.checks.base import Output
 from robustbench.checks.selection import open_checks
 from robustbench.config.specs import parse_specs
-from robustbench.metrics.base import TestSet
+from robustbench.metrics.base import Output, TestSet
 from robustbench.text.languages import parse_pair
 from robustbench.text.segments import Translation
 
@@ -15,6 +14,6 @@ def verdict():
     def judge(spec, lang, source, output, noisy=None):
         (check,) = open_checks(parse_specs(spec), TestSet(parse_pair(lang), [source], [])).values()
         translation = output if isinstance(output, Translation) else Translation(output)
-        return check.failed([Output(0, source, source if noisy is None else noisy, translation)])[0]
+        return check.check.failed([Output(0, source, source if noisy is None else noisy, translation)])[0]
 
     return judge

@@ -1,8 +1,7 @@
 import pytest
 
-from robustbench.checks.base import Output
 from robustbench.errors import InputError
-from robustbench.metrics.base import TestSet
+from robustbench.metrics.base import Output, TestSet
 from robustbench.text.languages import parse_pair
 from robustbench.text.segments import Translation
 

@@ -3,10 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from robustbench.checks.base import Output
-from robustbench.checks.selection import choose_checks, label_of, run_checks
+from robustbench.checks.selection import CheckScorer, choose_checks, label_of
 from robustbench.config import registry
+from robustbench.config.specs import Spec
 from robustbench.errors import InputError, RobustbenchError
+from robustbench.metrics.base import Output, TestSet
+from robustbench.text.languages import parse_pair
 from robustbench.text.segments import Translation
 
 ALWAYS = ["empty", "copied", "looping", "cut_off", "too_long", "refused"]
@@ -102,10 +104,12 @@ class Fixed:
 
 
 def test_verdicts_become_counts_of_failed_and_checked():
+    scorer = CheckScorer(Spec("empty"), TestSet(parse_pair("de"), ["a"], []))
+    scorer.check = Fixed()
     outputs = [Output(0, "a", "a", Translation("b"))] * 3
-    assert run_checks({"fixed": Fixed()}, outputs)["fixed"].tolist() == [[True, True], [False, True], [False, False]]
+    assert scorer.statistics(outputs).tolist() == [[True, True], [False, True], [False, False]]
     with pytest.raises(RobustbenchError, match="3 verdicts for 2 outputs"):
-        run_checks({"fixed": Fixed()}, outputs[:2])
+        scorer.statistics(outputs[:2])
 
 
 def test_the_manual_lists_every_check_and_its_example_of_a_new_one_works():

@@ -48,7 +48,8 @@ def test_a_failure_rate_counts_the_outputs_that_the_check_applies_to(run):
     assert tests.difference["number", "clean"] == -70
     assert tests.p_holm["number", "clean"] < 0.05
     assert "url" not in tests.index
-    assert directory.read_check("wrong_digits", Condition(), "number", 15).sum(0).tolist() == [7, 10]
+    (number,) = (check for check in directory.read_run().configuration.checks if check.label == "number")
+    assert directory.read_statistics("wrong_digits", number)[Condition()].sum(0).tolist() == [7, 10]
     assert set(result.table.metric) == {"chrf"}
     failures = pd.read_csv(directory.failures)
     assert (failures.checks == "number").sum() == 14

@@ -3,7 +3,7 @@ import pytest
 
 import robustbench
 from robustbench.stats.bootstrap import Estimate
-from robustbench.sweep.results.tables import recovered
+from robustbench.stats.rows import recovered
 
 
 def exactly(value):

@@ -4,7 +4,7 @@ import pytest
 from sacrebleu import sentence_chrf
 
 import robustbench
-from robustbench.sweep.failures import spreadsheet_text
+from robustbench.formats.failures import spreadsheet_text
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -40,7 +40,7 @@ def test_failed_outputs_and_falls_in_score_are_listed_worst_first(write):
 
 
 def test_only_the_largest_falls_are_kept_but_every_failed_check_is(write, monkeypatch):
-    monkeypatch.setattr("robustbench.sweep.failures.LARGEST_DROPS", 1)
+    monkeypatch.setattr("robustbench.formats.failures.LARGEST_DROPS", 1)
     rows = failures(write)
     worst = min(range(1, 4), key=lambda index: sentence_chrf("the tree", [REFERENCES[index]]).score)
     assert [row["segment"] for row in rows if not row["checks"]] == [str(worst + 1)]

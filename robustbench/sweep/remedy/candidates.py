@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from robustbench.config import registry
-from robustbench.config.specs import Spec, check_labels, parse_groups
+from robustbench.config.specs import Function, Spec, check_labels, parse_groups
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError, UnavailableError
 from robustbench.formats.profile import MIN_LINES, Profile
 from robustbench.formats.run_directory import REAL, Condition, Configuration
 from robustbench.sweep.remedy import undoing
 from robustbench.sweep.remedy.steps import Chain, Step, chain_name
-from robustbench.sweep.request import Function
 from robustbench.systems.defences.base import OwnFunction
 from robustbench.systems.lookup import open_defence
 from robustbench.text.languages import Language

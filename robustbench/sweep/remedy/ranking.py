@@ -16,7 +16,6 @@ from robustbench.formats.remedies import (
 from robustbench.formats.run_directory import MetricRecord
 from robustbench.progress import Progress
 from robustbench.stats.bootstrap import Bootstrap, Estimate
-from robustbench.stats.curves import scorer
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.remedy.candidates import Candidates
 from robustbench.sweep.remedy.steps import Chain, chain_name
@@ -38,10 +37,9 @@ def _joined(chains: Sequence[Chain], members: Sequence[Chain]) -> Chain:
 
 def _best_chain(trials: Trials, metric: MetricRecord, undefended: Texts, singles: Mapping[Chain, Texts]) -> Chain:
     """Goes through the defences from the best to the worst, and keeps each that improves the chain so far."""
-    score = scorer(metric)
 
     def scores(texts: Texts) -> list[float]:
-        return [metric.sign * float(score(rows.sum(axis=0))) for rows in trials.statistics(metric.label, texts)]
+        return [metric.sign * float(metric.score(rows.sum(axis=0))) for rows in trials.statistics(metric.label, texts)]
 
     plain_clean, plain_noisy = scores(undefended)
 
@@ -100,7 +98,7 @@ def _report(plan: Plan, system: str, trials: Trials, versions: Mapping[Chain, Te
     estimates: dict[str, dict[Chain, Sequence[Estimate]]] = {}
     for metric in metrics:
         statistics = [rows for texts in versions.values() for rows in trials.statistics(metric.label, texts)]
-        found = bootstrap.estimates(scorer(metric), statistics)
+        found = bootstrap.estimates(metric.score, statistics)
         estimates[metric.label] = dict(zip(versions, zip(found[::2], found[1::2], strict=True), strict=True))
     defences = [
         RankedDefence(

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from robustbench.checks.base import Output
 from robustbench.formats.run_directory import Condition
+from robustbench.metrics.base import Output
 from robustbench.noisers.draws import Draws
 from robustbench.progress import Progress, no_progress
-from robustbench.stats.arrays import Floats
+from robustbench.stats.bootstrap import Floats
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.remedy.steps import Chain, halves
 from robustbench.sweep.results.scoring import score_outputs

@@ -12,11 +12,11 @@ from typing import Any
 from robustbench.config.registry import is_dry_run
 from robustbench.errors import InputError
 from robustbench.formats import files
+from robustbench.formats.files import digest
 from robustbench.formats.run_directory import Configuration, Run, RunDirectory, Signature, SystemRecord
 from robustbench.stats import bootstrap
-from robustbench.stats.comparisons import count_tests
+from robustbench.stats.curves import count_tests
 from robustbench.stats.significance import resamples_for
-from robustbench.sweep.cache import digest
 from robustbench.sweep.request import Request
 from robustbench.text.languages import Pair
 from robustbench.version import __version__

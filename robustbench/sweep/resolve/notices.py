@@ -7,7 +7,7 @@ from robustbench.corpora.corpus import Corpus
 from robustbench.corpora.plausibility import corpus_warnings
 from robustbench.formats.run_directory import Configuration, NoiseRecord, Notice, SystemRecord
 from robustbench.metrics.base import warnings_of
-from robustbench.sweep.resolve.metrics import PlannedMetric
+from robustbench.metrics.scorers import MetricScorer
 from robustbench.text.languages import Pair
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ def _was_trained_on(system: SystemRecord, dataset: str, pair: Pair) -> bool:
 
 
 def planning_notices(
-    configuration: Configuration, corpus: Corpus, pair: Pair, metrics: Mapping[str, PlannedMetric], named_noises: bool
+    configuration: Configuration, corpus: Corpus, pair: Pair, metrics: Mapping[str, MetricScorer], named_noises: bool
 ) -> list[Notice]:
     notices = [Notice.from_text(text) for text in corpus_warnings(corpus, pair)]
     notices += _inert_noises(configuration.noises, named_noises)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from robustbench.config import limits, registry
 from robustbench.config.registry import is_dry_run
-from robustbench.config.specs import Spec, check_labels, parse_groups
+from robustbench.config.specs import Function, Spec, check_labels, parse_groups
 from robustbench.corpora import catalogue
 from robustbench.corpora.corpus import Corpus
 from robustbench.corpora.user_files import read_user_corpus
@@ -13,7 +13,7 @@ from robustbench.errors import InputError, NotInstalledError, UnavailableError
 from robustbench.formats.run_directory import CLEAN, OVERALL, REAL
 from robustbench.noisers.apply import Noise, parse_levels
 from robustbench.noisers.draws import Draws
-from robustbench.sweep.request import Function, Request
+from robustbench.sweep.request import Request
 from robustbench.text.languages import Language, Pair, parse_pair
 
 log = logging.getLogger(__name__)

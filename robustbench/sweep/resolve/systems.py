@@ -8,8 +8,8 @@ from pathlib import Path
 
 from robustbench.config.specs import Spec, check_labels, parse_specs
 from robustbench.errors import InputError, unknown
+from robustbench.formats.files import digest
 from robustbench.formats.run_directory import SystemRecord, slug
-from robustbench.sweep.cache import digest
 from robustbench.sweep.request import Request
 from robustbench.systems.base import SystemContext
 from robustbench.systems.function import Translator

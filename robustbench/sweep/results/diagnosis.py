@@ -8,7 +8,7 @@ from typing import Any
 from sacrebleu.metrics import CHRF
 
 from robustbench.corpora.plausibility import is_decomposed
-from robustbench.formats.run_directory import FLAGS, Notice
+from robustbench.formats.run_directory import FLAGS, SHIFTED, UNANSWERED, Notice
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.results.alignment import fit_other_lines, lengths_do_not_match
 from robustbench.sweep.results.segments import SegmentResults
@@ -90,7 +90,8 @@ def _faulty_lines(system: str, results: SegmentResults) -> Iterator[Notice]:
             # A model may return nothing for a few heavily noised lines. Any line that a server lost is worth knowing.
             notable = count >= _NOTABLE_SHARE * total or fault.startswith(("refused", "gave no answer"))
             text = f"{system} {fault} {count:,} of {total:,} lines. These outputs are scored as they are."
-            yield Notice(text=text, system=system, affects_results=notable)
+            kind = UNANSWERED if fault == "gave no answer for" else None
+            yield Notice(text=text, system=system, affects_results=notable, kind=kind)
 
 
 def system_notices(plan: Plan, system: str, clean_outputs: Sequence[str], results: SegmentResults) -> Iterator[Notice]:
@@ -125,4 +126,4 @@ def system_notices(plan: Plan, system: str, clean_outputs: Sequence[str], result
         sign = "may be shifted against their sources or out of order: their lengths do not follow those of the sources"
     else:
         return
-    yield Notice(text=f"The outputs of {system} {sign}. {advice}", system=system)
+    yield Notice(text=f"The outputs of {system} {sign}. {advice}", system=system, kind=SHIFTED)

@@ -8,14 +8,14 @@ from typing import Any
 from numpy.typing import NDArray
 
 from robustbench.formats import files
+from robustbench.formats.failures import write_failures
 from robustbench.formats.run_directory import Notice
 from robustbench.progress import Progress
 from robustbench.stats.bootstrap import Bootstrap
 from robustbench.stats.curves import Curves, Statistics
-from robustbench.stats.rates import FailureRates
-from robustbench.sweep.failures import write_failures
+from robustbench.stats.rows import SystemResults, length_rows, write_tables
 from robustbench.sweep.plan import Plan
-from robustbench.sweep.results import diagnosis, tables
+from robustbench.sweep.results import diagnosis
 from robustbench.sweep.results.examples import write_examples
 from robustbench.sweep.results.highlights import Highlights
 from robustbench.sweep.results.segments import SegmentResults, score_system
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 class _Summary:
     """What is kept of a system once its files for each segment are written."""
 
-    results: tables.SystemResults
+    results: SystemResults
     highlights: Highlights
     unranked: str | None  # the reason why it is left out of rankings
     notices: list[Notice]
@@ -52,22 +52,20 @@ def _summarise(plan: Plan, system: str, outputs: Outputs, segments: SegmentResul
         return dict(zip(plan.sources.conditions, values, strict=True))
 
     statistics = {label: by_condition(values) for label, values in segments.statistics.items()}
-    results = tables.SystemResults(
-        curves={
-            metric.label: Curves.estimate(configuration, metric, statistics[metric.label], bootstrap)
-            for metric in configuration.metrics
-        },
-        failure_rates={
-            check.label: FailureRates.estimate(
-                configuration, check, by_condition(segments.verdicts[check.label].view("uint8")), bootstrap
+    results = SystemResults(
+        curves=[
+            Curves.estimate(configuration, metric, by_condition(values[metric.label]), bootstrap)
+            for metrics, values in (
+                (configuration.metrics, segments.statistics),
+                (configuration.checks, segments.verdicts),
             )
-            for check in configuration.checks
-        },
+            for metric in metrics
+        ],
         diagnosis=list(diagnosis.diagnosis_rows(plan, segments)),
         lengths=[
             row
             for metric in configuration.metrics
-            for row in tables.length_rows(configuration, metric, statistics[metric.label], plan.sources.tokens)
+            for row in length_rows(configuration, metric, statistics[metric.label], plan.sources.tokens)
         ],
     )
     return _Summary(
@@ -87,7 +85,7 @@ def write_run(plan: Plan, outputs: Mapping[str, Outputs], progress: Progress) ->
         system: _summarise(plan, system, each, score_system(plan, system, each, progress), bootstrap)
         for system, each in outputs.items()
     }
-    tables.write_tables(directory, configuration, {system: each.results for system, each in summaries.items()})
+    write_tables(directory, configuration, {system: each.results for system, each in summaries.items()})
     if plan.run.show_examples:
         write_examples(plan, outputs, {system: each.highlights for system, each in summaries.items()})
     write_failures(directory, configuration, quote=plan.run.show_examples)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustbench.formats.run_directory import ANY_CHECK
-from robustbench.stats.arrays import Floats
-from robustbench.stats.curves import scorer
+from robustbench.stats.bootstrap import Floats
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.results.segments import SegmentResults
 
@@ -26,13 +25,13 @@ class Highlights:
 
     def __init__(self, plan: Plan, results: SegmentResults) -> None:
         configuration = plan.run.configuration
-        metric, score = configuration.segment_metric, scorer(configuration.segment_metric)
+        metric = configuration.segment_metric
         shown = {configuration.conditions(noise, p)[0] for noise, p in configuration.grid}
         numbers = [number for number, condition in enumerate(plan.sources.conditions) if condition in shown]
         self._rows = {number: row for row, number in enumerate(numbers)}
         self._decimals = metric.decimals
         self._checks = [label for label in results.verdicts if label != ANY_CHECK]
-        scores = np.array([score(results.statistics[metric.label][number].astype(float)) for number in numbers])
+        scores = np.array([metric.score(results.statistics[metric.label][number].astype(float)) for number in numbers])
         failed = np.array([results.verdicts[label][numbers, :, 0] for label in self._checks])
         self._scores = scores.astype(np.float32)  # [conditions, segments]
         self._failed = np.packbits(failed, axis=0)  # [checks as bits, conditions, segments]

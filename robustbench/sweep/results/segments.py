@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from robustbench.checks.selection import with_any
 from robustbench.formats import files
-from robustbench.formats.run_directory import ANY_CHECK, FLAGS, Configuration
-from robustbench.progress import Progress
-from robustbench.stats.arrays import Floats
+from robustbench.formats.run_directory import FLAGS, Configuration
+from robustbench.progress import Progress, no_progress
+from robustbench.stats.bootstrap import Floats
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.results.alignment import looks_shifted
-from robustbench.sweep.results.scoring import Verdicts, check_outputs, distinct_outputs, score_outputs
+from robustbench.sweep.results.scoring import Verdicts, distinct_outputs, score_outputs
 from robustbench.sweep.sources import Block
 from robustbench.sweep.workers.outputs import Outputs
 
@@ -73,11 +74,6 @@ def _header(configuration: Configuration) -> str:
 
 def _counts(values: Iterable[int | None]) -> NDArray[np.int64]:
     return np.array([_MISSING if value is None else value for value in values], np.int64)
-
-
-def _with_any(verdicts: Mapping[str, Verdicts]) -> dict[str, Verdicts]:
-    failed = np.any([each[..., 0] for each in verdicts.values()], axis=0)
-    return {ANY_CHECK: np.stack([failed, np.ones_like(failed)], axis=-1), **verdicts}
 
 
 @dataclass(frozen=True)
@@ -141,12 +137,17 @@ def score_system(plan: Plan, system: str, outputs: Outputs, progress: Progress) 
                 label: _compact(score_outputs(metric, distinct, f"Scoring {system} with {label}", within))[positions]
                 for label, metric in metrics.items()
             }
-            verdicts = _with_any(check_outputs(plan, system, distinct, within))
+            verdicts = {
+                label: score_outputs(
+                    check, distinct, f"Checking {system} with {label}", within if check.cache else no_progress
+                )
+                for label, check in plan.checks.items()
+            }
             scored = _ScoredBlock(
                 input_lengths=_counts(each.input_length for each in translations)[block.places],
                 unknown=_counts(each.unknown for each in translations)[block.places],
                 statistics=statistics,
-                verdicts={label: each[positions] for label, each in verdicts.items()},
+                verdicts={label: each[positions] for label, each in with_any(verdicts).items()},
             )
             texts = [translation.text for translation in translations]
             _write_block(plan, system, block, texts, scored, append)

@@ -10,8 +10,9 @@ from typing import Any
 from robustbench.config.specs import Spec
 from robustbench.errors import RobustbenchError
 from robustbench.formats import files
+from robustbench.formats.files import digest
 from robustbench.progress import Progress
-from robustbench.sweep.cache import Cache, digest
+from robustbench.sweep.cache import Cache
 from robustbench.sweep.evaluator import Evaluator
 from robustbench.sweep.plan import Plan
 from robustbench.sweep.workers.executors import run_tasks

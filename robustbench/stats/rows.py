@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from statistics import stdev
 from typing import Any
 
@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from robustbench.formats import run_tables
 from robustbench.formats.run_directory import (
     CLEAN,
-    OVERALL,
     REAL,
     TABLES,
     Condition,
@@ -22,10 +21,7 @@ from robustbench.formats.run_directory import (
     with_bounds,
 )
 from robustbench.stats.bootstrap import Estimate
-from robustbench.stats.comparisons import SystemSummary, compare_systems
-from robustbench.stats.curves import Curves, Statistics, scorer
-from robustbench.stats.rates import FailureRates
-from robustbench.stats.significance import holm
+from robustbench.stats.curves import Curves, Statistics, compare_systems, is_under
 
 Row = dict[str, Any]
 _LENGTHS = ((0, 5), (6, 10), (11, 20), (21, 40), (41, math.inf))  # in tokens of the clean source
@@ -35,14 +31,17 @@ _LENGTHS = ((0, 5), (6, 10), (11, 20), (21, 40), (41, math.inf))  # in tokens of
 class SystemResults:
     """What the tables need of one system."""
 
-    curves: Mapping[str, Curves]  # by metric
-    failure_rates: Mapping[str, FailureRates]  # by check
+    curves: Sequence[Curves]  # for the metrics and then the checks of the configuration
     diagnosis: Sequence[Row]  # one for each entry of the full grid
     lengths: Sequence[Row]
 
 
 def _with_interval(name: str, estimate: Estimate) -> Row:
     return dict(zip(with_bounds(name), (estimate.value, *estimate.interval()), strict=True))
+
+
+def _counts(curves: Curves, noise: str, p: float | None = None) -> Row:
+    return dict(zip(curves.metric.columns, curves.counts(noise, p), strict=True)) if curves.metric.is_check else {}
 
 
 def recovered(system: Estimate, baseline: Estimate, clean_baseline: Estimate, higher_is_better: bool) -> Row:
@@ -61,10 +60,10 @@ def _score_rows(own: Curves, other: Curves | None, is_baseline: bool) -> Iterato
     """`other` is the system that the differences are from."""
     for noise, p in own.configuration.full_grid:
         score = own.at(noise, p)
-        row: Row = {"noise": noise, "p": p, "metric": own.metric.label}
+        row: Row = {"noise": noise, "p": p, "metric": own.metric.label} | _counts(own, noise, p)
         row |= dict(zip(("score", "low", "high"), (score.value, *score.interval()), strict=True))
         row |= _with_interval("delta", score - own.clean) | _with_interval("retention", own.retention(score))
-        if len(seeds := [each.value for each in own.seeds(noise, p)]) > 1:
+        if len(seeds := [each.value for each in own.seeds(noise, p)]) > 1 and not own.metric.is_check:
             row |= {"seed_min": min(seeds), "seed_max": max(seeds), "seed_sd": stdev(seeds)}
         if other is not None:
             row |= _with_interval("difference", score - other.at(noise, p))
@@ -81,6 +80,7 @@ def _summary_rows(curves: Curves) -> Iterator[Row]:
             | _with_interval("area", area)
             | _with_interval("delta", area - curves.clean)
             | _with_interval("retention", curves.retention(area))
+            | _counts(curves, noise)
             | ({} if noise == REAL else _with_interval("half_p", curves.half_point(noise)))
         )
 
@@ -89,16 +89,15 @@ def length_rows(
     configuration: Configuration, metric: MetricRecord, statistics: Statistics, tokens: NDArray[np.int32]
 ) -> Iterator[Row]:
     """The scores of short, medium and long segments."""
-    score = scorer(metric)
     for shortest, longest in _LENGTHS:
         chosen = (shortest <= tokens) & (tokens <= longest)
         if not chosen.any():
             continue
         scores: Mapping[Condition, float] = {
-            condition: float(score(rows[chosen].sum(0, dtype=float))) for condition, rows in statistics.items()
+            condition: float(metric.score(rows[chosen].sum(0, dtype=float))) for condition, rows in statistics.items()
         }
         for noise in configuration.summarised or [CLEAN]:
-            names = [each.label for each in configuration.effective] if noise == OVERALL else [noise]
+            noisy = [value for condition, value in scores.items() if is_under(condition, noise, configuration)]
             yield {
                 "noise": noise,
                 "metric": metric.label,
@@ -106,45 +105,13 @@ def length_rows(
                 "longest": longest,
                 "segments": int(chosen.sum()),
                 "clean": scores[Condition()],
-                "area": float(np.mean([value for condition, value in scores.items() if condition.noise in names])),
+                "area": float(np.mean(noisy)),
             }
 
 
-def _check_score_rows(own: FailureRates, other: FailureRates | None) -> Iterator[Row]:
-    for noise, p in own.configuration.full_grid:
-        rate = own.at(noise, p)
-        failed, checked = own.counts(noise, p)
-        row: Row = {"noise": noise, "p": p, "metric": own.metric.label, "failed": failed, "checked": checked}
-        if checked:
-            row |= dict(zip(("score", "low", "high"), (rate.value, *rate.interval()), strict=True))
-            row |= _with_interval("delta", rate - own.clean)
-            if other is not None:
-                row |= _with_interval("difference", rate - other.at(noise, p))
-        yield row
-
-
-def _check_summary_rows(rates: FailureRates) -> Iterator[Row]:
-    for noise in rates.configuration.summarised:
-        area = rates.area(noise)
-        failed, checked = rates.counts(noise)
-        yield (
-            {"noise": noise, "metric": rates.metric.label, "clean": rates.clean.value}
-            | _with_interval("area", area)
-            | _with_interval("delta", area - rates.clean)
-            | {"failed": failed, "checked": checked}
-        )
-
-
-def _check_test_rows(rates: Mapping[str, FailureRates], check: MetricRecord, segments: int) -> list[Row]:
-    """Which of two systems fails more often. Only these tests form the family that Holm's method corrects for."""
-    summaries = {system: SystemSummary.of(each) for system, each in rates.items()}
-    tests = [
-        test
-        for test in compare_systems(summaries, check, segments)
-        if test.test == "scores" and not math.isnan(test.difference)
-    ]
-    corrected = holm([test.p_value for test in tests])
-    return [asdict(replace(test, p_holm=p)) for test, p in zip(tests, corrected, strict=True)]
+def _table(name: str, metric: MetricRecord) -> str:
+    """The rows of checks go to tables of their own, which have only some of the columns."""
+    return f"check_{name}" if metric.is_check else name
 
 
 def _system_rows(configuration: Configuration, results: Mapping[str, SystemResults]) -> Iterator[tuple[str, Row]]:
@@ -154,30 +121,22 @@ def _system_rows(configuration: Configuration, results: Mapping[str, SystemResul
         own, versus = results[system.label], configuration.versus(system)
         other = None if versus is None else results[versus]
         key = {"dataset": configuration.dataset.name, "lang": configuration.lang, "system": system.label}
-        key_with_versus = key | {"versus": versus}
         yield from (("diagnosis", key | row) for row in own.diagnosis if row["noise"] not in edit_shares)
         yield from (("lengths", key | row) for row in own.lengths)
-        for metric, curves in own.curves.items():
-            rows = _score_rows(curves, other.curves[metric] if other else None, system.baseline is not None)
+        for place, curves in enumerate(own.curves):
+            rows = _score_rows(curves, other.curves[place] if other else None, system.baseline is not None)
             for diagnosis, row in zip(own.diagnosis, rows, strict=True):
-                yield "scores", key_with_versus | diagnosis | row | edit_shares.get(row["noise"], {})
-            yield from (("summary", key | row) for row in _summary_rows(curves))
-        for check, rates in own.failure_rates.items():
-            rows = _check_score_rows(rates, other.failure_rates[check] if other else None)
-            yield from (("check_scores", key_with_versus | row) for row in rows)
-            yield from (("check_summary", key | row) for row in _check_summary_rows(rates))
+                facts = key | {"versus": versus} | diagnosis | edit_shares.get(row["noise"], {})
+                yield _table("scores", curves.metric), facts | row
+            yield from ((_table("summary", curves.metric), key | row) for row in _summary_rows(curves))
 
 
 def write_tables(directory: RunDirectory, configuration: Configuration, results: Mapping[str, SystemResults]) -> None:
     tables: dict[str, list[Row]] = {name: [] for name in TABLES}
     for name, row in _system_rows(configuration, results):
         tables[name].append(row)
-    segments = configuration.dataset.segments
-    for metric in configuration.metrics:
-        summaries = {system: SystemSummary.of(each.curves[metric.label]) for system, each in results.items()}
-        tables["tests"] += map(asdict, compare_systems(summaries, metric, segments))
-    for check in configuration.checks if len(results) > 1 else []:
-        rates = {system: each.failure_rates[check.label] for system, each in results.items()}
-        tables["check_tests"] += _check_test_rows(rates, check, segments)
+    for place, metric in enumerate([*configuration.metrics, *configuration.checks]):
+        tests = compare_systems({system: each.curves[place] for system, each in results.items()})
+        tables[_table("tests", metric)] += map(asdict, tests)
     for name, rows in tables.items():
         run_tables.write_rows(directory.table(name), name, rows)
