@@ -27,7 +27,6 @@ def texts(folder: Path) -> tuple[list[str], list[str], list[list[str]]]:
 
 def statistics_with(metric: str, folder: Path) -> Any:
     """Opens a metric as a sweep does. Returns it with the call that gives its statistics for each condition."""
-    from robustbench.sweep.resolve.metrics import choose_metrics
 
     from robustbench.metrics.base import Output, TestSet
     from robustbench.metrics.scorers import MetricScorer, choose_metrics

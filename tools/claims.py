@@ -17,7 +17,7 @@ from robustbench.config.settings import Settings, read_toml
 from robustbench.errors import InputError
 from robustbench.formats.run_directory import CLEAN, Configuration, RunDirectory
 from robustbench.formats.suite_index import SuiteDirectory
-from robustbench.reports.wording import interval, p_text, per_cent
+from robustbench.formats.wording import interval, p_text, per_cent
 from robustbench.stats.bootstrap import Bootstrap, Estimate
 from robustbench.stats.curves import Curves
 from robustbench.stats.significance import ALPHA, holm, p_value, resamples_for

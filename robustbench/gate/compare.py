@@ -6,6 +6,7 @@ from pathlib import Path
 
 from robustbench.errors import InputError
 from robustbench.formats.run_directory import MetricRecord, Run, RunDirectory
+from robustbench.formats.wording import counted, listed
 from robustbench.gate import evidence
 from robustbench.gate.baseline import write_baseline
 from robustbench.gate.limits import limit_tests, parse_limit
@@ -19,7 +20,6 @@ from robustbench.gate.selection import (
     pair_systems,
     parse_thresholds,
 )
-from robustbench.reports.wording import counted, listed
 from robustbench.stats.bootstrap import Bootstrap
 from robustbench.stats.curves import Curves
 from robustbench.stats.significance import holm, least_p_value, resamples_for

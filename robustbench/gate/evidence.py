@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from statistics import NormalDist
 
 from robustbench.errors import InputError
+from robustbench.formats.comparability import differences
 from robustbench.formats.run_directory import SHIFTED, UNANSWERED, Run, RunDirectory
+from robustbench.formats.wording import listed
 from robustbench.gate.baseline import HARDWARE, source_checksums
 from robustbench.gate.results import FailureRateTest, PairedTest
-from robustbench.reports.comparability import differences
-from robustbench.reports.wording import listed
 
 # For each kind of warning, the fault and what to do about it.
 _FAULTS = {

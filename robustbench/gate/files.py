@@ -6,10 +6,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from robustbench.formats import files
+from robustbench.formats.wording import condition_name
 from robustbench.gate.results import LimitTest, Verdict
 from robustbench.gate.wording import describe, summary, tables
 from robustbench.reports.exports import markdown, markdown_text
-from robustbench.reports.wording import condition_name
 
 FORMAT_VERSION = 1
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 
 from robustbench.errors import unknown
 from robustbench.formats.run_directory import ANY_CHECK, CLEAN, Configuration, MetricRecord, Run, RunDirectory
+from robustbench.formats.wording import listed
 from robustbench.gate.results import FAILURES, LOSS, SCORES, FailureRateTest, PairedTest
 from robustbench.gate.selection import tested_noises
-from robustbench.reports.wording import listed
 from robustbench.stats.curves import Curves, paired_test
 
 # A test set may have too few numbers or placeholders for any difference to be significant. A check counts as broken

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from robustbench.errors import InputError, unknown
+from robustbench.formats.comparability import shared_metrics
 from robustbench.formats.run_directory import OVERALL, Configuration, MetricRecord, Run
+from robustbench.formats.wording import listed
 from robustbench.gate.results import FAILURES, LOSS, SCORES
-from robustbench.reports.comparability import shared_metrics
-from robustbench.reports.wording import listed
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from robustbench.formats.run_directory import MetricRecord
+from robustbench.formats.wording import condition_name, counted, interval, metric_name, number, p_text
 from robustbench.gate.results import LOSS, FailureRateTest, LimitTest, PairedTest, Verdict
 from robustbench.reports.tables import Cell, Table, texts
-from robustbench.reports.wording import condition_name, counted, interval, metric_name, number, p_text
 
 _MOST_SENTENCES = 10  # in the summary. The tables have all the tests
 

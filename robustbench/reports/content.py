@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from robustbench.formats.run_directory import REAL, MetricRecord, RunDirectory
+from robustbench.formats.wording import counted, metric_name
 from robustbench.reports import method, tables
 from robustbench.reports.costs import Costs
 from robustbench.reports.diagnosis import diagnosis_tables, length_table
@@ -19,7 +20,6 @@ from robustbench.reports.scores import Scores
 from robustbench.reports.summary import mean_definition, other_warnings, summary
 from robustbench.reports.tables import Table
 from robustbench.reports.terms import TERMS
-from robustbench.reports.wording import counted, metric_name
 from robustbench.text.languages import Language, stored_pair
 
 _NOTES = {

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from robustbench.formats.run_directory import CLEAN, REAL, MetricRecord, RealKind
+from robustbench.formats.wording import condition_name, interval, listed, metric_name, number, per_cent, wide_gap
 from robustbench.reports.charts import Bar, BarChart, axis
 from robustbench.reports.scores import MEASURED_LEVEL, Scores
 from robustbench.reports.tables import Table, bounded, system_groups, texts
 from robustbench.reports.terms import defined
-from robustbench.reports.wording import condition_name, interval, listed, metric_name, number, per_cent, wide_gap
 
 _KINDS_NAMED = 3
 _MOST_BARS = 36  # more do not fit the summary's page

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from typing import Any
 
 from robustbench.formats.run_directory import CLEAN, FLAGS, MetricRecord, RunDirectory
+from robustbench.formats.wording import condition_name, metric_name, number, per_cent
 from robustbench.reports.scores import Scores, near_zero
 from robustbench.reports.tables import Table, texts
 from robustbench.reports.terms import defined
-from robustbench.reports.wording import condition_name, metric_name, number, per_cent
 
 _FLAGS_NOTE = (
     "The other columns are shares of the outputs. A copied output equals its input. A looping one has a phrase four "

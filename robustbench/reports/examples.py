@@ -9,8 +9,8 @@ import regex
 
 from robustbench.errors import InputError
 from robustbench.formats.run_directory import Configuration, ExampleOutput, ExampleRecord
+from robustbench.formats.wording import condition_name, number
 from robustbench.reports.windows import draw_windows
-from robustbench.reports.wording import condition_name, number
 from robustbench.text.segments import View
 
 # A character with no shape, unless it joins the parts of an emoji. segment.js has the same pattern.

@@ -7,13 +7,13 @@ from functools import partial
 from typing import Any
 
 from robustbench.formats.run_directory import ANY_CHECK, CLEAN, REAL, MetricRecord
+from robustbench.formats.wording import condition_name, listed, per_cent
 from robustbench.reports.charts import Chart, Series
 from robustbench.reports.costs import at_measured_level, where_measured
 from robustbench.reports.figures import noise_chart
 from robustbench.reports.scores import MEASURED_LEVEL, Scores
 from robustbench.reports.tables import Cell, Table, bounded, comparison_cells, system_groups, texts
 from robustbench.reports.terms import defined
-from robustbench.reports.wording import condition_name, listed, per_cent
 from robustbench.stats.significance import ALPHA
 
 _CHECKS_IN_SUMMARY = 5

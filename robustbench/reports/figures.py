@@ -6,11 +6,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from robustbench.formats.run_directory import MetricRecord, NoiseRecord, with_bounds
+from robustbench.formats.wording import counted, metric_name
 from robustbench.reports.charts import BarChart, Chart, Panel, Series, axis
 from robustbench.reports.heatmap import HeatMap, heat_map
 from robustbench.reports.scores import Scores
 from robustbench.reports.typesetting import Document, draw, write_documents
-from robustbench.reports.wording import counted, metric_name
 
 Figure = Chart | BarChart | HeatMap
 

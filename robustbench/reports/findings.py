@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from robustbench.formats.run_directory import CLEAN, MetricRecord
+from robustbench.formats.wording import counted, listed, metric_name, number, per_cent
 from robustbench.reports.costs import Costs, at_measured_level, outcome
 from robustbench.reports.failure_rates import failure_sentences
 from robustbench.reports.scores import Scores
 from robustbench.reports.verdict import SystemComparison
-from robustbench.reports.wording import counted, listed, metric_name, number, per_cent
 
 _MOST_DESCRIBED = 4  # with more systems, each one's worst noiser is left to the heat map
 _FEW_SEGMENTS = 20

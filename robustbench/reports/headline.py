@@ -5,10 +5,10 @@ from functools import partial
 from statistics import fmean
 
 from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, MetricRecord
+from robustbench.formats.wording import listed, metric_name, number, per_cent
 from robustbench.reports.costs import Costs, at_measured_level, outcome
 from robustbench.reports.ranking import Ranking
 from robustbench.reports.scores import MEASURED_LEVEL, Scores
-from robustbench.reports.wording import listed, metric_name, number, per_cent
 
 
 def _limits(ranking: Ranking, leader: str, noise: str) -> list[str]:

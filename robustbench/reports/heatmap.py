@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, MetricRecord
+from robustbench.formats.wording import metric_name, number, per_cent
 from robustbench.reports.scores import Scores
-from robustbench.reports.wording import metric_name, number, per_cent
 
 # Red, green and blue, from no loss to the whole loss. One hue that darkens reads the same in grey.
 # Black text is legible on the darkest shade.

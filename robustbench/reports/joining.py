@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from robustbench.formats.comparability import differences, shared_metrics
 from robustbench.formats.run_directory import Comparison, Configuration, Run, RunDirectory
-from robustbench.reports.comparability import differences, shared_metrics
 from robustbench.reports.scores import Scores
 from robustbench.stats.bootstrap import Bootstrap
 from robustbench.stats.curves import Curves, compare_systems, count_tests

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, MetricRecord, level_text, slug
+from robustbench.formats.wording import listed, metric_name, number, per_cent
 from robustbench.reports.charts import Chart, Panel
 from robustbench.reports.figures import score_chart, views_of
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import Cell, Table, texts
-from robustbench.reports.wording import listed, metric_name, number, per_cent
 from robustbench.stats.significance import ALPHA
 
 NOT_RUN = "–"

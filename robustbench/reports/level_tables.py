@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 from robustbench.formats.run_directory import REAL, MetricRecord, level_text, slug
+from robustbench.formats.wording import condition_name, metric_name, number, per_cent
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import Cell, Table, bounded, system_groups, texts
 from robustbench.reports.terms import defined
-from robustbench.reports.wording import condition_name, metric_name, number, per_cent
 
 
 def _level_tables(

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from robustbench.formats.run_directory import MetricRecord
 from robustbench.formats.suite_index import PER_CENT, ExperimentRecord, Measurement
+from robustbench.formats.wording import condition_name, metric_name
 from robustbench.reports.languages import NOT_RUN
 from robustbench.reports.tables import Cell, Table, texts
-from robustbench.reports.wording import condition_name, metric_name
 
 _NAMES = {
     "noised_share": "tokens changed",

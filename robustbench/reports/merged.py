@@ -9,9 +9,10 @@ from typing import Any
 
 from robustbench.errors import InputError
 from robustbench.formats import files
+from robustbench.formats.comparability import differences, shared_metrics
 from robustbench.formats.run_directory import CLEAN, OVERALL, Configuration, RunDirectory, slug
+from robustbench.formats.wording import listed, metric_name, number, per_cent
 from robustbench.reports import method
-from robustbench.reports.comparability import differences, shared_metrics
 from robustbench.reports.content import opening
 from robustbench.reports.exports import has_paper_files, write_tables
 from robustbench.reports.figures import metric_figures, write_figures
@@ -21,7 +22,6 @@ from robustbench.reports.pages import write_pages
 from robustbench.reports.scores import Scores
 from robustbench.reports.summary import other_warnings, warnings_beside
 from robustbench.reports.tables import Table, area_table, bounded, comparison_tables, texts
-from robustbench.reports.wording import listed, metric_name, number, per_cent
 
 _MANIFEST = "merged.json"
 

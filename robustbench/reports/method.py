@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from robustbench.formats.run_directory import ANY_CHECK, Run, SystemRecord, level_text
-from robustbench.reports.wording import counted, listed, metric_name
+from robustbench.formats.wording import counted, listed, metric_name
 
 _UNITS = {"char": "character", "segment": "possible edit"}
 

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from robustbench.formats.run_directory import OVERALL, MetricRecord, Notice, RunDirectory, level_text
+from robustbench.formats.wording import listed
 from robustbench.reports.costs import Costs
 from robustbench.reports.failure_rates import failure_sentences, failure_summary_tables
 from robustbench.reports.figures import figure_name
@@ -12,7 +13,6 @@ from robustbench.reports.headline import headline
 from robustbench.reports.remedies import remedy_sentences
 from robustbench.reports.scores import Scores
 from robustbench.reports.terms import TERMS, metric_definition
-from robustbench.reports.wording import listed
 
 
 def _notices(scores: Scores) -> list[Notice]:

@@ -7,10 +7,7 @@ from functools import partial
 from typing import Any
 
 from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, Comparison, MetricRecord, level_text
-from robustbench.reports.ranking import Ranking
-from robustbench.reports.scores import Scores
-from robustbench.reports.terms import defined
-from robustbench.reports.wording import (
+from robustbench.formats.wording import (
     condition_name,
     half_point,
     interval,
@@ -20,6 +17,9 @@ from robustbench.reports.wording import (
     per_cent,
     wide_gap,
 )
+from robustbench.reports.ranking import Ranking
+from robustbench.reports.scores import Scores
+from robustbench.reports.terms import defined
 from robustbench.stats.significance import ALPHA
 
 _SYSTEMS_PER_TABLE = 4  # more do not fit a page

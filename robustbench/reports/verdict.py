@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, MetricRecord, level_text
+from robustbench.formats.wording import counted, listed, metric_name, number, p_text, per_cent
 from robustbench.reports.ranking import Lead, Ranking
 from robustbench.reports.scores import Scores
-from robustbench.reports.wording import counted, listed, metric_name, number, p_text, per_cent
 
 
 def _levels(chosen: Sequence[float], levels: Sequence[float]) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from robustbench.corpora.readers.base import Contents, InputFile
 from robustbench.corpora.readers.directions import choose_directions
-from robustbench.corpora.readers.localisation import parse_xml
+from robustbench.corpora.readers.localisation import Element, parse_xml
 from robustbench.errors import InputError
 
 # These files often hold a bare & or <, which no XML parser accepts. So they are read by pattern, as sacrebleu does.

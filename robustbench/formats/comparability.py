@@ -1,7 +1,7 @@
 """Decides whether two runs measured the same thing, so that their scores can be compared."""
 
 from robustbench.formats.run_directory import Configuration, MetricRecord
-from robustbench.reports.wording import listed
+from robustbench.formats.wording import listed
 
 
 def differences(one: Configuration, other: Configuration) -> list[str]:
