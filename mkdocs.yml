@@ -20,42 +20,24 @@ validation:
 
 nav:
   - Overview: index.md
-  - Getting started:
+  - Guides:
       - first-run.md
-      - tutorial.md
-  - How-to guides:
+      - research.md
+      - engineering.md
+  - How to:
       - running.md
-      - data.md
-      - reports.md
-      - traffic.md
-      - profile.md
-      - break.md
-      - compare.md
-      - paper-tables.md
       - training.md
       - suites.md
-      - clusters.md
-      - extras.md
-  - Extending:
       - extending.md
-      - add-a-noiser.md
-      - add-a-system.md
-      - add-a-file-format.md
   - Reference:
       - commands.md
-      - python.md
+      - data.md
       - noise.md
       - systems.md
-      - adapters.md
-      - defences.md
       - metrics.md
-      - checks.md
-      - languages.md
-      - formats.md
-      - limits.md
-      - glossary.md
-  - Explanation:
       - statistics.md
+      - formats.md
+  - Measurements:
       - results.md
-      - papers.md
       - speed.md
+      - limits.md

@@ -1,19 +1,23 @@
-"""Runs the commands of the README and the manual, and checks that their lists and links are complete."""
+"""Follows the README and the manual as a reader would, and checks that their tables and links are complete.
+
+The commands of a `console` block run as they are typed, and must print the lines that the block shows. Those of an
+`sh` block run on a few segments.
+"""
 
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
-import typer
 
 import robustbench
 from robustbench import plugins
-from robustbench.cli.main import app
 from robustbench.config import registry
 from robustbench.corpora import catalogue
 from robustbench.text.languages import parse_pair
@@ -21,12 +25,8 @@ from robustbench.text.languages import parse_pair
 ROOT = Path(__file__).parents[1]
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL]
-SAMPLE = catalogue.load("sample", parse_pair("de"))
-# These commands need a download, a server, a cluster or a plug-in, so only their flags are checked.
-NEEDS_MORE = re.compile(r"t5-small|openai:|slurm|vowels|data get|--dataset|results/|TRAIN|train \w+ --lang")
-NUMBER = re.compile(r"[−+]?\d+(?:\.\d+)?%?")
-# The default precision depends on the processor. That changes a few translations, and moves the scores a little.
-SCORE_TOLERANCE, PER_CENT_TOLERANCE = 1.5, 3
+# These commands need a download, a cluster or training text, so only their flags are checked.
+NEEDS_MORE = re.compile(r"hf:|slurm|data get|TRAIN|train \S+ --lang")
 
 
 def read(name):
@@ -35,6 +35,17 @@ def read(name):
 
 def blocks(name, kind):
     return re.findall(rf"```{kind}\n(.*?)```", read(name), re.DOTALL)
+
+
+def steps(page):
+    """Each command of a page, with the lines of output that the page shows. Those are None in an `sh` block."""
+    for kind, block in blocks(page, "(sh|console)"):
+        text = block.replace("\\\n", "")
+        if kind == "sh":
+            yield from ((line, None) for line in text.splitlines() if robustbench_call(line) or line.startswith("cp "))
+        else:
+            for line, *shown in map(str.splitlines, re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]):
+                yield line, shown
 
 
 def robustbench_call(line):
@@ -53,160 +64,134 @@ def expected_status(line):
     return int(stated[1]) if stated else 0
 
 
-def commands(page):
-    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
-    return [line for line in lines if robustbench_call(line)]
-
-
-def session(page):
-    """Each `$` command of a page's console blocks, with the lines of output that the page shows for it."""
-    text = "".join(blocks(page, "console")).replace("\\\n", "")
-    steps = [step.splitlines() for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]]
-    return [(line, [row for row in shown if row]) for line, *shown in steps]
-
-
-def words_of(line):
-    """A line without the values of its numbers, and without the marks that depend on them."""
-    return re.sub("[*†]", "", NUMBER.sub("0", line)).split()
-
-
-def numbers_of(line):
-    return [float(number.replace("−", "-").rstrip("%")) for number in NUMBER.findall(line)]
-
-
-def roughly_the_numbers_of(line):
-    tolerances = [PER_CENT_TOLERANCE if "%" in number else SCORE_TOLERANCE for number in NUMBER.findall(line)]
-    return [pytest.approx(value, abs=most) for value, most in zip(numbers_of(line), tolerances, strict=True)]
-
-
-def assert_prints(output, shown):
-    for line in shown:
-        printed = [numbers_of(row) for row in output.splitlines() if words_of(row) == words_of(line)]
-        assert roughly_the_numbers_of(line) in printed, f"{line}\nis not in\n{output}"
-
-
-@pytest.mark.skipif(shutil.which("make") is None, reason="needs make")
-def test_the_first_command_of_the_readme_prints_its_table(cli, no_report):
-    ((line, shown),) = session("README.md")
-    environment = {"PATH": os.environ["PATH"]}  # without the variables of the make that runs the tests
-    script = subprocess.check_output([*shlex.split(line), "--dry-run"], cwd=ROOT, env=environment, text=True)
-    _, *arguments = shlex.split(script.replace("\\\n", "").splitlines()[-1])
-
-    done = cli(*arguments, "--noise", "swap")  # one noiser of the seven, to keep the test short
-
-    assert done.status == 0, done.err
-    assert_prints(done.out, shown[:4])  # the title, the header, and the rows clean and swap
-
-
-def test_the_tutorial_prints_what_it_shows(cli, write, tmp_path, monkeypatch, no_report):
-    shutil.copytree(ROOT / "robustbench/corpora/sample", "robustbench/corpora/sample")
-    write("results/tutorial/my_engine.py", blocks("docs/tutorial.md", "python"))
-    monkeypatch.setattr(sys, "path", list(sys.path))  # py: adds the current folder
-    steps = session("docs/tutorial.md")
-    assert len(steps) > 10
-    for line, shown in steps:
-        if line.startswith("cd "):
-            monkeypatch.chdir(line.removeprefix("cd "))
-        elif call := robustbench_call(line):
-            stdin, arguments = call
-            done = cli(*arguments, stdin=stdin)
-            assert done.status == expected_status(line), f"{line}\n{done.err}"
-            assert_prints(done.out, shown)
-        else:
-            subprocess.run(shlex.split(line), check=True)
-
-
-@pytest.fixture
-def users_files(write, tmp_path, monkeypatch, no_report):
-    """The files that the examples expect the user to have."""
-    german, english = ([line[:-1] for line in lines] for lines in (SAMPLE.sources, SAMPLE.references[0]))
-    for name in ("test", "train", "corrected"):
-        write(f"{name}.de", german)
-    for name in ("written", "tickets"):
-        write(f"{name}.de", map(str.lower, german))
-    for name in ("test", "train", "tickets"):
-        write(f"{name}.en", english)
-    write("test.tsv", ["de\ten", *map("\t".join, zip(german, english, strict=True))])
-    write("tickets.csv", ["id,text,human", "1,Guten Tag,Good day", "2,Bis morgen,See you tomorrow"])
-    for name in ("translate.sh", "release-1.sh", "release-2.sh", "bin/marian-decoder"):
-        write(name, ["#!/bin/sh", "tr a-z A-Z"]).chmod(0o755)
-    write("mine.toml", blocks("docs/training.md", "toml")[:1])
-    for module, page in {"engine": "adapters", "my_metric": "metrics"}.items():
-        write(f"{module}.py", blocks(f"docs/{page}.md", "python"))
-        monkeypatch.delitem(sys.modules, module, raising=False)
-    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
-    monkeypatch.syspath_prepend(tmp_path)
-
-
 def flags_for_a_quick_run(line, arguments):
     if NEEDS_MORE.search(line):
         return ["--help"]
     if arguments[0] == "run" and not arguments[1].startswith("-"):  # a suite
         return ["--dry-run"]
     if arguments[0] == "run":
-        return ["--limit", "2"] if "--p" in arguments else ["--limit", "2", "--p", "1"]
-    if arguments[0] == "train":
-        return ["--steps", "1"]
-    return []
+        segments = 20 if "--defences" in arguments else 2  # no defences are ranked on fewer
+        return ["--limit", segments] + ([] if "--p" in arguments else ["--p", 1])
+    return ["--steps", 1] if arguments[0] == "train" else []
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.stem)
-def test_the_commands_of_a_page_work(page, cli, users_files):
-    for line in commands(page):
-        stdin, arguments = robustbench_call(line)
-        done = cli(*arguments, *flags_for_a_quick_run(line, arguments), stdin=stdin)
-        assert done.status == expected_status(line), f"{line}\n{done.err}"
-        if Path("vendor/source.txt").exists():
-            shutil.copy("vendor/source.txt", "vendor/translation.txt")
+def assert_prints(output, shown):
+    printed = [line.split() for line in output.splitlines()]
+    assert [line for line in shown if line and line.split() not in printed] == [], output
 
 
-@pytest.mark.parametrize(
-    ("page", "row"), [("running", r"mine +0\.5 +bleu"), ("python", r"swap +0\.5 +\d"), ("profile", r"case +\d+")]
-)
-def test_the_python_example_of_a_page_prints_a_table(page, row, capsys, users_files):
-    exec(blocks(f"docs/{page}.md", "python")[0], {})
-    assert re.search(row, capsys.readouterr().out)
+@pytest.fixture
+def users_files(write, tmp_path, monkeypatch, no_report):
+    """The files that the examples expect the user to have. The sample stands in for all their text."""
+    for language in ("ru", "fr", "de"):
+        sample = catalogue.load("sample", parse_pair(language))
+        source, english = ([line[:-1] for line in lines] for lines in (sample.sources, sample.references[0]))
+        for side, lines in {language: source, "en": english}.items():
+            write(f"data/multitarget-ted/en-{language}/raw/ted_test1_en-{language}.raw.{side}", lines[:20])
+    for name in ("test", "train", "corrected"):
+        write(f"{name}.de", source)
+    for name in ("written", "tickets"):
+        write(f"{name}.de", map(str.lower, source))
+    for name in ("test", "train"):
+        write(f"{name}.en", english)
+    write("test.tsv", ["de\ten", *map("\t".join, zip(source, english, strict=True))])
+    write("tickets.csv", ["id,text,human", "1,Guten Tag,Good day", "2,Bis morgen,See you tomorrow"])
+    for name in ("translate.sh", "release-1.sh", "release-2.sh", "bin/marian-decoder"):
+        write(name, ["#!/bin/sh", "tr a-z A-Z"]).chmod(0o755)
+    write("mine.toml", blocks("docs/training.md", "toml")[:1])
+    write("sizes.toml", blocks("docs/suites.md", "toml")[:1])
+    write("results/reference.toml", [read("results/reference.toml")])
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
 
 
-def test_the_metric_in_the_guide_is_that_of_the_example_package():
-    assert blocks("docs/extending.md", "python")[0] in read("examples/plugin/robustbench_example.py")
-    assert blocks("docs/extending.md", "toml")[0] in read("examples/plugin/pyproject.toml")
+@pytest.fixture
+def my_parts(write, monkeypatch):
+    """The package of docs/extending.md, as `pip install` leaves it."""
+    groups = tomllib.loads(blocks("docs/extending.md", "toml")[0])["project"]["entry-points"]
+    points = [f"[{group}]\n{name} = {target}" for group, names in groups.items() for name, target in names.items()]
+    write("site/my_parts-1.0.dist-info/entry_points.txt", points)
+    write("site/my_parts-1.0.dist-info/METADATA", ["Name: my-parts"])
+    monkeypatch.syspath_prepend(write("site/my_parts.py", blocks("docs/extending.md", "python")).parent)
+    yield
+    sys.modules.pop("my_parts", None)
 
 
-def test_the_embedder_in_the_guide_trains_and_shows_its_pieces(cli, toy, write, tmp_path, monkeypatch):
-    write("site/first_letters.py", blocks("docs/extending.md", "python")[1:])
-    write("site/mine-1.dist-info/METADATA", ["Name: mine"])
-    write("site/mine-1.dist-info/entry_points.txt", ["[robustbench.embedders]", "initials = first_letters:Initials"])
-    monkeypatch.syspath_prepend(tmp_path / "site")
-    recipe = toy.recipe("initials", tmp_path / "initials.toml")
+@pytest.mark.skipif(shutil.which("make") is None, reason="needs make")
+def test_the_first_command_of_the_readme_prints_its_table(cli, no_report):
+    line, shown = next(steps("README.md"))
+    environment = {"PATH": os.environ["PATH"]}  # without the variables of the make that runs the tests
+    script = subprocess.check_output([*shlex.split(line), "--dry-run"], cwd=ROOT, env=environment, text=True)
+    _, *arguments = shlex.split(script.replace("\\\n", "").splitlines()[-1])
 
-    trained = cli("train", recipe, "--data", toy.data, "--steps", 1)
+    done = cli(*arguments, "--noise", "swap")  # only the first noiser, to keep the test short
+
+    assert done.status == 0, done.err
+    assert_prints(done.out, shown[: [row[:4] for row in shown].index("swap") + 1])
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(steps(page))], ids=lambda page: page.stem)
+def test_the_commands_of_a_page_work(page, cli, users_files, request):
+    if page.stem == "extending":
+        request.getfixturevalue("my_parts")
+    for line, shown in steps(page):
+        if call := robustbench_call(line):
+            stdin, arguments = call
+            done = cli(*arguments, *(flags_for_a_quick_run(line, arguments) if shown is None else []), stdin=stdin)
+            assert done.status == expected_status(line), f"{line}\n{done.out}\n{done.err}"
+            assert_prints(done.out, shown or [])
+        elif not line.startswith("make "):
+            assert_prints(subprocess.check_output(line, shell=True, encoding="utf-8"), shown or [])
+
+
+def test_the_python_example_prints_a_table(capsys, no_report):
+    exec(blocks("docs/commands.md", "python")[0], {})
+    assert re.search(r"mine +0\.5 +bleu", capsys.readouterr().out)
+
+
+def test_the_example_of_a_check_fails_a_lost_question_mark(my_parts):
+    pairs = [("Wo?", "Where?"), ("Wo?", "There."), ("Da.", "There.")]
+    outputs = [plugins.Output(0, source, source, plugins.Translation(text)) for source, text in pairs]
+    assert registry.load("check", "question")(None).failed(outputs) == [False, True, None]
+
+
+def test_the_example_of_a_reader_names_a_damaged_line(cli, write, my_parts):
+    write("menu.pairs", ["Ja. => Yes.", "a line of another form"])
+    done = cli("run", "--lang", "de", "--src", "menu.pairs", "--system", "cmd:cat")
+    assert done.status == 2
+    assert "menu.pairs, line 2" in done.err
+
+
+def test_the_example_of_an_embedder_trains_and_shows_its_pieces(cli, toy, tmp_path, my_parts):
+    trained = cli("train", toy.recipe("initials", tmp_path / "initials.toml"), "--data", toy.data, "--steps", 1)
 
     assert trained.status == 0, trained.err
     assert "clean (2): d f" in cli("inspect", "drei fünf", "--system", "initials").out
 
 
+def test_the_generated_tables_are_up_to_date():
+    refreshed = runpy.run_path(str(ROOT / "tools/manual.py"))["with_fresh_tables"]
+    assert [page.name for page in MANUAL if refreshed(read(page)) != read(page)] == [], "Run: python tools/manual.py"
+
+
 @pytest.mark.parametrize(
-    ("page", "names"),
+    ("page", "kind"),
     [
-        ("docs/noise.md", registry.names("noiser")),
-        ("docs/metrics.md", registry.names("metric")),
-        ("docs/checks.md", registry.names("check")),
-        ("docs/defences.md", registry.names("defence")),
-        ("docs/systems.md", registry.names("system")),
-        ("docs/training.md", registry.names("embedder")),
-        ("docs/commands.md", list(typer.main.get_command(app).commands)),
+        ("noise", "noiser"),
+        ("metrics", "metric"),
+        ("metrics", "check"),
+        ("systems", "defence"),
+        ("systems", "system"),
+        ("training", "embedder"),
     ],
-    ids=["noisers", "metrics", "checks", "defences", "systems", "embedders", "commands"],
 )
-def test_a_reference_page_has_a_row_for_every_name(page, names):
-    text = read(page)
-    assert [name for name in names if not re.search(rf"^\| \[?`{re.escape(name)}[`:]", text, re.MULTILINE)] == []
+def test_a_reference_page_has_a_row_for_every_name(page, kind):
+    rows = re.findall(r"^\| \[?`([^`:]+)", read(f"docs/{page}.md"), re.MULTILINE)
+    assert [name for name in registry.names(kind) if name not in rows] == []
 
 
-def test_the_python_reference_has_every_public_name():
-    text = read("docs/python.md")
-    assert [name for name in [*robustbench.__all__, *plugins.__all__] if f"`{name}`" not in text] == []
+@pytest.mark.parametrize(("page", "module"), [("commands", robustbench), ("extending", plugins)])
+def test_the_manual_has_every_public_name(page, module):
+    assert [name for name in module.__all__ if f"`{name}`" not in read(f"docs/{page}.md")] == []
 
 
 def test_the_overview_lists_every_page_in_the_order_of_the_site():

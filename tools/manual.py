@@ -1,7 +1,10 @@
-"""MkDocs hooks for `make docs`. They generate the reference from the code, and handle links that leave docs/.
+"""Generates the manual's reference from the code.
 
-A page asks for generated text with a comment such as `<!-- generated: commands -->`. The text is never committed, so
-it cannot fall behind the code.
+`python tools/manual.py` rewrites each table in docs/ that stands between `<!-- table: KIND -->` and `<!-- end -->`.
+A test fails if one is out of date.
+
+The file is also the MkDocs hooks of `make docs`. They put every flag and Python definition in place of
+`<!-- site: reference -->`, and handle the links that leave docs/.
 """
 
 import ast
@@ -19,13 +22,42 @@ from mkdocs.structure.files import File, Files
 
 import robustbench
 from robustbench import plugins
+from robustbench.cli.listing import part_rows
 from robustbench.cli.main import app
+from robustbench.config import registry
 
 ROOT = Path(__file__).parents[1]
 # A link or a picture whose target is in the repository, but not in docs/.
 OUTSIDE_LINK = re.compile(r"(?P<picture>!?)\[(?P<text>[^\]]*)\]\(\.\./(?P<path>[^)#]*)[^)]*\)")
+TABLE = re.compile(r"(?<=<!-- table: )(?P<kind>\w+) -->\n.*?(?=<!-- end -->)", re.DOTALL)
 
 log = logging.getLogger("mkdocs.hooks.manual")  # a warning on this logger fails a strict build
+
+
+def table_rows(kind: Any) -> Iterator[list[str]]:
+    """The header and the rows of the table of all commands, or of all built-in parts of one kind."""
+    if kind == "command":
+        group: Any = typer.main.get_command(app)
+        yield ["Command", "What it does"]
+        yield from ([f"`{name}`", command.help.splitlines()[0]] for name, command in group.commands.items())
+        return
+    yield [kind.capitalize(), "The fault" if kind == "check" else "What it does", "Languages", "Options"]
+    for name, summary, languages, options in part_rows(kind):
+        if not registry.plugin(kind, name):
+            # Only the units that some noisers lack are worth a mention.
+            options = re.sub(r"unit\b[\w=|]*(, )?", lambda unit: "unit=char, " * ("char" in unit[0]), options)
+            options = re.sub(r"(?:^|(?<=, ))([\w=]+)(?=,|$)", r"`\1`", options.rstrip(", "))
+            yield [f"`{name}`", summary.replace("<", "&lt;"), languages.replace("any language", "any"), options]
+
+
+def with_fresh_tables(page: str) -> str:
+    def table(marker: re.Match[str]) -> str:
+        rows = list(table_rows(marker["kind"]))
+        columns = [column for column in zip(*rows, strict=True) if len(set(column[1:])) > 1]
+        header, *body = (f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
+        return "\n".join([f"{marker['kind']} -->", "", header, "|" + "---|" * len(columns), *body, "", ""])
+
+    return TABLE.sub(table, page)
 
 
 def command_sections(command: Any, name: str, parent: Any = None) -> Iterator[str]:
@@ -72,13 +104,9 @@ def name_sections(module: ModuleType) -> Iterator[str]:
             yield f"### {name}\n\n```python\n{class_outline(member)}\n```"
 
 
-def generated_text(subject: str) -> str:
-    sections = {
-        "commands": command_sections(typer.main.get_command(app), "robustbench"),
-        "robustbench": name_sections(robustbench),
-        "robustbench.plugins": name_sections(plugins),
-    }
-    return "\n\n".join(sections[subject])
+def reference() -> str:
+    commands = command_sections(typer.main.get_command(app), "robustbench")
+    return "\n\n".join([*commands, *name_sections(robustbench), *name_sections(plugins)])
 
 
 def link_in_site(link: re.Match[str]) -> str:
@@ -99,4 +127,9 @@ def on_files(files: Files, config: Any) -> None:
 
 def on_page_markdown(markdown: str, **_: Any) -> str:
     markdown = OUTSIDE_LINK.sub(link_in_site, markdown)
-    return re.sub(r"<!-- generated: (\S+) -->", lambda marker: generated_text(marker[1]), markdown)
+    return re.sub("<!-- site: reference -->", lambda _: reference(), markdown)
+
+
+if __name__ == "__main__":
+    for path in (ROOT / "docs").glob("*.md"):
+        path.write_text(with_fresh_tables(path.read_text("utf-8")), "utf-8")

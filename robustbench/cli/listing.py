@@ -19,7 +19,7 @@ _OTHER_FORMS = {
 }
 
 
-def _part_rows(kind: "Kind") -> Iterator[tuple[str, str, str, str]]:
+def part_rows(kind: "Kind") -> Iterator[tuple[str, str, str, str]]:
     from robustbench.config import registry
     from robustbench.config.specs import options_of
     from robustbench.noisers.building import units_of
@@ -71,7 +71,7 @@ def list_all() -> None:
     from robustbench.suites.definition import built_in_suites, read_suite
 
     for kind in _KINDS:
-        terminal.table([kind, "what it is", "languages", "options"], list(_part_rows(kind)))
+        terminal.table([kind, "what it is", "languages", "options"], list(part_rows(kind)))
         terminal.result("")
     terminal.table(["reader", "what it reads"], list(_reader_rows()))
     terminal.result("")
