@@ -12,11 +12,12 @@ import pandas as pd
 from robustbench.config.specs import Function
 from robustbench.errors import InputError
 from robustbench.formats.run_directory import RunDirectory
-from robustbench.formats.suite_index import SuiteDirectory
+from robustbench.formats.run_set import RunSet, runs_in
 from robustbench.noisers.building import is_noiser
 from robustbench.reports.build import build_report, notebook_html
 from robustbench.reports.remedies import remedy_frame
-from robustbench.reports.suite import build_suite_report, suite_notebook_html
+from robustbench.reports.set_report import SetReport
+from robustbench.several_runs import plan_several, run_several
 from robustbench.sweep.execute import execute
 from robustbench.sweep.plan import make_plan
 from robustbench.sweep.request import Columns, Request
@@ -40,13 +41,11 @@ class Result:
     @property
     def remedies(self) -> pd.DataFrame:
         """The ranking that `defences=` asked for, with a row for each system, metric and defence."""
-        suite = SuiteDirectory(self.path)
-        return remedy_frame(suite.run_directories() if suite.manifest.exists() else [RunDirectory(self.path)])
+        return remedy_frame(runs_in(self.path))
 
     def _repr_html_(self) -> str:
-        if (suite := SuiteDirectory(self.path)).manifest.exists():
-            return suite_notebook_html(suite)
-        return notebook_html(RunDirectory(self.path))
+        run_set = RunSet.find(self.path)
+        return SetReport(run_set).notebook_html() if run_set else notebook_html(RunDirectory(self.path))
 
 
 def _several(value: Any) -> list[Any]:
@@ -146,11 +145,10 @@ def run(
     )
     report = partial(build_report, paper=paper)
     if request.has_several_parts:
-        from robustbench.suites.combined import run_combined  # imports torch, which most runs do not need
-
-        suite = run_combined(request, report)
-        page = build_suite_report(suite, paper=paper)
-        return Result(suite.read_scores(), suite.path, page, tuple(suite.read_warnings()))
+        several = plan_several(request)
+        run_several(several, report)
+        run_set, page = several.run_set, SetReport(several.run_set).write(paper=paper)
+        return Result(run_set.read_scores(), run_set.path, page, tuple(run_set.read_warnings()))
     plan = make_plan(request)
     page, directory = execute(plan, report), plan.directory
     return Result(directory.read_table("scores"), directory.path, page, tuple(directory.read_run().warnings))

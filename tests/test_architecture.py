@@ -12,7 +12,7 @@ FLOORS = [
     {"text", "config", "formats"},
     {"corpora", "noisers", "systems", "metrics", "checks", "stats", "nmt"},
     {"sweep", "training", "analysis"},
-    {"suites", "attack", "reports", "gate"},
+    {"several_runs", "suites", "attack", "reports", "gate"},
     {"api", "plugins"},
     {"cli"},
     {"__init__", "__main__"},
@@ -25,6 +25,7 @@ SAME_FLOOR = {
     "metrics": {"stats", "systems"},  # a label leaves out secrets in the same way for both
     "checks": {"corpora", "metrics"},
     "sweep": {"analysis"},
+    "suites": {"several_runs"},
     "attack": {"reports"},
     "gate": {"reports"},
 }

@@ -16,7 +16,7 @@ from pathlib import Path
 from robustbench.config.settings import Settings, read_toml
 from robustbench.errors import InputError
 from robustbench.formats.run_directory import CLEAN, Configuration, RunDirectory
-from robustbench.formats.suite_index import SuiteDirectory
+from robustbench.formats.run_set import SUITE, RunSet
 from robustbench.formats.wording import interval, p_text, per_cent
 from robustbench.stats.bootstrap import Bootstrap, Estimate
 from robustbench.stats.curves import Curves
@@ -269,8 +269,8 @@ def _tests(claim: Claim, found: dict[Run, Finding]) -> str:
     return _table(["Test set", "Language", *systems, claim.quantity, "p-value", "Holds"], rows)
 
 
-def sections(directory: SuiteDirectory) -> Iterator[str]:
-    suite, records = directory.read_suite(), [record for record in directory.read_experiments() if record.run]
+def sections(directory: RunSet) -> Iterator[str]:
+    suite, records = directory.read_record(), [record for record in directory.read_experiments() if record.run]
     runs = [Run.read(RunDirectory(directory.path / str(each.run)), resamples_for(len(records))) for each in records]
     findings = {claim: decide(claim, runs) for claims in PAPERS.values() for claim in claims}
     yield "# Do the papers' claims hold on the shipped models?"
@@ -294,7 +294,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("directory", type=Path, help="the directory that the suite results/reference.toml wrote")
     try:
-        print("\n\n".join(sections(SuiteDirectory(parser.parse_args().directory))))
+        print("\n\n".join(sections(RunSet(parser.parse_args().directory / SUITE))))
     except InputError as error:
         sys.exit(f"Error: {error}")
 

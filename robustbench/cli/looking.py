@@ -174,7 +174,7 @@ def analyse(
     from robustbench.corpora.plausibility import text_warnings
     from robustbench.corpora.readers.base import Columns
     from robustbench.noisers.apply import parse_levels
-    from robustbench.reports.measurements import measurement_table
+    from robustbench.reports.set_tables import measurement_table
     from robustbench.suites import representations
     from robustbench.sweep.request import Request
     from robustbench.sweep.resolve.selection import choose_noises, choose_pair, read_corpus

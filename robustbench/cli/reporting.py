@@ -10,6 +10,7 @@ from robustbench.errors import InputError
 
 if TYPE_CHECKING:
     from robustbench.formats.run_directory import RunDirectory
+    from robustbench.formats.run_set import RunSet
     from robustbench.gate.results import Verdict
 
 Paper = Annotated[
@@ -53,17 +54,24 @@ def report_run(directory: "RunDirectory", *, examples: bool = True, paper: bool 
     terminal.report_paths(page)
 
 
-def _runs_in(path: Path) -> list["RunDirectory"]:
-    from robustbench.formats.run_directory import RunDirectory
-    from robustbench.formats.suite_index import SuiteDirectory
+def report_set(run_set: "RunSet", paper: bool) -> None:
+    from robustbench.reports.set_report import SetReport
 
-    suite = SuiteDirectory(path)
-    return suite.run_directories() if suite.manifest.exists() else [RunDirectory(path)]
+    report = SetReport(run_set)
+    page = report.write(paper=paper)
+    for part in report.summary():
+        for table in part.tables:
+            terminal.report_table(table)
+        if lines := [*part.findings, *(f"Warning: {text}" for text in part.warnings)]:
+            terminal.result("\n- ".join([f"\nFindings{part.title and ' of “' + part.title + '”'}:", *lines]))
+    if notes := report.notes():
+        terminal.result("\n- ".join(["\nNotes:", *notes]))
+    terminal.report_paths(page)
 
 
 def report(
     directories: Annotated[
-        list[Path], Argument(metavar="DIR...", help="The directory of a run or of a suite. Several are merged.")
+        list[Path], Argument(metavar="DIR...", help="The directory of a run or of a set of runs. Several are merged.")
     ],
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where a merged report is written. Default: results/merged.")
@@ -75,28 +83,22 @@ def report(
 ) -> None:
     """Write the reports of a run again, or merge several runs into one report."""
     from robustbench.formats.run_directory import RunDirectory
-    from robustbench.formats.suite_index import SuiteDirectory
+    from robustbench.formats.run_set import RunSet, runs_in
+    from robustbench.reports.build import build_report
+    from robustbench.reports.joining import merge_runs
 
     first, *others = directories
     if others:
-        from robustbench.reports.merged import build_merged_report
-
-        runs = [run for path in directories for run in _runs_in(path)]
-        page, tables, not_ranked = build_merged_report(runs, out or Path("results/merged"), paper=paper)
-        for table in tables:
-            terminal.report_table(table)
-        terminal.result("".join(f"\n{line}" for line in not_ranked))
-        terminal.report_paths(page)
+        runs = [run for path in directories for run in runs_in(path)]
+        report_set(merge_runs(runs, out or Path("results/merged")), paper)
     elif out is not None:
         raise InputError("--out is for merging several runs. One run's report is written in its own directory.")
-    elif SuiteDirectory(first).manifest.exists():
-        from robustbench.cli import suites
-        from robustbench.reports.build import build_report
-
-        if no_examples or paper:  # these also change the reports of the runs, which the suite's own report links to
-            for run in _runs_in(first):
-                build_report(run, examples=not no_examples, paper=paper)
-        suites.report(SuiteDirectory(first), paper)
+    elif run_set := RunSet.find(first):
+        if no_examples or paper:  # these also change the reports of the runs that were made for the set
+            for run in run_set.run_directories():
+                if run.path.is_relative_to(run_set.runs):
+                    build_report(run, examples=not no_examples, paper=paper)
+        report_set(run_set, paper)
     else:
         report_run(RunDirectory(first), examples=not no_examples, paper=paper)
 

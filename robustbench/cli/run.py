@@ -235,19 +235,19 @@ def run(
     )
     # Suites can train models, so their modules import torch. A run of a command should not wait for that.
     if suite is not None:
-        from robustbench.cli import suites
-        from robustbench.suites.plan import SuiteRequest
+        from robustbench.cli import run_sets
+        from robustbench.suites.planning import SuiteRequest
 
         asked = SuiteRequest(suite, request, part or [], scale, data or [], minutes, steps, seed, seeds)
-        suites.run(asked, dry_run, skip_missing, paper)
+        run_sets.suite(asked, dry_run, skip_missing, paper)
     elif part or scale or data or minutes is not None or steps is not None:
         raise InputError(
             "--part, --scale, --data, --minutes and --steps go with a suite. For a test set, use --dataset."
         )
     elif request.has_several_parts:
-        from robustbench.cli import suites
+        from robustbench.cli import run_sets
 
-        suites.run_several(request, dry_run, skip_missing, paper)
+        run_sets.several(request, dry_run, skip_missing, paper)
     elif skip_missing:
         raise InputError("--skip-missing needs a suite, or several languages or test sets.")
     else:

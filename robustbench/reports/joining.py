@@ -1,13 +1,20 @@
-"""Joins runs that measured the same thing, as if all their systems had been in one run."""
+"""Merges runs into a set. Those that measured the same thing are joined, as if they had been one run."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
+from robustbench.errors import InputError
+from robustbench.formats import files
 from robustbench.formats.comparability import differences, shared_metrics
 from robustbench.formats.run_directory import Comparison, Configuration, Run, RunDirectory
+from robustbench.formats.run_set import MERGED, RunSet, RunSetRecord
+from robustbench.formats.wording import counted, listed
 from robustbench.reports.scores import Scores
+from robustbench.reports.set_tables import dataset_names
 from robustbench.stats.bootstrap import Bootstrap
 from robustbench.stats.curves import Curves, compare_systems, count_tests
 from robustbench.stats.significance import resamples_for
@@ -34,9 +41,10 @@ def _same_sources(one: _StoredRun, other: _StoredRun) -> bool:
     return ours == theirs or None in (ours, theirs)
 
 
-def _comparable_groups(runs: Sequence[_StoredRun]) -> list[list[_StoredRun]]:
+def _comparable_groups(directories: Sequence[RunDirectory]) -> list[list[_StoredRun]]:
     groups: list[list[_StoredRun]] = []
-    for run in runs:
+    for directory in directories:
+        run = _StoredRun(directory, Scores.read(directory))
         own = run.scores.configuration
         for group in groups:
             others = [each.scores.configuration for each in group]
@@ -121,7 +129,32 @@ def _join(group: Sequence[_StoredRun]) -> Scores:
     return Scores(joined.with_notices(notices), rows, summaries, tests, list(origins))
 
 
-def join_comparable_runs(directories: Sequence[RunDirectory]) -> list[Scores]:
+def join_comparable_runs(directories: Sequence[RunDirectory]) -> list[tuple[Scores, list[RunDirectory]]]:
     """One result for each group of runs that have the same data and noise, and a metric in common."""
-    runs = [_StoredRun(directory, Scores.read(directory)) for directory in directories]
-    return [_join(group) for group in _comparable_groups(runs)]
+    return [(_join(group), [run.directory for run in group]) for group in _comparable_groups(directories)]
+
+
+def _why_not_ranked(runs: Sequence[Scores]) -> list[str]:
+    named = zip(dataset_names(runs), (run.configuration for run in runs), strict=True)
+    reasons = []
+    for (one_set, one), (other_set, other) in pairwise(named):
+        causes = differences(one, other) or ["their noisy sources" if shared_metrics(one, other) else "their metrics"]
+        reasons.append(
+            f"“{one_set} {one.lang}” and “{other_set} {other.lang}” are not ranked against each other: "
+            f"they differ in {listed(causes)}."
+        )
+    return [*reasons, "No other two of these are ranked against each other either."] if len(runs) > 2 else reasons
+
+
+def merge_runs(directories: Sequence[RunDirectory], out: Path) -> RunSet:
+    """Makes a set of runs that exist. They stay where they are."""
+    if not directories:
+        raise InputError("These directories hold no runs, so there is nothing to merge.")
+    if len({directory.path.resolve() for directory in directories}) < len(directories):
+        raise InputError("A run directory is given twice. Name each one once.")
+    run_set = RunSet(out / MERGED)
+    files.check_folder(run_set.manifest, "a merged report")
+    notes = _why_not_ranked([group[0].scores for group in _comparable_groups(directories)])
+    title = f"Robustness to noise: {counted(len(directories), 'run')}"
+    run_set.write_record(RunSetRecord(title=title, notes=notes), directories)
+    return run_set

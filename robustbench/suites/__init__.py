@@ -1,1 +1,1 @@
-"""Turns a file of experiments, or a request for several languages, into runs. It trains the models that they need."""
+"""Turns a file of experiments into a set of runs, and trains the models that they need."""

@@ -12,7 +12,7 @@ from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError, unknown
 from robustbench.formats import folders
 from robustbench.formats.run_directory import CLEAN, REAL
-from robustbench.formats.suite_index import Measurement
+from robustbench.formats.run_set import Measurement
 from robustbench.nmt.embedders.base import Embedder
 from robustbench.nmt.folder import load_model
 from robustbench.noisers.apply import Noise

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from robustbench.config import registry
 from robustbench.config.specs import Spec, parse_groups, parse_specs
-from robustbench.suites.definition import TomlTable
-from robustbench.suites.experiments import Experiment
+from robustbench.suites.definition import Experiment, TomlTable
 from robustbench.systems.lookup import chain_of, default_label
 
 # A word after a name such as --api-key, a long word with a digit, or an address's user. Shell syntax is never hidden.

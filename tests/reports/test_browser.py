@@ -9,7 +9,6 @@ import pytest
 
 import robustbench
 from robustbench.formats.run_directory import RunDirectory
-from robustbench.reports.merged import build_merged_report
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium")
@@ -286,8 +285,8 @@ def test_arabic_runs_right_to_left_and_markup_stays_text_on_a_phone(visit, arabi
 def test_suite_and_merged_pages_are_accessible_on_a_phone(visit, result, cli, tmp_path):
     suite = shutil.copytree(STORED / "suite", tmp_path / "suite")
     assert cli("report", suite).status == 0
-    merged, *_ = build_merged_report([RunDirectory(STORED / "run"), RunDirectory(result.path)], tmp_path / "merged")
-    for path in (suite / "report.html", merged):
+    assert cli("report", STORED / "run", result.path, "--out", "merged").status == 0
+    for path in (suite / "report.html", tmp_path / "merged/report.html"):
         page = visit(path)
         page.set_viewport_size(PHONE)
         assert page.locator("button:visible", has_text="Copy table").count() > 0

@@ -4,9 +4,8 @@ import pytest
 
 from robustbench.config.specs import parse_specs
 from robustbench.corpora import catalogue
-from robustbench.suites.definition import SuiteScale, read_suite
-from robustbench.suites.experiments import expand
-from robustbench.suites.plan import SuiteRequest, plan_suite
+from robustbench.suites.definition import SuiteScale, expand, read_suite
+from robustbench.suites.planning import SuiteRequest, plan_suite
 from robustbench.suites.representations import analyse, open_embedders
 from robustbench.sweep.request import Request
 
@@ -15,7 +14,7 @@ LANGUAGES = ["de-en", "fr-en", "ja-en", "ko-en", "ru-en", "zh-en"]
 
 
 def recipes(suite, part, lang):
-    plan = plan_suite(SuiteRequest(suite, Request(lang=lang), parts=[part])).experiments[0]
+    plan = plan_suite(SuiteRequest(suite, Request(lang=lang), parts=[part])).runs[0]
     return {model.label: model.recipe for model in plan.models}
 
 
@@ -62,7 +61,7 @@ def test_saleskys_models_have_the_authors_released_settings():
 
 
 def test_karpukhins_models_do_not_take_over_saleskys_settings_from_the_preset():
-    model = plan_suite(SuiteRequest("karpukhin2019", Request(lang="de"), parts=["table2"])).experiments[0].models[0]
+    model = plan_suite(SuiteRequest("karpukhin2019", Request(lang="de"), parts=["table2"])).runs[0].models[0]
     assert model.recipe.transformer.norm == "post"
     assert model.recipe.transformer.attention_dropout == 0
     assert model.recipe.transformer.activation_dropout == 0
@@ -73,8 +72,8 @@ def test_karpukhins_models_do_not_take_over_saleskys_settings_from_the_preset():
 
 def test_the_ablation_trains_on_no_noise_and_scores_only_dev_sets():
     plan = plan_suite(SuiteRequest("swap-ablation", Request()))
-    assert [each.request.dataset for each in plan.experiments] == ["tatoeba:dev", "tatoeba:dev"]
-    models = [model for experiment in plan.experiments for model in experiment.models]
+    assert [each.request.dataset for each in plan.runs] == ["tatoeba:dev", "tatoeba:dev"]
+    models = [model for experiment in plan.runs for model in experiment.models]
     assert len({model.folder for model in models}) == len(models)
     for model in models:
         assert model.recipe.noise.spec == ""

@@ -8,9 +8,8 @@ import pytest
 
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError
-from robustbench.progress import no_progress
-from robustbench.suites.plan import SuiteRequest, plan_suite
-from robustbench.suites.run import run_suite
+from robustbench.suites.planning import SuiteRequest, plan_suite
+from robustbench.suites.running import run_suite
 from robustbench.sweep.request import Request
 from robustbench.text.languages import parse_pair
 
@@ -53,8 +52,8 @@ def run_reference(write, systems=SYSTEMS, langs="de,ru"):
     write("data/natural-noise/de.natural", [f"{word} {word}q" for word in WORDS[::2]])
     flags = Request(systems=systems, lang=langs, metrics=["bleu"], checks=["none"])
     plan = plan_suite(SuiteRequest(REFERENCE, flags, parts=["mttt"]))
-    run_suite(plan, False, no_progress, lambda run: None)
-    return plan.directory
+    run_suite(plan, lambda run: None)
+    return plan.run_set
 
 
 def test_each_claim_gets_the_outcome_that_the_systems_were_built_to_have(write):
@@ -88,5 +87,5 @@ def test_a_run_without_the_four_models_is_refused(write):
 
 def test_every_noiser_of_the_reference_suite_suits_its_language(real_data):
     plan = plan_suite(SuiteRequest(REFERENCE, Request(systems=SYSTEMS)))
-    assert len({each.experiment.pair for each in plan.experiments}) == 8
-    assert plan.missing == []
+    assert len({each.experiment.pair for each in plan.runs}) == 8
+    assert plan.missing == ""

@@ -8,10 +8,9 @@ import pytest
 
 from robustbench.corpora import catalogue
 from robustbench.nmt.model import Model
-from robustbench.suites import training
-from robustbench.suites.definition import SuiteScale, read_suite
-from robustbench.suites.experiments import expand
-from robustbench.suites.plan import SuiteRequest, plan_suite
+from robustbench.suites import model_store
+from robustbench.suites.definition import SuiteScale, expand, read_suite
+from robustbench.suites.planning import SuiteRequest, plan_suite
 from robustbench.sweep.request import Request
 from robustbench.text.languages import parse_pair
 
@@ -53,12 +52,12 @@ def own(write):
 @pytest.fixture
 def no_run_reports(monkeypatch):
     """Only the suite's own report is written. Those of its runs are tested elsewhere."""
-    monkeypatch.setattr("robustbench.cli.suites.build_report", lambda directory, paper: None)
+    monkeypatch.setattr("robustbench.cli.run_sets.build_report", lambda directory, paper: None)
 
 
 @pytest.fixture
 def quick(no_run_reports, monkeypatch):
-    monkeypatch.setattr("robustbench.cli.suites.report", lambda directory, paper: None)
+    monkeypatch.setattr("robustbench.cli.run_sets.report_set", lambda directory, paper: None)
 
 
 def comparison(folder):
@@ -102,7 +101,7 @@ def test_a_suite_trains_its_grid_sweeps_and_sets_the_papers_numbers_beside_its_o
 
 
 def test_a_suite_resumes_where_it_stopped(cli, own, tmp_path, monkeypatch, no_run_reports):
-    trained, train = [], training.train
+    trained, train = [], model_store.train
 
     def stop_at_the_third(job, *rest):
         trained.append(job.folder)
@@ -110,7 +109,7 @@ def test_a_suite_resumes_where_it_stopped(cli, own, tmp_path, monkeypatch, no_ru
             raise KeyboardInterrupt
         train(job, *rest)
 
-    monkeypatch.setattr(training, "train", stop_at_the_third)
+    monkeypatch.setattr(model_store, "train", stop_at_the_third)
     assert cli("run", own, "--out", "out").status == 130
     assert "2 to train, 2 already trained" in cli("run", own, "--out", "out", "--dry-run").out
     assert cli("run", own, "--out", "out").status == 0
@@ -267,10 +266,10 @@ def test_parts_add_up_in_one_report_and_missing_ones_can_be_skipped(cli, made_up
 
 def test_a_seed_of_zero_overrides_the_parts_own(own):
     own.write_text(OWN.replace("limit = 3", "limit = 3\nseed = 7\nseeds = 2"), "utf-8")
-    overridden = plan_suite(SuiteRequest(str(own), Request(), seed=0, seeds=1)).experiments[0].request
+    overridden = plan_suite(SuiteRequest(str(own), Request(), seed=0, seeds=1)).runs[0].request
     assert overridden.seed == 0
     assert overridden.seeds == 1
-    kept = plan_suite(SuiteRequest(str(own), Request())).experiments[0].request
+    kept = plan_suite(SuiteRequest(str(own), Request())).runs[0].request
     assert kept.seed == 7
     assert kept.seeds == 2
 
@@ -314,9 +313,9 @@ def test_other_systems_stand_beside_the_papers_numbers_and_nothing_is_trained(
 
 def test_a_part_can_take_a_sample_and_a_flag_overrides_it(own):
     own.write_text(OWN.replace("limit = 3", "sample = 5"), "utf-8")
-    from_part = plan_suite(SuiteRequest(str(own), Request())).experiments[0].request
+    from_part = plan_suite(SuiteRequest(str(own), Request())).runs[0].request
     assert from_part.sample == 5
-    from_flag = plan_suite(SuiteRequest(str(own), Request(limit=2))).experiments[0].request
+    from_flag = plan_suite(SuiteRequest(str(own), Request(limit=2))).runs[0].request
     assert from_flag.sample is None
     assert from_flag.limit == 2
 

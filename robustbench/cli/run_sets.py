@@ -5,15 +5,13 @@ from functools import partial
 
 from robustbench.cli import terminal
 from robustbench.cli.dry_run import show_plan
+from robustbench.cli.reporting import report_set
 from robustbench.config.specs import parse_specs
-from robustbench.formats.suite_index import SuiteDirectory
 from robustbench.reports.build import build_report
-from robustbench.reports.remedies import sentences_of_runs
-from robustbench.reports.suite import build_suite_report, terminal_tables
-from robustbench.suites.combined import plan_combined
-from robustbench.suites.plan import ExperimentPlan, SuitePlan, SuiteRequest, plan_suite
-from robustbench.suites.run import run_suite
-from robustbench.suites.training import untrained_models
+from robustbench.several_runs import Planned, RunSetPlan, plan_several, run_several
+from robustbench.suites.model_store import untrained_models
+from robustbench.suites.planning import ExperimentPlan, SuitePlan, SuiteRequest, plan_suite
+from robustbench.suites.running import run_suite
 from robustbench.sweep.plan import make_plan
 from robustbench.sweep.request import Request
 from robustbench.systems.lookup import default_label
@@ -44,7 +42,7 @@ def _describe(plan: ExperimentPlan) -> list[str]:
         lines.append(f"  by: {_joined(labels)}")
     elif not experiment.part.analyse:
         lines.append("  by: the default systems")
-    if untrained := [model.label for model in plan.models if not model.trained]:
+    if untrained := [model.label for model in plan.models if not model.done()]:
         which = "all of these" if len(untrained) == len(request.systems) else _joined(untrained)
         lines.append(f"  to train first: {which}")
     students: dict[str, list[str]] = {}
@@ -59,68 +57,51 @@ def _describe(plan: ExperimentPlan) -> list[str]:
     return lines
 
 
-def _show_ending(plan: SuitePlan) -> None:
+def _show_ending(plan: RunSetPlan[Planned]) -> None:
     if plan.missing:
-        terminal.result("\nMissing:" + "".join(f"\n  {message}" for message in plan.missing))
-    terminal.result(f"\nThe results would be written to {plan.directory.path}")
+        terminal.result(f"\nMissing:{plan.missing}")
+    terminal.result(f"\nThe results would be written to {plan.run_set.path}")
 
 
 def _show_suite_plan(plan: SuitePlan, has_users_systems: bool) -> None:
     """Only the systems from --system are opened, because a dry run must not execute code from a suite file."""
     terminal.result(plan.record.title)
-    for each in plan.experiments:
+    for each in plan.runs:
         terminal.result("\n".join(_describe(each)))
         if has_users_systems and not plan.outsiders and not each.missing and not each.experiment.part.analyse:
             show_plan(make_plan(each.request))
-    models = {model.folder: model for each in plan.experiments for model in each.models}
+    models = {model.folder: model for each in plan.runs for model in each.models}
     untrained = untrained_models(list(models.values()))
     teachers = sum(model.folder not in models for model in untrained)
     to_train = f"{len(untrained)} to train" + (f" ({teachers} of them only as a teacher)" if teachers else "")
-    terminal.result(f"\nModels: {to_train}, {sum(model.trained for model in models.values())} already trained.")
+    terminal.result(f"\nModels: {to_train}, {sum(model.done() for model in models.values())} already trained.")
     if named := dict.fromkeys(each.in_full() for each in plan.outsiders):
         terminal.result("\nCode that the suite runs, and parts that can reach the network:\n  " + "\n  ".join(named))
     _show_ending(plan)
 
 
-def _show_combined_plan(plan: SuitePlan) -> None:
-    for each in plan.experiments:
-        terminal.result(f"\n{each.experiment.name}")
-        if each.missing:
-            terminal.result("This cannot run yet. See what is missing below.")
-        else:
-            show_plan(make_plan(each.request))
-    _show_ending(plan)
-
-
-def report(directory: SuiteDirectory, paper: bool) -> None:
-    page = build_suite_report(directory, paper=paper)
-    for table in terminal_tables(directory):
-        terminal.report_table(table)
-    if remedies := list(sentences_of_runs(directory.run_directories())):
-        terminal.result("\nThe best defence (the report of each run has the whole ranking):")
-        for sentence in remedies:
-            terminal.result(f"- {sentence}")
-    terminal.report_paths(page)
-
-
-def _run_and_report(plan: SuitePlan, skip_missing: bool, paper: bool) -> None:
-    with terminal.progress_bars() as progress:
-        run_suite(plan, skip_missing, progress, partial(build_report, paper=paper))
-    report(plan.directory, paper)
-
-
-def run(request: SuiteRequest, dry_run: bool, skip_missing: bool, paper: bool) -> None:
+def suite(request: SuiteRequest, dry_run: bool, skip_missing: bool, paper: bool) -> None:
     plan = plan_suite(request)
     if dry_run:
         _show_suite_plan(plan, bool(request.flags.systems))
-    else:
-        _run_and_report(plan, skip_missing, paper)
+        return
+    with terminal.progress_bars() as progress:
+        run_suite(plan, partial(build_report, paper=paper), progress, skip_missing)
+    report_set(plan.run_set, paper)
 
 
-def run_several(request: Request, dry_run: bool, skip_missing: bool, paper: bool) -> None:
+def several(request: Request, dry_run: bool, skip_missing: bool, paper: bool) -> None:
     """Runs a request that names several language pairs or test sets."""
-    plan = plan_combined(request)
+    plan = plan_several(request)
     if dry_run:
-        _show_combined_plan(plan)
-    else:
-        _run_and_report(plan, skip_missing, paper)
+        for each in plan.runs:
+            terminal.result(f"\n{each.name}")
+            if each.missing:
+                terminal.result("This cannot run yet. See what is missing below.")
+            else:
+                show_plan(make_plan(each.request))
+        _show_ending(plan)
+        return
+    with terminal.progress_bars() as progress:
+        run_several(plan, partial(build_report, paper=paper), progress, skip_missing)
+    report_set(plan.run_set, paper)

@@ -3,10 +3,11 @@
 import pytest
 
 from robustbench.errors import InputError
-from robustbench.reports.languages import language_figures, language_tables
 from robustbench.reports.scores import Scores
-from robustbench.reports.suite import build_suite_report, suite_notebook_html
-from robustbench.suites.combined import plan_combined, run_combined
+from robustbench.reports.set_figures import language_figures
+from robustbench.reports.set_report import SetReport
+from robustbench.reports.set_tables import language_tables
+from robustbench.several_runs import plan_several, run_several
 from robustbench.sweep.request import Request
 
 TEXT = {
@@ -33,8 +34,10 @@ def request(**changes):
 
 
 def test_each_pair_runs_on_each_set_that_has_it_with_the_noisers_that_suit_it():
-    directory = run_combined(request(), lambda run: None)
-    page = build_suite_report(directory, paper=True).read_text("utf-8")
+    plan = plan_several(request())
+    run_several(plan, lambda run: None)
+    directory = plan.run_set
+    page = SetReport(directory).write(paper=True).read_text("utf-8")
     assert "The test set chats has no ru-en" in page
     assert "l33t cannot be used" in page
     scores = directory.read_scores()
@@ -46,7 +49,7 @@ def test_each_pair_runs_on_each_set_that_has_it_with_the_noisers_that_suit_it():
     assert len((directory.path / "scores.csv").read_text("utf-8").splitlines()) == 1 + len(scores)
     assert (directory.path / "tables/languages.chrf.tex").exists()
     assert (directory.path / "figures/languages.talks.swap.chrf.svg").exists()
-    assert "<script" not in suite_notebook_html(directory)
+    assert "<script" not in SetReport(directory).notebook_html()
 
     runs = [Scores.read(run) for run in directory.run_directories()]
     (table,) = language_tables(runs)
@@ -58,7 +61,7 @@ def test_each_pair_runs_on_each_set_that_has_it_with_the_noisers_that_suit_it():
     assert (0, 4) not in table.best
     assert list(table.significant) == []  # three segments cannot show anything
 
-    panels = language_figures(runs).charts["languages.talks.chrf"].panels
+    panels = language_figures(runs)[0]["languages.talks.chrf"].panels
     assert [(panel.title, len(panel.series)) for panel in panels] == [
         ("de-en, swap", 2),
         ("de-en, leet", 2),
@@ -79,15 +82,15 @@ def test_each_pair_runs_on_each_set_that_has_it_with_the_noisers_that_suit_it():
 )
 def test_a_wrong_call_is_refused_before_any_run(changes, message, tmp_path):
     with pytest.raises(InputError, match=message):
-        run_combined(request(**changes), lambda run: None)
+        run_several(plan_several(request(**changes)), lambda run: None)
     assert not (tmp_path / "results").exists()
 
 
 def test_the_directory_depends_on_what_is_measured_and_not_on_how():
-    path = plan_combined(request()).directory.path
-    assert plan_combined(request(workers=2)).directory.path == path
-    assert plan_combined(request(seed=1)).directory.path != path
+    path = plan_several(request()).run_set.path
+    assert plan_several(request(workers=2)).run_set.path == path
+    assert plan_several(request(seed=1)).run_set.path != path
 
 
 def test_a_consistency_metric_is_accepted():
-    assert plan_combined(request(metrics=["consistency:chrf"])).missing == []
+    assert plan_several(request(metrics=["consistency:chrf"])).missing == ""

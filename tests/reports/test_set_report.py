@@ -33,8 +33,8 @@ def test_languages_stand_side_by_side_and_are_not_ranked(cli, sweep, engines):
     assert "not ranked against each other: they differ in the language pair (de-en against nl-en)" in done.out
     assert "highest" not in Path("both/report.html").read_text()
     assert [line.split(",")[:2] for line in Path("both/tables/side-by-side.chrf.csv").read_text().splitlines()[1:]] == [
-        ["1. text de-en", "brittle"],
-        ["2. text nl-en", "sturdy"],
+        ["text de-en", "brittle"],
+        ["text nl-en", "sturdy"],
     ]
     table = Path("both/tables/languages.chrf.md").read_text()
     assert "| de-en | clean | 100.0 | – |" in table

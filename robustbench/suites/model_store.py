@@ -1,30 +1,39 @@
-"""Finds the folder of each model that a suite needs. A stored model is used only if the same job would make it."""
+"""Finds the models that a suite needs, and trains those that it lacks.
+
+A stored model is used only if the same job would make it.
+"""
 
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
 
+from robustbench.config.devices import resolve_hardware
 from robustbench.config.registry import is_dry_run
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError, UnavailableError
 from robustbench.formats import folders
 from robustbench.formats.files import digest
+from robustbench.progress import Progress, no_progress
+from robustbench.sweep.workers.executors import Executor, run_tasks
 from robustbench.text.languages import Pair
 from robustbench.training.card import RECORD
 from robustbench.training.data import default_training_set, load_data, locate_data, source_pairs
-from robustbench.training.job import Job
-from robustbench.training.plan import training_order
+from robustbench.training.job import Job, train
+from robustbench.training.plan import plan_jobs, training_order
 from robustbench.training.recipe import Data, Recipe
+
+log = logging.getLogger(__name__)
 
 _Text = tuple[list[Corpus], list[Corpus]]  # for training, and for validation
 
 
 @dataclass(frozen=True)
 class PlannedModel:
-    """A model that a suite needs, whether or not it exists yet."""
+    """A model that a suite needs, whether or not it exists yet. It is also the task that trains that model."""
 
     label: str
     recipe: Recipe
@@ -36,11 +45,21 @@ class PlannedModel:
     teachers: Sequence["PlannedModel"] = ()  # those that did not exist when it was planned, in the order of training
 
     @property
-    def trained(self) -> bool:
+    def name(self) -> str:
+        return f"the model {self.folder.name}"
+
+    def done(self) -> bool:
         return self.folder.exists()  # a model folder appears only when it is complete
 
     def missing_teachers(self) -> list["PlannedModel"]:
-        return [teacher for teacher in self.teachers if not teacher.trained]
+        return [teacher for teacher in self.teachers if not teacher.done()]
+
+    def __call__(self, device: str, progress: Progress = no_progress) -> None:
+        if self.done():  # Slurm can start a finished job again by itself
+            return
+        hardware = resolve_hardware(device, self.precision, training=True)
+        for job in plan_jobs(self.recipe, self.pair, self.folder, self.encoding, lambda _: self.parent or Path()):
+            train(job, hardware, progress)
 
 
 def _name(pair: Pair, recipe: Recipe) -> str:
@@ -113,3 +132,37 @@ class ModelStore:
         if parent and not parent.exists():
             return True
         return identity == Job(recipe, pair, *text, noises, parent, path.parent).identity()
+
+
+def untrained_models(models: Sequence[PlannedModel]) -> list[PlannedModel]:
+    """All that must be trained for these models to exist. Each comes once, and after its teacher."""
+    found: dict[Path, PlannedModel] = {}
+    for model in models:
+        if not model.done():
+            for each in [*model.missing_teachers(), model]:
+                found.setdefault(each.folder, each)
+    return list(found.values())
+
+
+def _announced(models: Sequence[PlannedModel]) -> list[PlannedModel]:
+    untrained = untrained_models(models)
+    for model in untrained:
+        log.info("The model for %s will be stored in %s.", model.label, model.folder)
+    return untrained
+
+
+def train_here(models: Sequence[PlannedModel], device: str, progress: Progress) -> None:
+    for task in _announced(models):
+        task(device, progress)
+
+
+def train_on_workers(models: Sequence[PlannedModel], executor: Executor, progress: Progress) -> None:
+    tasks = _announced(models)
+
+    def show_progress() -> None:
+        done, total = sum(task.done() for task in tasks), len(tasks)
+        progress(f"Training on {executor.count} workers", done, total, f"{done} of {total} models")
+
+    while ready := [task for task in tasks if not task.done() and not task.missing_teachers()]:
+        for _, error in run_tasks(executor, ready, show_progress):
+            raise error

@@ -1,31 +1,23 @@
 """Carries out a suite: trains the models that it lacks, makes each run, and records the results beside the paper's."""
 
 import json
-import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from robustbench.config.specs import parse_specs
-from robustbench.errors import InputError, UnavailableError
 from robustbench.formats.run_directory import CLEAN, RunDirectory
-from robustbench.formats.suite_index import ExperimentRecord, Measurement
+from robustbench.formats.run_set import ExperimentRecord, Measurement, RunSet
 from robustbench.noisers.apply import parse_levels
-from robustbench.progress import Progress
-from robustbench.suites.experiments import Experiment
-from robustbench.suites.models import PlannedModel
-from robustbench.suites.plan import ExperimentPlan, SuitePlan
+from robustbench.progress import Progress, no_progress
+from robustbench.several_runs import ReportRun, make_each, make_run
+from robustbench.suites.definition import Experiment
+from robustbench.suites.model_store import PlannedModel, train_here, train_on_workers
+from robustbench.suites.planning import ExperimentPlan, SuitePlan
 from robustbench.suites.representations import analyse, open_embedders
-from robustbench.suites.training import train_here, train_on_workers
-from robustbench.sweep.execute import execute
-from robustbench.sweep.plan import make_plan
 from robustbench.sweep.resolve.selection import choose_noises, read_corpus, select_segments
 from robustbench.sweep.workers.executors import choose_executor
 from robustbench.training.card import RECORD, summary
-
-log = logging.getLogger(__name__)
-
-ReportRun = Callable[[RunDirectory], object]
 
 # The columns of scores.csv that a paper can give numbers for, each with the columns of its interval.
 _MEASURES = {
@@ -87,11 +79,10 @@ def _record(plan: ExperimentPlan, run: str | None, notes: list[str], kept: list[
     )
 
 
-def _translate(plan: ExperimentPlan, progress: Progress, report: ReportRun) -> ExperimentRecord:
+def _translate(plan: ExperimentPlan, run_set: RunSet, report: ReportRun, progress: Progress) -> ExperimentRecord:
     train_here(plan.models, plan.request.device, progress)
-    sweep = make_plan(plan.request)
-    execute(sweep, report, progress)
-    run = sweep.directory.read_run()
+    directory = make_run(plan.request, report, progress)
+    run = directory.read_run()
     configuration, dataset = run.configuration, run.configuration.dataset
     notes = [
         f"Test set: {dataset.description}; {dataset.segments:,} segments ({dataset.selection}).",
@@ -101,11 +92,11 @@ def _translate(plan: ExperimentPlan, progress: Progress, report: ReportRun) -> E
     ]
     labels, highest = [system.label for system in configuration.systems], max(configuration.levels, default=0)
     published = _under_run_labels(plan.experiment, labels)
-    measured = [*_scores(sweep.directory), *map(_training_pairs, plan.models)]
+    measured = [*_scores(directory), *map(_training_pairs, plan.models)]
     kept = _beside_the_paper(measured, published, lambda each: each.measure == "score" and each.p in (0, highest))
     # The paper's numbers for a system that was not run, as after --system, get rows of their own.
     kept += [each for each in published if each.system not in labels]
-    return _record(plan, sweep.directory.path.relative_to(plan.request.results.parent).as_posix(), notes, kept)
+    return _record(plan, run_set.relative(directory), notes, kept)
 
 
 def _analyse(plan: ExperimentPlan) -> ExperimentRecord:
@@ -119,36 +110,16 @@ def _analyse(plan: ExperimentPlan) -> ExperimentRecord:
     return _record(plan, None, notes, _beside_the_paper(measured, published, lambda _: not published))
 
 
-def _runnable(plan: SuitePlan, skip_missing: bool) -> list[ExperimentPlan]:
-    ready = [each for each in plan.experiments if not each.missing]
-    if not plan.missing:
-        return ready
-    messages = "".join(f"\n  {message}" for message in plan.missing)
-    if not ready:
-        raise InputError(f"Nothing can run, because the following is missing.{messages}")
-    if not skip_missing:
-        raise InputError(f"The following is missing. Get it, or run the rest with --skip-missing.{messages}")
-    total = len(plan.experiments)
-    log.warning("%d of %d experiments are left out, because this is missing:%s", total - len(ready), total, messages)
-    return ready
-
-
-def run_suite(plan: SuitePlan, skip_missing: bool, progress: Progress, report: ReportRun) -> None:
+def run_suite(plan: SuitePlan, report: ReportRun, progress: Progress = no_progress, skip_missing: bool = False) -> None:
     """Calling it again resumes the suite. `report` is called with the directory of each run."""
-    ready = _runnable(plan, skip_missing)
-    plan.directory.write_suite(plan.record)
+    ready, run_set = plan.ready(skip_missing), plan.run_set
+
+    def make(each: ExperimentPlan) -> None:
+        is_analysis = each.experiment.part.analyse
+        run_set.write_experiment(_analyse(each) if is_analysis else _translate(each, run_set, report, progress))
+
+    run_set.write_record(plan.record)
     models = [model for each in ready for model in each.models]
     if models and (executor := choose_executor(ready[0].request)):
         train_on_workers(models, executor, progress)
-    for number, each in enumerate(ready, start=1):
-        experiment = each.experiment
-        part = f"{experiment.part_name}, " if len(plan.record.parts) > 1 else ""
-        log.info("Experiment %d of %d: %s%s.", number, len(ready), part, experiment.name)
-        try:
-            record = _analyse(each) if experiment.part.analyse else _translate(each, progress, report)
-        except UnavailableError as error:  # only a download can tell whether a published model exists
-            if not skip_missing:
-                raise UnavailableError(f"{error} To leave this experiment out, add --skip-missing.") from None
-            log.warning("This experiment is left out. %s", error)
-            continue
-        plan.directory.write_experiment(record)
+    make_each(ready, make, skip_missing)

@@ -1,30 +1,42 @@
 """Turns a suite, and the flags given with it, into the models to train and the runs to make."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from robustbench.config.registry import is_dry_run
 from robustbench.config.settings import overlay
 from robustbench.config.specs import parse_specs
 from robustbench.errors import InputError, unknown
+from robustbench.formats import files
 from robustbench.formats.files import digest
 from robustbench.formats.folders import SEVERAL_LANGUAGES
-from robustbench.formats.suite_index import SuiteDirectory, SuiteRecord
+from robustbench.formats.run_directory import slug
+from robustbench.formats.run_set import SUITE, RunSet, RunSetRecord
 from robustbench.noisers.apply import parse_levels
-from robustbench.suites.definition import Suite, SuiteScale, read_suite
-from robustbench.suites.directories import claim_directory, default_directory
-from robustbench.suites.experiments import Experiment, SuiteSystem, comma_separated, expand
-from robustbench.suites.models import ModelStore, PlannedModel
-from robustbench.suites.prerequisites import find_missing
+from robustbench.several_runs import PlannedRun, RunSetPlan, comma_separated, find_missing, system_specs
+from robustbench.suites.definition import (
+    Experiment,
+    Suite,
+    SuiteScale,
+    SuiteSystem,
+    built_in_suites,
+    expand,
+    read_suite,
+)
+from robustbench.suites.model_store import ModelStore, PlannedModel
+from robustbench.suites.representations import needs_training_text
 from robustbench.suites.trust import Outsider, outsiders, refused_keys
 from robustbench.sweep.request import Request
 from robustbench.sweep.resolve.selection import DEFAULT_LEVELS
 from robustbench.systems.function import Translator
-from robustbench.systems.lookup import public_spec
+from robustbench.systems.lookup import locate, public_spec
 from robustbench.text.languages import Pair, parse_language, parse_pair
-from robustbench.training.recipe import budget, resolve_recipe
+from robustbench.training.data import locate_data, source_pairs
+from robustbench.training.recipe import Data, budget, resolve_recipe
 
 log = logging.getLogger(__name__)
 
@@ -48,25 +60,16 @@ class SuiteRequest:
 
 
 @dataclass(frozen=True)
-class ExperimentPlan:
+class ExperimentPlan(PlannedRun):
     experiment: Experiment
-    request: Request
-    missing: Sequence[str]  # each message gives the command that gets what is missing
     models: Sequence[PlannedModel] = ()
     data: Sequence[str] = ()  # the text from which an analysis learns its vocabularies
     checked: bool = True  # false in a dry run that would have had to import a plug-in to check it
 
 
 @dataclass(frozen=True)
-class SuitePlan:
-    record: SuiteRecord
-    directory: SuiteDirectory
-    experiments: list[ExperimentPlan]
-    outsiders: Sequence[Outsider] = ()  # the code and the addresses that the suite's file names
-
-    @property
-    def missing(self) -> list[str]:
-        return list(dict.fromkeys(message for each in self.experiments for message in each.missing))
+class SuitePlan(RunSetPlan[ExperimentPlan]):
+    outsiders: Sequence[Outsider]  # the code and the addresses that the suite's file names
 
 
 def _planned_model(
@@ -114,6 +117,21 @@ def _limit_and_sample(experiment: Experiment, scale: SuiteScale, flags: Request)
     return part.limit, part.sample
 
 
+def _lookups(
+    experiment: Experiment, request: Request, data: Sequence[str], models: Sequence[PlannedModel]
+) -> Iterator[Callable[[], object]]:
+    """They look for an experiment's systems, and for the text from which it trains or learns vocabularies."""
+    for model in models:
+        if not model.done():
+            for each in source_pairs(model.recipe.data, model.pair):
+                yield partial(locate_data, model.recipe.data, each)
+    for spec in system_specs(request):
+        if not experiment.part.analyse:
+            yield partial(locate, spec, experiment.pair)
+        elif needs_training_text(spec):
+            yield partial(locate_data, Data(train=list(data)), experiment.pair)
+
+
 def _plan_experiment(
     experiment: Experiment, scale: SuiteScale, request: SuiteRequest, runs: Path, store: ModelStore
 ) -> ExperimentPlan:
@@ -146,9 +164,11 @@ def _plan_experiment(
         results=runs,
     )
     data, planned = request.data or part.data, list(models.values())
-    missing = find_missing(experiment, resolved, data, planned) if checked else []
+    missing = find_missing(resolved, experiment.pair, _lookups(experiment, resolved, data, planned)) if checked else []
     missing += [] if flags.systems else refused_keys(experiment)
-    return ExperimentPlan(experiment, resolved, missing, planned, data, checked)
+    return ExperimentPlan(
+        f"{experiment.part_name}, {experiment.name}", resolved, missing, experiment, planned, data, checked
+    )
 
 
 def _without_secrets(value: object) -> str:
@@ -211,16 +231,53 @@ def _notes(suite: Suite, scale_name: str, scale: SuiteScale, request: SuiteReque
     return [*notes, *suite.paper.differences]
 
 
+def _is_from_an_earlier_file(stored: RunSetRecord, record: RunSetRecord) -> bool:
+    if stored.name != record.name:
+        return False
+    if stored.file_hash:
+        return stored.file_hash != record.file_hash
+    return record.name in built_in_suites()  # each of them has changed since the first release
+
+
+def _why_not_resumed(run_set: RunSet, record: RunSetRecord) -> str:
+    if _is_from_an_earlier_file(run_set.read_record(), record):
+        cause = f"was made from an earlier version of the suite {record.name}"
+    else:
+        cause = "holds another suite, or this one with other settings"
+    return (
+        f"{run_set.path} {cause}, so it cannot be resumed. `robustbench report` still opens it, and "
+        "models and cached translations whose settings have not changed are used again."
+    )
+
+
+def _choose_directory(flags: Request, record: RunSetRecord, scale_name: str) -> RunSet:
+    """It must be new, be empty, or hold earlier work of this very suite.
+
+    The default name ends in a hash, so a changed suite starts afresh. The user is told of the work that is left behind.
+    """
+    stem = "-".join(slug(name) for name in (record.name, scale_name) if name)
+    run_set = RunSet((flags.out or flags.results / f"{stem}-{record.id[:8]}") / SUITE)
+    files.check_folder(run_set.manifest, "a suite")
+    if run_set.manifest.exists() and run_set.read_record().id != record.id:
+        raise InputError(f"{_why_not_resumed(run_set, record)} Choose another --out.")
+    if not flags.out and not run_set.path.exists():
+        for earlier in map(RunSet, sorted(flags.results.glob(f"{stem}-{'?' * 8}/{SUITE}"))):
+            with suppress(InputError):  # a damaged directory must not stop a run that does not need it
+                if _is_from_an_earlier_file(earlier.read_record(), record):
+                    log.info("%s", _why_not_resumed(earlier, record))
+    return run_set
+
+
 def _warn_of_training_again(plan: SuitePlan) -> None:
     """A recipe can change while the suite's file stays the same, because a release can change its preset."""
-    finished = {(record.part, record.name) for record in plan.directory.read_experiments()}
-    for each in plan.experiments:
-        experiment, untrained = each.experiment, [model.label for model in each.models if not model.trained]
+    finished = {(record.part, record.name) for record in plan.run_set.read_experiments()}
+    for each in plan.runs:
+        experiment, untrained = each.experiment, [model.label for model in each.models if not model.done()]
         if untrained and (experiment.part_name, experiment.name) in finished:
             log.warning(
-                "The experiment %s, %s has been run, but these models must be trained again: %s. They were moved or "
+                "The experiment %s has been run, but these models must be trained again: %s. They were moved or "
                 "deleted, or their training text, teacher or preset has changed. The earlier run stays in %s.",
-                *(experiment.part_name, experiment.name, ", ".join(untrained), plan.directory.runs),
+                *(each.name, ", ".join(untrained), plan.run_set.runs),
             )
 
 
@@ -234,7 +291,7 @@ def plan_suite(request: SuiteRequest) -> SuitePlan:
     scale_name, scale = _choose_scale(suite, request.scale)
     everything = expand(suite, path, scale, comma_separated(flags.dataset))
     settings = suite.model_dump(exclude_defaults=True)
-    record = SuiteRecord(
+    record = RunSetRecord(
         id=digest([settings, scale_name, _overrides(request), list(request.data)])[:12],
         file_hash=digest(settings)[:12],
         name=path.stem,
@@ -243,13 +300,14 @@ def plan_suite(request: SuiteRequest) -> SuitePlan:
         notes=_notes(suite, scale_name, scale, request),
         parts={name: [each.name for each in everything if each.part_name == name] for name in suite.parts},
     )
-    directory = claim_directory(flags.out or default_directory(flags.results, record, scale_name), record)
+    run_set = _choose_directory(flags, record, scale_name)
     chosen = _choose_experiments(everything, request)
     named = [outsider for each in chosen for outsider in outsiders(each, not flags.systems)]
     for code in dict.fromkeys(each.in_brief() for each in named if each.runs_code and not is_dry_run()):
         log.warning("This suite runs code on this machine: %s. --dry-run shows it in full.", code)
     store = ModelStore(flags.encoding, flags.precision)
-    planned = [_plan_experiment(each, scale, request, directory.runs, store) for each in chosen]
-    plan = SuitePlan(record, directory, planned, named)
-    _warn_of_training_again(plan)
+    planned = [_plan_experiment(each, scale, request, run_set.runs, store) for each in chosen]
+    plan = SuitePlan(record, run_set, planned, named)
+    if run_set.manifest.exists():
+        _warn_of_training_again(plan)
     return plan

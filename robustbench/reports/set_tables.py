@@ -1,0 +1,260 @@
+"""The tables of a set of runs: language by test set by system, and a suite's measurements beside a paper's numbers.
+
+Systems are compared only within a row, because each row comes from one run.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, MetricRecord, level_text
+from robustbench.formats.run_set import PER_CENT, ExperimentRecord, Measurement
+from robustbench.formats.wording import condition_name, listed, metric_name, number, per_cent
+from robustbench.reports.scores import Scores
+from robustbench.reports.tables import Cell, Table, bounded, texts
+from robustbench.stats.significance import ALPHA
+
+NOT_RUN = "–"
+_MOST_SYSTEM_COLUMNS = 6  # with more systems than this, the systems become the rows
+_NAMES = {
+    "noised_share": "tokens changed",
+    "length": "mean length",
+    "growth": "growth in length",
+    "density": "pixel density",
+    "inked": "non-white pixels",
+    "undrawable": "characters that the fonts lack",
+    "training_pairs": "training pairs",
+    "score": "{metric}",
+    "delta": "change in {metric}",
+    "retention": "share of {metric} kept",
+    "difference": "{metric} minus the baseline's",
+    "recovered": "share of lost {metric} recovered",
+    "delete": "edits that delete one character",
+    "insert": "edits that insert one character",
+    "substitute": "edits that substitute one character",
+    "swap": "edits that swap two characters",
+    "other": "edits of other kinds",
+}
+_FORMATS = {"training_pairs": ",.0f", "density": ".3f", "inked": ".3f", "growth": ".2f"}
+_FORMATS |= dict.fromkeys(PER_CENT, ".1%")
+
+
+@dataclass(frozen=True)
+class _Row:
+    """One run's systems on one version of its input."""
+
+    keys: tuple[str, str, str]  # the language pair, the test set and the input
+    cells: dict[str, Cell]
+    best: list[str]
+    significantly_worse: list[str]
+    is_mean_of_noisers: bool
+
+
+def metrics_of(runs: Sequence[Scores]) -> list[MetricRecord]:
+    """One for each label. Its signature can differ between runs, as when the target language decides the tokeniser."""
+    return list({metric.label: metric for run in runs for metric in run.configuration.metrics}.values())
+
+
+def dataset_names(runs: Sequence[Scores]) -> Iterator[str]:
+    """The name of each run's test set. It gets a number if an earlier run has the same set and language pair."""
+    seen = Counter[tuple[str, str]]()
+    for run in runs:
+        lang, name = run.configuration.lang, run.configuration.dataset.name
+        seen[lang, name] += 1
+        yield name if seen[lang, name] == 1 else f"{name} ({seen[lang, name]})"
+
+
+def with_metric(runs: Sequence[Scores], label: str) -> Iterator[tuple[Scores, str, MetricRecord]]:
+    """Each run that has the metric, with the name of its test set and its own record of the metric."""
+    for run, dataset in zip(runs, dataset_names(runs), strict=True):
+        yield from ((run, dataset, metric) for metric in run.configuration.metrics if metric.label == label)
+
+
+def _row(run: Scores, dataset: str, metric: MetricRecord, noise: str) -> _Row:
+    values, cells = {}, {}
+    for system in run.systems:
+        if noise == CLEAN:
+            value, retention = run.row(metric.label, system, CLEAN, 0).score, math.nan
+        else:
+            summary = run.summary(metric.label, system, noise)
+            value, retention = summary.area, summary.retention
+        detail = "" if math.isnan(retention) else f"({per_cent(retention)})"
+        if system in run.run.unranked:
+            detail = "(not ranked)"
+        else:
+            values[system] = value
+        cells[system] = number(value, metric), detail
+    best, worse = [], []
+    if len(values) > 1:
+        leader = max(values, key=lambda system: metric.sign * values[system])
+        tests = {system: run.test(metric.label, noise, "scores", {leader, system}) for system in values}
+        worse = [system for system, test in tests.items() if test and test.p_holm <= ALPHA]
+        best = [system for system in values if cells[system][0] == cells[leader][0] and system not in worse]
+    name = f"{len(run.configuration.effective)} noisers" if noise == OVERALL else noise
+    return _Row((run.configuration.lang, dataset, name), cells, best, worse, noise == OVERALL)
+
+
+def _note(runs: Sequence[Scores], rows: Sequence[_Row], where: str) -> str:
+    sentences = []
+    grids = {tuple(run.configuration.levels) for run in runs if run.configuration.effective}
+    if len(grids) > 1:
+        sentences.append("A score under a noiser is the mean over that run's own noise levels.")
+    elif grids:
+        (levels,) = grids
+        if len(levels) == 1:
+            sentences.append(f"The noise level is p = {level_text(levels[0])}.")
+        else:
+            span = f"{len(levels)} noise levels from p = {level_text(levels[0])} to {level_text(levels[-1])}"
+            sentences.append(f"A score under a noiser is the mean over {span}.")
+    if any(row.is_mean_of_noisers for row in rows):
+        sentences.append("Where the input names a number of noisers, the score is their mean.")
+    if any(detail.endswith("%)") for row in rows for _, detail in row.cells.values()):
+        sentences.append("Brackets give the share of the clean score that is kept.")
+    if any(row.best for row in rows):
+        sentences.append(
+            f"The best system in each {where} is bold, and † marks those that are significantly worse than it "
+            f"(paired bootstrap with Holm's correction, p-value at most {ALPHA})."
+        )
+    return " ".join(sentences)
+
+
+def _table(runs: Sequence[Scores], rows: Sequence[_Row], subject: str, name: str) -> Table:
+    systems = list(dict.fromkeys(system for row in rows for system in row.cells))
+    # A key that is the same in all rows moves into the caption. The language always stays, so that a row has a name.
+    varying = [key for key in range(3) if len({row.keys[key] for row in rows}) > 1] or [0]
+    lang, dataset, noise = rows[0].keys
+    constant = {0: lang, 1: f"test set {dataset}", 2: "no added noise" if noise == CLEAN else f"input with {noise}"}
+    fixed = ", ".join(text for key, text in constant.items() if key not in varying)
+    caption = f"{subject} ({fixed})" if fixed else subject
+    cells = [[row.cells.get(system, (NOT_RUN, "")) for system in systems] for row in rows]
+    best = [(top, systems.index(system)) for top, row in enumerate(rows) for system in row.best]
+    worse = [(top, systems.index(system)) for top, row in enumerate(rows) for system in row.significantly_worse]
+    keys = [[row.keys[key] for key in varying] for row in rows]
+    if len(systems) > max(_MOST_SYSTEM_COLUMNS, len(rows)):
+        header = ["system", *map(", ".join, keys)]
+        body = [[*texts(system), *column] for system, column in zip(systems, zip(*cells, strict=True), strict=True)]
+        best, worse = ([(system, row + 1) for row, system in marks] for marks in (best, worse))
+        return Table(caption, header, body, name, best, worse, _note(runs, rows, "column"))
+    header = [*(("language", "test set", "input")[key] for key in varying), *systems]
+    body = [[*texts(*names), *values] for names, values in zip(keys, cells, strict=True)]
+    best, worse = ([(row, system + len(varying)) for row, system in marks] for marks in (best, worse))
+    return Table(caption, header, body, name, best, worse, _note(runs, rows, "row"), labels=len(varying))
+
+
+def _inputs(run: Scores, metric: MetricRecord, by_noiser: bool) -> list[str]:
+    configuration = run.configuration
+    noises = [noise.label for noise in configuration.effective]
+    if len(noises) > 1 and not by_noiser:
+        noises = [OVERALL]
+    if configuration.dataset.noisy_twin:
+        noises.append(REAL)
+    return noises if metric.consistency else [CLEAN, *noises]  # consistency on clean text is perfect by definition
+
+
+def language_tables(runs: Sequence[Scores], prefix: str = "", *, by_noiser: bool = False) -> list[Table]:
+    """For each metric, language by test set by system. The noisers are averaged, unless `by_noiser` is true."""
+    if by_noiser and all(len(run.configuration.effective) < 2 for run in runs):
+        return []
+    tables = []
+    for metric in metrics_of(runs):
+        rows = [
+            _row(run, dataset, own, noise)
+            for run, dataset, own in with_metric(runs, metric.label)
+            for noise in _inputs(run, own, by_noiser)
+        ]
+        if by_noiser:
+            subject, name = f"{metric_name(metric)} under each noiser", f"{prefix}languages.by-noiser.{metric.slug}"
+        else:
+            subject, name = f"{metric_name(metric)} of each system", f"{prefix}languages.{metric.slug}"
+        if rows:
+            tables.append(_table(runs, rows, subject, name))
+    return tables
+
+
+def _with_intervals(run: Scores, metric: MetricRecord, system: str) -> list[Cell]:
+    configuration, show = run.configuration, partial(number, metric=metric)
+    clean = bounded(run.row(metric.label, system, CLEAN, 0), "score", show)
+    if not configuration.summarised:
+        return [clean, *texts("n/a", "n/a"), ("", "none")]
+    noise = configuration.summarised[0]
+    noises = listed([each.label for each in configuration.effective]) if noise == OVERALL else noise
+    summary = run.summary(metric.label, system, noise)
+    return [clean, bounded(summary, "area", show), bounded(summary, "retention", per_cent), ("", noises)]
+
+
+def side_by_side_tables(runs: Sequence[Scores], prefix: str = "") -> list[Table]:
+    """Each run and system with confidence intervals. An order by score would suggest a ranking, so there is none."""
+    return [
+        Table(
+            f"{metric_name(metric)} of every run and system",
+            ["run", "system", "clean", "mean score", "retention", "noisers"],
+            [
+                [*texts(f"{dataset} {run.configuration.lang}", run.marked(system)), *_with_intervals(run, own, system)]
+                for run, dataset, own in with_metric(runs, metric.label)
+                for system in run.systems
+            ],
+            f"{prefix}side-by-side.{metric.slug}",
+            note="The mean score is over a run's own noisers and noise levels. Retention is that mean as a share of "
+            "the clean score. Brackets are 95% confidence intervals.",
+            labels=2,
+        )
+        for metric in metrics_of(runs)
+    ]
+
+
+def _number(value: float | None, measure: str, metric: MetricRecord | None = None) -> str:
+    form = _FORMATS.get(measure, f".{metric.decimals if metric else 1}f")
+    return "n/a" if value is None else f"{value:z{form}}".replace("-", "−")
+
+
+def _measure_name(measurement: Measurement, metric: MetricRecord | None = None) -> str:
+    template = _NAMES.get(measurement.measure, f"{{metric}} {measurement.measure}")
+    return template.replace("{metric}", metric_name(metric) if metric else measurement.metric).strip()
+
+
+def measurement_table(
+    caption: str,
+    measurements: Sequence[Measurement],
+    paper: str = "",
+    metrics: Mapping[str, MetricRecord] | None = None,
+) -> Table:
+    """One row for each measurement. `paper` names the paper, and `metrics` says how each metric is written."""
+    has_published = any(each.paper is not None for each in measurements)
+    measured_systems = {each.system for each in measurements if each.value is not None}
+    rows: list[list[Cell]] = []
+    for each in measurements:
+        metric = (metrics or {}).get(each.metric)
+        value, low, high, published = (
+            _number(number, each.measure, metric) for number in (each.value, each.low, each.high, each.paper)
+        )
+        row = texts(each.system, condition_name(each.noise, each.p), _measure_name(each, metric))
+        if each.system in measured_systems:
+            row.append((value, "" if each.low is None else f"[{low}, {high}]"))
+        else:
+            row.append((NOT_RUN, ""))
+        if has_published:
+            row.append((NOT_RUN if each.paper is None else published, ""))
+        rows.append(row)
+    header = ["system", "condition", "measure", "measured here"]
+    if has_published:
+        header.append(f"the paper's ({paper})" if paper else "the paper's")
+    has_intervals = any(each.low is not None for each in measurements)
+    note = "Brackets are 95% confidence intervals. They do not cover retraining a model." if has_intervals else ""
+    return Table(caption, header, rows, note=note)
+
+
+def analysis_table(experiments: Sequence[ExperimentRecord], name: str) -> Table:
+    """The experiments of an analysis in one table, with a column for each embedder."""
+    cells: dict[tuple[str, str, str], dict[str, Cell]] = {}
+    for experiment in experiments:
+        for each in experiment.measurements:
+            key = experiment.name, condition_name(each.noise, each.p), _measure_name(each)
+            published = "" if each.paper is None else f"({_number(each.paper, each.measure)})"
+            cells.setdefault(key, {})[each.system or "the text"] = _number(each.value, each.measure), published
+    systems = list(dict.fromkeys(system for row in cells.values() for system in row))
+    rows = [[*texts(*key), *(row.get(system, (NOT_RUN, "")) for system in systems)] for key, row in cells.items()]
+    has_published = any(detail for row in rows for _, detail in row)
+    note = "Brackets give the paper's numbers." if has_published else ""
+    return Table(experiments[0].title, ["language", "condition", "measure", *systems], rows, name, note=note, labels=3)
