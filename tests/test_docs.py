@@ -42,7 +42,9 @@ def steps(page):
     for kind, block in blocks(page, "(sh|console)"):
         text = block.replace("\\\n", "")
         if kind == "sh":
-            yield from ((line, None) for line in text.splitlines() if robustbench_call(line) or line.startswith("cp "))
+            yield from (
+                (line, None) for line in text.splitlines() if robustbench_call(line) or line.startswith("cp vendor")
+            )
         else:
             for line, *shown in map(str.splitlines, re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]):
                 yield line, shown

@@ -25,13 +25,35 @@ from robustbench import plugins
 from robustbench.cli.listing import part_rows
 from robustbench.cli.main import app
 from robustbench.config import registry
+from robustbench.errors import RobustbenchError
+from robustbench.noisers.apply import Noise, parse_level
+from robustbench.text.languages import parse_source_language
 
 ROOT = Path(__file__).parents[1]
 # A link or a picture whose target is in the repository, but not in docs/.
 OUTSIDE_LINK = re.compile(r"(?P<picture>!?)\[(?P<text>[^\]]*)\]\(\.\./(?P<path>[^)#]*)[^)]*\)")
+EXAMPLE = "Bahnhöfe,"
 TABLE = re.compile(r"(?<=<!-- table: )(?P<kind>\w+) -->\n.*?(?=<!-- end -->)", re.DOTALL)
 
 log = logging.getLogger("mkdocs.hooks.manual")  # a warning on this logger fails a strict build
+
+
+def example_of(noiser: str) -> str:
+    """What a noiser does to one German word. It is empty if that needs a file, or cannot be seen."""
+    if noiser in ("natural", "invisible", "nfd"):
+        return ""
+    try:
+        noisy = Noise.parse(noiser, parse_source_language("de"), ()).apply(EXAMPLE, [parse_level("1")], 0)[0].text
+    except RobustbenchError:
+        return ""
+    return "" if noisy == EXAMPLE else f"`{noisy}`"
+
+
+def options_in_code(options: str) -> str:
+    """The options as `robustbench list` gives them, but without the units that every noiser has."""
+    names = ["unit=char"] if "|char" in options else []
+    names += [name for name in options.split(", ") if name.isidentifier() and name != "unit"]
+    return ", ".join(f"`{name}`" for name in names)
 
 
 def table_rows(kind: Any) -> Iterator[list[str]]:
@@ -41,18 +63,18 @@ def table_rows(kind: Any) -> Iterator[list[str]]:
         yield ["Command", "What it does"]
         yield from ([f"`{name}`", command.help.splitlines()[0]] for name, command in group.commands.items())
         return
-    yield [kind.capitalize(), "The fault" if kind == "check" else "What it does", "Languages", "Options"]
+    heading = "The fault" if kind == "check" else "What it does"
+    yield [kind.capitalize(), heading, f"`{EXAMPLE}` becomes", "Languages", "Options"]
     for name, summary, languages, options in part_rows(kind):
         if not registry.plugin(kind, name):
-            # Only the units that some noisers lack are worth a mention.
-            options = re.sub(r"unit\b[\w=|]*(, )?", lambda unit: "unit=char, " * ("char" in unit[0]), options)
-            options = re.sub(r"(?:^|(?<=, ))([\w=]+)(?=,|$)", r"`\1`", options.rstrip(", "))
-            yield [f"`{name}`", summary.replace("<", "&lt;"), languages.replace("any language", "any"), options]
+            example = example_of(name) if kind == "noiser" else ""
+            yield [f"`{name}`", summary.replace("<", "&lt;"), example, languages, options_in_code(options)]
 
 
 def with_fresh_tables(page: str) -> str:
     def table(marker: re.Match[str]) -> str:
         rows = list(table_rows(marker["kind"]))
+        # A column is left out if all its cells are the same.
         columns = [column for column in zip(*rows, strict=True) if len(set(column[1:])) > 1]
         header, *body = (f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
         return "\n".join([f"{marker['kind']} -->", "", header, "|" + "---|" * len(columns), *body, "", ""])

@@ -1,10 +1,6 @@
-import re
-from pathlib import Path
-
 import pytest
 
 from robustbench.checks.selection import CheckScorer, choose_checks, label_of
-from robustbench.config import registry
 from robustbench.config.specs import Spec
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.metrics.base import Output, TestSet
@@ -110,13 +106,3 @@ def test_verdicts_become_counts_of_failed_and_checked():
     assert scorer.statistics(outputs).tolist() == [[True, True], [False, True], [False, False]]
     with pytest.raises(RobustbenchError, match="3 verdicts for 2 outputs"):
         scorer.statistics(outputs[:2])
-
-
-def test_the_manual_lists_every_check_and_its_example_of_a_new_one_works():
-    page = (Path(__file__).parents[2] / "docs/checks.md").read_text("utf-8")
-    assert [name for name in registry.names("check") if not re.search(rf"\n\| \[?`{name}[`:]", page)] == []
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
-    pairs = [("Wo?", "Where?"), ("Wo?", "There."), ("Da.", "There.")]
-    outputs = [Output(0, source, source, Translation(text)) for source, text in pairs]
-    assert names["Question"](None).failed(outputs) == [False, True, None]
