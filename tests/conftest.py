@@ -25,7 +25,7 @@ TOY_OPTIONS = {
     "bpe": "vocabulary = 60",
     "unigram": "vocabulary = 60",
     "charcnn": "character_width = 8\nfilters = [8, 8, 8]",
-    "visual": "blocks = 1",
+    "visual": "blocks = 1\nhidden = 0",
 }
 
 TOY_RECIPE = """

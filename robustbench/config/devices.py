@@ -72,6 +72,7 @@ def resolve_hardware(device: str, precision: str, *, training: bool = False, has
     if resolved.type == "cuda":
         # cuDNN's attention makes a new plan for each shape, and almost every batch here has a new shape.
         torch.backends.cuda.enable_cudnn_sdp(False)
+        torch.backends.cudnn.allow_tf32 = False  # or float32 convolutions would keep only 10 bits
     if has_int8 and resolved.type == "cpu" and precision == "int8":
         return Hardware(resolved, "int8")
     if precision in ("auto", "int8"):
@@ -89,13 +90,14 @@ def _warn_of_slow_bfloat16(device_type: str) -> None:
 
 def int8_products_overflow() -> bool:
     """An x86 processor without VNNI adds pairs of 8-bit products in 16 bits, which large weights overflow."""
-    return torch.cpu._is_avx2_supported() and not torch.cpu._is_vnni_supported()
+    found = torch.cpu.get_capabilities()
+    return bool(found.get("avx2")) and not found.get("avx512_vnni")
 
 
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def out_of_memory_error() -> RobustbenchError:

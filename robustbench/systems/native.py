@@ -68,7 +68,8 @@ class NativeSystem:
             known["processor"] = instruction_set()
         # The code of another package's embedder can change at any time, as that of a `py:` system can.
         is_built_in = type(self._model.embedder).__module__.startswith("robustbench.")
-        self.fingerprint, self.settings = (known, {}) if is_built_in else (None, known)
+        self.fingerprint = known if is_built_in else None
+        self.settings = {} if is_built_in else known
 
     def _open(self, path: Path) -> tuple[Model, str]:
         """The model, and a hash of all the files that its translations depend on."""

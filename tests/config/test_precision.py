@@ -11,7 +11,7 @@ from robustbench.errors import InputError
 @pytest.fixture
 def processor(monkeypatch):
     def having(bfloat16):
-        monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bfloat16)
+        monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": bfloat16})
         devices._warn_of_slow_bfloat16.cache_clear()
 
     return having

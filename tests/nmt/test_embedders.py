@@ -5,7 +5,7 @@ import torch
 
 from robustbench.config import registry
 from robustbench.corpora import catalogue
-from robustbench.nmt.embedders.convolutions import MaskedBatchNorm
+from robustbench.nmt.embedders.convolutions import MaskedBatchNorm, sum_of_shifts
 from robustbench.nmt.model import pad
 from robustbench.text.languages import parse_pair
 
@@ -175,3 +175,11 @@ def test_an_embedder_from_another_package_trains_and_runs(cli, toy, write, tmp_p
     outputs = cli("translate", "--system", "mine", stdin="\n".join(toy.sources)).out.splitlines()
     assert sum(map(str.__eq__, outputs, toy.targets)) >= 45
     assert cli("run", "--system", "mine", "--noise", "swap", "--p", 1, "--limit", 2, "--metric", "bleu").status == 0
+
+
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+@pytest.mark.parametrize("shape", [(3, 3), (5, 1), (2, 4)])
+def test_the_sum_of_shifts_that_a_gpu_uses_is_a_convolution(shape):
+    pictures, kernel = torch.rand(4, 1, 9, 7), torch.randn(shape)
+    expected = torch.nn.functional.conv2d(pictures, kernel[None, None], padding="same")
+    assert torch.allclose(sum_of_shifts(pictures, kernel), expected, atol=1e-5)

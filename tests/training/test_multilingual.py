@@ -45,7 +45,7 @@ def test_each_line_gets_the_noise_of_its_own_language(corpora, tmp_path):
     recipe = recipe.model_copy(update={"noise": recipe.noise.model_copy(update={"spec": "insert"})})
     (job,) = plan_jobs(recipe, SEVERAL, tmp_path / "out")
     for pair in job.training_pairs():
-        (noised,) = pair.noise.apply(pair.source, [1.0], 0)
+        (noised,) = pair.noises[0].apply(pair.source, [1.0], 0)
         added = set(noised.text) - set(pair.source)
         assert all(("Ѐ" <= letter <= "ӿ") == pair.target.startswith("ru") for letter in added)
         assert len(noised.text) > len(pair.source)
@@ -66,7 +66,7 @@ def test_a_model_of_several_languages_serves_each_of_them_and_no_other(cli, trai
 def test_a_model_for_the_pair_alone_comes_first_and_only_it_is_a_teacher(trained, tmp_path):
     several = trained.rename(trained.with_name("bpe"))
     assert folders.models("ru-en")["bpe"] == several
-    first, _ = training_order(load_recipe("char"), parse_pair("ru"), tmp_path / "out", None)
+    first, _ = training_order(load_recipe("char", {"teacher": {"model": "bpe"}}), parse_pair("ru"), tmp_path / "out", None)
     assert first[2] == tmp_path / "models/ru-en/bpe"
     alone = shutil.copytree(several, tmp_path / "models/ru-en/bpe")
     assert folders.models("ru-en")["bpe"] == alone

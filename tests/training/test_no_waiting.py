@@ -15,7 +15,7 @@ from robustbench.training.optimizers import Muon
 from robustbench.training.recipe import load_recipe
 
 
-@pytest.mark.parametrize("embedder", ["bpe", "char", "charcnn", "visual"])
+@pytest.mark.parametrize("embedder", ["bpe", "char", "visual"])
 def test_an_update_reads_nothing_back_from_the_device(toy, tmp_path, monkeypatch, embedder):
     recipe, model = load_recipe(str(toy.recipe(embedder, tmp_path / "toy.toml"))), load_model(toy.model(embedder))
     data = TrainingData([TrainingPair(*pair) for pair in zip(toy.sources, toy.targets, strict=True)])

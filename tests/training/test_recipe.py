@@ -2,7 +2,7 @@ import pytest
 
 from robustbench.errors import InputError
 from robustbench.training.optimizers import learning_rate
-from robustbench.training.recipe import load_recipe
+from robustbench.training.recipe import built_in_recipes, load_recipe
 
 
 def setting(recipe, path):
@@ -73,7 +73,7 @@ def test_flags_beat_the_file_which_beats_the_preset(tmp_path):
     [
         (["[training]", "minuts = 3"], r"training\.minuts: no such setting.*minutes"),
         (["[training]", "minutes = -1"], r"training\.minutes"),
-        (["[training]", "minutes = 0"], "need training.minutes or training.steps"),
+        (["[training]", "steps = 0"], "need training.minutes or training.steps"),
         (["[transformer]", "heads = 5"], "multiple of heads"),
         (["stride = 40"], "stride must not exceed window"),
         (["windwo = 4"], "no such setting.*window"),
@@ -90,3 +90,12 @@ def test_the_schedules_warm_up_and_decay():
     assert [learning_rate(papers, step, 0) for step in (2000, 4000, 16000)] == pytest.approx([2.5e-4, 5e-4, 2.5e-4])
     shares = [learning_rate(small, 1000, spent) / small.learning_rate for spent in (0.1, 0.6, 1)]
     assert shares == pytest.approx([1, 0.5, 0])
+
+
+@pytest.mark.parametrize("preset", ["small", "multilingual"])
+def test_a_preset_for_a_cpu_trains_every_embedder_on_equal_terms(preset):
+    recipes = [load_recipe(name, {"preset": preset}) for name in built_in_recipes()]
+    terms = [recipe.model_dump(exclude={"source", "noise", "teacher"}) for recipe in recipes]
+    assert terms == [terms[0]] * len(terms)
+    assert recipes[0].training.steps > 0 == recipes[0].training.minutes == recipes[0].training.patience
+    assert not any(recipe.teacher.model for recipe in recipes)

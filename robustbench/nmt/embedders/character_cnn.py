@@ -78,7 +78,9 @@ class CnnEmbedder(nn.Module):
     def _features(self, words: Tensor) -> Tensor:
         """Each filter's best match in each word: [N, characters] to [N, filters]."""
         lengths = (words != PAD).sum(1, keepdim=True)
-        vectors = self.embedding(functional.pad(words, (0, max(0, len(self.filters) - words.size(1)))))
+        vectors = self.embedding(
+            functional.pad(words, (0, len(self.filters)))[:, : max(int(lengths.max()), len(self.filters))]
+        )
         features = []
         for span, bank in enumerate(self.filters, start=1):
             matches = bank(vectors.unfold(1, span, 1).transpose(2, 3).flatten(2))  # [N, places, filters]
@@ -87,16 +89,10 @@ class CnnEmbedder(nn.Module):
             features.append(matches.masked_fill(outside[:, :, None], -torch.inf).max(1).values)
         return torch.cat(features, dim=1).tanh()
 
-    def _vectors(self, features: Tensor) -> Tensor:
-        return self.projection(self.highways(features))
-
     def forward(self, units: Tensor, mask: Tensor) -> Tensor:
-        words = units.flatten(0, 1)
-        if not words.is_cpu:  # finding the distinct words and their lengths would make the CPU wait for a GPU
-            return self._vectors(self._features(words)).unflatten(0, mask.shape)
-        words, places = words.unique(dim=0, return_inverse=True)
+        # Finding the distinct words makes the CPU wait for a GPU. Embedding every word instead is a fifth slower there.
+        words, places = units.flatten(0, 1).unique(dim=0, return_inverse=True)
         # Short words apart from long ones, which would pad them.
-        lengths, order = (words != PAD).sum(1).sort(stable=True)
-        parts = zip(words[order].chunk(4), lengths.chunk(4), strict=True)
-        features = torch.cat([self._features(part[:, : int(sizes[-1])]) for part, sizes in parts])
-        return self._vectors(features)[order.argsort()[places]].unflatten(0, mask.shape)
+        order = (words != PAD).sum(1).argsort(stable=True)
+        features = torch.cat([self._features(part) for part in words[order].chunk(4)])
+        return self.projection(self.highways(features))[order.argsort()[places]].unflatten(0, mask.shape)

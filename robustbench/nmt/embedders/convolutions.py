@@ -1,5 +1,6 @@
 """The convolutional layers that the `visual` embedder applies to each window."""
 
+import itertools
 from collections.abc import Sequence
 
 import torch
@@ -34,6 +35,18 @@ class MaskedBatchNorm(nn.BatchNorm2d):
         return torch.addcmul(self.bias[:, None, None], centred, scale[:, None, None])
 
 
+def sum_of_shifts(pictures: Tensor, kernel: Tensor) -> Tensor:
+    """The convolution of pictures [N, 1, height, width] with one kernel [rows, columns], padded to keep their size."""
+    (rows, columns), (height, width) = kernel.shape, pictures.shape[2:]
+    if torch.is_autocast_enabled("cuda"):
+        pictures, kernel = pictures.bfloat16(), kernel.bfloat16()
+    padded = functional.pad(pictures, ((columns - 1) // 2, columns // 2, (rows - 1) // 2, rows // 2))
+    total = torch.zeros_like(pictures)
+    for row, column in itertools.product(range(rows), range(columns)):
+        total = torch.addcmul(total, padded[:, :, row : row + height, column : column + width], kernel[row, column])
+    return total
+
+
 class Convolutions(nn.ModuleList):
     """Blocks of a convolution, a batch norm and a ReLU."""
 
@@ -47,8 +60,13 @@ class Convolutions(nn.ModuleList):
     def forward(self, pictures: Tensor, real: Tensor) -> Tensor:
         for number, block in enumerate(self):
             convolution, norm = block.children()
-            assert isinstance(norm, MaskedBatchNorm)
-            pictures = norm.normalise(convolution(pictures), real).relu()
+            assert isinstance(convolution, nn.Conv2d) and isinstance(norm, MaskedBatchNorm)
+            if not pictures.is_cpu and convolution.weight.shape[:2] == (1, 1):
+                # cuDNN is slow with one channel, and makes a new plan for each number of windows.
+                pictures = sum_of_shifts(pictures, convolution.weight[0, 0])
+            else:
+                pictures = convolution(pictures)
+            pictures = norm.normalise(pictures, real).relu()
             if number in self.pooled_blocks:
                 pictures = functional.max_pool2d(pictures, 2, ceil_mode=True)
         return pictures
