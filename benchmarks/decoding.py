@@ -49,7 +49,7 @@ def native(precision: str, beam: int, _: Path) -> Work:
 
     model, lines = _load(beam)
     search = CpuSearch(model, precision)
-    model.translate(lines[:1], beam, search)  # this loads the 8-bit model
+    model.translate(lines[:1], beam, search)  # this loads the model into CTranslate2
     return lambda: Outcome([each.text for each in model.translate(lines, beam, search)])
 
 

@@ -1,4 +1,4 @@
-"""Each shipped German model in int8 beside itself in float32, on the clean test set and under `swap` at p = 0.5."""
+"""Each shipped model in int8 beside itself in float32, on the clean German test set and under `swap` at p = 0.5."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -7,8 +7,6 @@ import sys
 from functools import partial
 from pathlib import Path
 
-import sacrebleu
-
 from benchmarks.comparison import Outcome, Row, Work, same_lines, test_set
 from robustbench.text.lines import read_lines
 
@@ -54,19 +52,7 @@ def script(prepared: Path) -> Work:
     return work
 
 
-def _compare_bleu(ours: list[str], theirs: list[str]) -> str:
-    references = test_set("en-de").references[0][:SEGMENTS]
-
-    def bleu(lines: list[str]) -> list[float]:
-        parts = (lines[start : start + SEGMENTS] for start in range(0, len(lines), SEGMENTS))
-        return [sacrebleu.corpus_bleu(part, [references]).score for part in parts]
-
-    mine, others = bleu(ours), bleu(theirs)
-    mean = (sum(mine) - sum(others)) / len(mine)
-    return f"clean BLEU {mine[0]:.1f} : {others[0]:.1f}; {mean:+.2f} on average over the levels"
-
-
 ROWS = [
     Row("A `swap` sweep of t5-small", "a script, batches of 32", partial(ours, ",beam=1"), script, same_lines),
-    Row("The same with `engine=ct2`, 8 bits", "the same script", partial(ours, ",engine=ct2"), script, _compare_bleu),
+    Row("The same with `engine=ct2`", "the same script", partial(ours, ",engine=ct2,beam=1"), script, same_lines),
 ]

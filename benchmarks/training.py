@@ -9,7 +9,7 @@ from benchmarks.comparison import Outcome, Row, Work
 from robustbench.formats.folders import SHIPPED_MODELS
 from robustbench.text.languages import parse_pair
 
-_PAIRS, _STEPS = 20_000, 12
+_PAIRS, _STEPS = 20_000, 30
 _BATCH = 64  # sentences, for the peer
 
 

@@ -24,7 +24,7 @@ from robustbench.stats.significance import ALPHA, holm, p_value, resamples_for
 
 ROBUST, SOCIAL_MEDIA = "visual-robust", "mtnt"
 SYSTEMS = ("bpe", "char", "visual", ROBUST)
-SEEN_IN_TRAINING = ("delete", "insert", "substitute", "swap")  # the four parts of the noiser `mix`
+SEEN_IN_TRAINING = ("delete", "insert", "substitute", "swap")  # of the noisers in the reference run
 LIGHT, FULL = 0.25, 1.0  # the two noise levels
 LEAST_CLEAN_BLEU, LEAST_NOISY_BLEU = 5, 1
 YES, NO, NOT_SHOWN, TOO_WEAK, BOTH_FAIL = "**yes**", "**no**", "not shown", "too weak", "both fail"

@@ -30,8 +30,7 @@ from robustbench.systems.base import SystemContext
 from robustbench.systems.lookup import open_system
 from robustbench.text.languages import parse_pair
 from robustbench.training.card import RECORD
-from robustbench.training.job import train
-from robustbench.training.plan import plan_jobs
+from robustbench.training.job import plan_jobs, train
 from robustbench.training.recipe import resolve_recipe
 
 PAIR = parse_pair("de")

@@ -228,7 +228,7 @@ def main() -> None:
     for module in (
         "robustbench.sweep.execute",
         "robustbench.reports.build",
-        "robustbench.training.plan",
+        "robustbench.training.job",
         "pooch",
         "torch._dynamo",
     ):

@@ -58,7 +58,7 @@ def train(
     from robustbench.training import job as training
     from robustbench.training.card import CARD
     from robustbench.training.data import parse_training_languages
-    from robustbench.training.plan import is_done, plan_jobs
+    from robustbench.training.job import is_done, plan_jobs
     from robustbench.training.recipe import budget, load_recipe
 
     overrides = _given(preset=preset)

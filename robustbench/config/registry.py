@@ -97,7 +97,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "ngram": "nmt.embedders.tables:NgramEmbedder",
         "byte": "nmt.embedders.tables:ByteEmbedder",
         "charcnn": "nmt.embedders.character_cnn:CnnEmbedder",
-        "char": "nmt.embedders.characters:CharacterEmbedder",
+        "char": "nmt.embedders.tables:CharacterEmbedder",
         "visual": "nmt.embedders.visual:VisualEmbedder",
     },
     # A reader's name is the ending of the files that it reads.

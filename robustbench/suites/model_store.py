@@ -22,8 +22,7 @@ from robustbench.sweep.workers.executors import Executor, run_tasks
 from robustbench.text.languages import Pair
 from robustbench.training.card import RECORD
 from robustbench.training.data import default_training_set, load_data, locate_data, source_pairs
-from robustbench.training.job import Job, train
-from robustbench.training.plan import plan_jobs, training_order
+from robustbench.training.job import Job, plan_jobs, train, training_order
 from robustbench.training.recipe import Data, Recipe
 
 log = logging.getLogger(__name__)

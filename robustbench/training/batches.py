@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from robustbench.config.prefetch import prefetch
 from robustbench.errors import InputError
 from robustbench.nmt.model import Model, pad_rows
+from robustbench.nmt.prefetch import prefetch
 from robustbench.nmt.vocabulary import END, PAD, START
 from robustbench.noisers.apply import Noise
 from robustbench.noisers.edits import Noised

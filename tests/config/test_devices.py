@@ -5,10 +5,10 @@ import os
 import pytest
 import torch
 
-from robustbench.config import devices, prefetch
+from robustbench.config import devices
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.nmt import model as models
-from robustbench.nmt import search
+from robustbench.nmt import prefetch, search
 from robustbench.nmt.folder import load_model
 from robustbench.training.losses import ForwardPass
 

@@ -4,8 +4,7 @@ from robustbench.corpora import catalogue
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError
 from robustbench.text.languages import parse_pair
-from robustbench.training.data import load_data
-from robustbench.training.filters import usable
+from robustbench.training.data import load_data, usable
 from robustbench.training.recipe import Data
 
 PAIR = parse_pair("de")

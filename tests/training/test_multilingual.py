@@ -7,7 +7,7 @@ from robustbench.errors import InputError
 from robustbench.formats import folders
 from robustbench.text.languages import parse_pair
 from robustbench.training.data import load_data
-from robustbench.training.plan import plan_jobs, training_order
+from robustbench.training.job import plan_jobs, training_order
 from robustbench.training.recipe import Data, load_recipe
 
 SEVERAL = parse_pair("mul-en")
@@ -66,7 +66,9 @@ def test_a_model_of_several_languages_serves_each_of_them_and_no_other(cli, trai
 def test_a_model_for_the_pair_alone_comes_first_and_only_it_is_a_teacher(trained, tmp_path):
     several = trained.rename(trained.with_name("bpe"))
     assert folders.models("ru-en")["bpe"] == several
-    first, _ = training_order(load_recipe("char", {"teacher": {"model": "bpe"}}), parse_pair("ru"), tmp_path / "out", None)
+    first, _ = training_order(
+        load_recipe("char", {"teacher": {"model": "bpe"}}), parse_pair("ru"), tmp_path / "out", None
+    )
     assert first[2] == tmp_path / "models/ru-en/bpe"
     alone = shutil.copytree(several, tmp_path / "models/ru-en/bpe")
     assert folders.models("ru-en")["bpe"] == alone
