@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from robustbench.checks.base import CheckScorer, choose_checks, open_checks
 from robustbench.checks.invented import Invented
-from robustbench.checks.selection import CheckScorer, choose_checks, open_checks
 from robustbench.config.specs import parse_specs
 from robustbench.corpora import catalogue
 from robustbench.errors import RobustbenchError

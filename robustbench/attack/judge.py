@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from robustbench.attack.cases import Criteria
-from robustbench.checks.selection import choose_checks, open_checks
+from robustbench.checks.base import choose_checks, open_checks
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError
 from robustbench.metrics.base import Output, ScoreScale, TestSet

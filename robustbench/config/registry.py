@@ -72,7 +72,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "ter": "metrics.surface:Ter",
         "comet": "metrics.comet:Comet",
         "bertscore": "metrics.bertscore:BertScore",
-        "py": "metrics.function:FunctionMetric",
+        "py": "metrics.scorers:FunctionMetric",
     },
     "check": {
         "empty": "checks.degenerate:Empty",
@@ -86,8 +86,8 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "markup": "checks.verbatim:Markup",
         "url": "checks.verbatim:Url",
         "emoji": "checks.verbatim:Emoji",
-        "untranslated": "checks.language:Untranslated",
-        "term": "checks.terms:Term",
+        "untranslated": "checks.degenerate:Untranslated",
+        "term": "checks.glossary:Term",
         "invented": "checks.invented:Invented",
     },
     "embedder": {

@@ -4,27 +4,88 @@ The model is called directly. Its own `predict` starts a Lightning trainer, whic
 tasks.
 """
 
+import argparse
 import hashlib
 import itertools
 import logging
+import pickle
+import re
+import warnings
 from collections import ChainMap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib import metadata
-from typing import Any, TypeVar
+from pathlib import Path, PosixPath
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from robustbench.config.devices import resolve_hardware, retry_on_out_of_memory
+from robustbench.config.devices import resolve_hardware
+from robustbench.errors import InputError, require
 from robustbench.metrics.base import Hypotheses, ScoreScale, TestSet, mean_score, present_references
-from robustbench.metrics.comet_loading import load_checkpoint, quietly
-from robustbench.metrics.encoder import BATCH_TOKENS
+from robustbench.metrics.encoder import in_batches
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
-R = TypeVar("R")
 Sample = dict[str, str]  # with the keys src, mt and perhaps ref
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Lightning and transformers log many notes, and importing COMET sets up the root logger."""
+    root, disabled = logging.getLogger(), logging.root.manager.disable
+    handlers, level = root.handlers[:], root.level
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(disabled)
+        root.handlers[:] = handlers
+        root.setLevel(level)
+
+
+def _harmless_classes() -> list[Any]:
+    """Containers of settings that Lightning saves in checkpoints. Building one runs no code from the file."""
+    from lightning_fabric.utilities.data import AttributeDict
+
+    return [argparse.Namespace, AttributeDict, PosixPath]
+
+
+def _explain(name: str, error: BaseException) -> str:
+    """COMET reports every failed download as an unsupported model, so the cause is further down the chain."""
+    from huggingface_hub.errors import GatedRepoError
+
+    chain = [error]
+    while chain[-1].__context__ is not None:
+        chain.append(chain[-1].__context__)
+    if any(isinstance(each, GatedRepoError) for each in chain):
+        return f"It is gated. Accept its licence on the page of {name} at Hugging Face, then log in with: hf auth login"
+    if isinstance(error, pickle.UnpicklingError) and (found := re.search(r"GLOBAL (\S+)", str(error))):
+        return (
+            f"It holds a {found[1]}. That class is not known to be safe, and loading it could run code from the file."
+        )
+    cause = next((each for each in chain if isinstance(each, OSError)), error)
+    return (
+        f"{str(cause).strip().rstrip('.')}. Give a name on the Hugging Face hub, or a folder with hparams.yaml and "
+        "checkpoints/model.ckpt. A folder also needs its encoder's tokeniser from the hub or from the hub's cache."
+    )
+
+
+def load_checkpoint(name: str) -> tuple[Any, Path]:
+    """The model, and the path of its checkpoint file."""
+    comet = require("comet", "comet")
+    path = Path(name).expanduser().absolute()  # not resolved, because a hub cache links to files with other names
+    try:
+        if path.is_dir():
+            path /= "checkpoints/model.ckpt"
+        elif not path.exists() and path.suffix != ".ckpt":
+            path = Path(comet.download_model(name))
+        with torch.serialization.safe_globals(_harmless_classes()):
+            return comet.load_from_checkpoint(path), path
+    except Exception as error:  # COMET raises bare Exceptions
+        raise InputError(f"The COMET checkpoint '{name}' cannot be loaded. {_explain(name, error)}") from None
 
 
 def _each_tensor(value: Any, change: Callable[[Tensor], Tensor]) -> Any:
@@ -87,16 +148,6 @@ class Comet:
 
         self._model.encoder.forward = encode
 
-    def _in_batches(self, work: Callable[[Sequence[T]], list[R]], items: Sequence[T], sizes: Sequence[int]) -> list[R]:
-        """Items with similar numbers of tokens share a batch. The results are in the order of the items."""
-        pending = sorted(range(len(items)), key=lambda place: -sizes[place])
-        results: dict[int, R] = {}
-        while pending:
-            count = max(1, BATCH_TOKENS[self._hardware.device.type] // sizes[pending[0]])
-            batch, pending = pending[:count], pending[count:]
-            results |= dict(zip(batch, retry_on_out_of_memory(work, [items[each] for each in batch]), strict=True))
-        return [results[place] for place in range(len(items))]
-
     def _embed(self, texts: Sequence[str]) -> list[Tensor]:
         tokens = self._model.encoder.prepare_sample(list(texts)).to(self._hardware.device)
         return list(self._model.compute_sentence_embedding(tokens["input_ids"], tokens["attention_mask"]))
@@ -107,7 +158,7 @@ class Comet:
 
     def _predict_from_embeddings(self, samples: Sequence[Sample], lengths: Mapping[str, int]) -> list[float]:
         new = [text for text in lengths if text not in self._embeddings]
-        embedded = self._in_batches(self._embed, new, [lengths[text] for text in new])
+        embedded = in_batches(self._embed, new, [lengths[text] for text in new], self._hardware.device)
         embeddings = ChainMap(dict(zip(new, embedded, strict=True)), self._embeddings)
         for sample in samples:
             self._embeddings |= {text: embeddings[text].clone() for key, text in sample.items() if key != "mt"}
@@ -137,7 +188,7 @@ class Comet:
             if self._reuses_embeddings:
                 scores = self._predict_from_embeddings(samples, lengths)
             else:
-                scores = self._in_batches(self._predict, samples, sizes)
+                scores = in_batches(self._predict, samples, sizes, self._hardware.device)
         limit = encoder.max_positions if self._joined else encoder.max_positions - 2
         results, rows = zip(scores, sizes, strict=True), []
         for group in groups:

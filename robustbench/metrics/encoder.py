@@ -2,11 +2,11 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -15,6 +15,9 @@ from robustbench.config.devices import resolve_hardware, retry_on_out_of_memory
 from robustbench.errors import InputError, require
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 BATCH_TOKENS = {"cpu": 768, "cuda": 16_384}
 _BYTE_LEVEL = ("roberta", "bart", "gpt2")  # their tokenisers cut a first word differently unless a space precedes it
@@ -26,6 +29,19 @@ class Encoding:
     special: Tensor  # [tokens]; true for the tokens that mark the start and the end
     offsets: Sequence[tuple[int, int]]  # where each token is in the text
     truncated: bool  # whether the text was longer than the model can read
+
+
+def in_batches(
+    work: Callable[[Sequence[T]], list[R]], items: Sequence[T], tokens: Sequence[int], device: torch.device
+) -> list[R]:
+    """Items of similar length share a batch, so that little of it is padding. The results keep the items' order."""
+    pending = sorted(range(len(items)), key=lambda place: -tokens[place])
+    results: dict[int, R] = {}
+    while pending:
+        count = max(1, BATCH_TOKENS[device.type] // max(1, tokens[pending[0]]))
+        batch, pending = pending[:count], pending[count:]
+        results |= dict(zip(batch, retry_on_out_of_memory(work, [items[each] for each in batch]), strict=True))
+    return [results[place] for place in range(len(items))]
 
 
 @contextmanager
@@ -96,7 +112,6 @@ class TokenEncoder:
         return [vectors[: len(each)].clone() for vectors, each in zip(states, ids, strict=True)]
 
     def encode(self, texts: Sequence[str]) -> list[Encoding]:
-        """Texts of similar length share a batch, so that little of it is padding."""
         if not texts:
             return []
         tokens = self._tokenizer(
@@ -107,14 +122,7 @@ class TokenEncoder:
             return_offsets_mapping=True,
         )
         ids = tokens["input_ids"]
-        vectors: dict[int, Tensor] = {}
-        pending = sorted(range(len(texts)), key=lambda place: -len(ids[place]))
-        while pending:
-            size = max(1, BATCH_TOKENS[self._hardware.device.type] // max(1, len(ids[pending[0]])))
-            batch, pending = pending[:size], pending[size:]
-            vectors |= dict(
-                zip(batch, retry_on_out_of_memory(self._vectors, [ids[each] for each in batch]), strict=True)
-            )
+        vectors = in_batches(self._vectors, ids, list(map(len, ids)), self._hardware.device)
         return [
             Encoding(
                 vectors[place],

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from robustbench.checks.selection import CheckScorer, check_records, choose_checks, open_checks
+from robustbench.checks.base import CheckScorer, check_records, choose_checks, open_checks
 from robustbench.config import limits
 from robustbench.corpora.corpus import Corpus
 from robustbench.formats.remedies import learned_profile_path

@@ -1,6 +1,6 @@
 import pytest
 
-from robustbench.checks.selection import open_checks
+from robustbench.checks.base import open_checks
 from robustbench.config.specs import parse_specs
 from robustbench.metrics.base import Output, TestSet
 from robustbench.text.languages import parse_pair

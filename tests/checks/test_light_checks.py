@@ -1,6 +1,6 @@
 import pytest
 
-from robustbench.checks.selection import CheckScorer, choose_checks, label_of
+from robustbench.checks.base import CheckScorer, choose_checks, label_of
 from robustbench.config.specs import Spec
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.metrics.base import Output, TestSet

@@ -23,16 +23,22 @@ def test_an_interval_is_numpys_percentiles():
     assert np.isnan(Estimate(0, values).interval()).all()
 
 
-def test_small_integer_types_and_small_blocks_give_the_sums_of_plain_resampling(monkeypatch):
-    conditions = list(np.random.RandomState(0).randint(200, size=(3, 30, 2)).astype(np.uint8))
+def test_small_integer_types_and_several_blocks_give_the_sums_of_plain_resampling():
+    segments = 2**22 // 1000 + 5  # more than one block
+    conditions = list(np.random.RandomState(0).randint(200, size=(3, segments, 2)).astype(np.uint8))
     conditions.append(conditions[0].copy())
-    monkeypatch.setattr("robustbench.stats.bootstrap._BLOCK", 80)
-    estimates = Bootstrap(30, 20, seed=1).estimates(lambda totals: totals[..., 0] - totals[..., 1], conditions)
-    draws = np.random.RandomState(1).randint(30, size=(20, 30))
+    estimates = Bootstrap(segments, 1000, seed=1).estimates(lambda totals: totals[..., 0] - totals[..., 1], conditions)
+    draws = np.random.RandomState(1).randint(segments, size=(1000, segments))
     for rows, estimate in zip(conditions, estimates, strict=True):
         differences = rows[:, 0].astype(int) - rows[:, 1]
         assert estimate.value == differences.sum()
         assert estimate.resampled.tolist() == differences[draws].sum(1).tolist()
+
+
+def test_more_conditions_than_one_block_holds_keep_their_order():
+    conditions = [np.full((2, 1000), number) for number in range(10)]
+    estimates = Bootstrap(2).estimates(lambda totals: totals[..., -1], conditions)
+    assert [set(each.resampled) for each in estimates] == [{2 * number} for number in range(10)]
 
 
 def test_a_system_that_scores_near_0_has_no_retention(no_report):

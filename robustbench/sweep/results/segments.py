@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from robustbench.checks.selection import with_any
+from robustbench.checks.base import with_any
 from robustbench.formats import files
 from robustbench.formats.run_directory import FLAGS, Configuration
 from robustbench.progress import Progress, no_progress
