@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from robustbench.config.specs import Spec, parse_groups, parse_specs
+from robustbench.config.specs import Function, Spec, parse_groups, parse_specs
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError, UnavailableError
 from robustbench.formats import files
@@ -18,7 +18,7 @@ from robustbench.metrics.scorers import choose_metrics
 from robustbench.progress import Progress, no_progress
 from robustbench.sweep.execute import execute
 from robustbench.sweep.plan import make_plan
-from robustbench.sweep.request import Function, Request
+from robustbench.sweep.request import Request
 from robustbench.sweep.resolve.selection import choose_noises, read_corpus
 from robustbench.systems.lookup import locate
 from robustbench.text.languages import Pair, parse_pair

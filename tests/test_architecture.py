@@ -27,7 +27,6 @@ SAME_FLOOR = {
     "sweep": {"analysis"},
     "suites": {"several_runs"},
     "attack": {"reports"},
-    "gate": {"reports"},
 }
 # These read run directories and nothing else, so they import only statistics and the ground floors.
 READ_ONLY_RUNS = {"reports", "gate"}

@@ -11,7 +11,7 @@ from robustbench.errors import InputError
 if TYPE_CHECKING:
     from robustbench.formats.run_directory import RunDirectory
     from robustbench.formats.run_set import RunSet
-    from robustbench.gate.results import Verdict
+    from robustbench.gate.verdict import Verdict
 
 Paper = Annotated[
     bool,
@@ -105,11 +105,19 @@ def report(
 
 def _announce(verdict: "Verdict", folder: Path) -> None:
     """Writes and prints the verdict, and exits unless the release has passed."""
-    from robustbench.gate.files import write_verdict
-    from robustbench.gate.wording import summary, tables
+    from robustbench.gate.verdict import summary, tables, write_verdict
+    from robustbench.reports.exports import markdown, markdown_text
+    from robustbench.reports.tables import Table, texts
 
-    paths = write_verdict(verdict, folder)
-    for table in tables(verdict):
+    shown = [
+        Table(each.caption, each.header, [texts(*row) for row in each.rows], note=each.note) for each in tables(verdict)
+    ]
+    title = "Regression" if verdict.failed else "No regression" if verdict.passed else "Cannot tell"
+    headline, *reasons = map(markdown_text, summary(verdict))
+    blocks = [f"## {title}\n", f"{headline}\n", "".join(f"- {reason}\n" for reason in reasons), *map(markdown, shown)]
+    blocks += [f"{markdown_text(note)}\n" for note in verdict.notes]
+    paths = write_verdict(verdict, folder, "\n".join(filter(None, blocks)))
+    for table in shown:
         terminal.report_table(table)
     if verdict.notes:
         terminal.result("\n" + "\n".join(verdict.notes))
@@ -185,8 +193,9 @@ def compare(
     limit is missed. It is 2 if the runs cannot show whether the release is good enough.
     """
     from robustbench.formats.run_directory import RunDirectory
-    from robustbench.gate import compare as gate
-    from robustbench.gate.selection import GateRequest
+    from robustbench.gate import evidence
+    from robustbench.gate.compare import GateRequest, check_limits, compare_runs
+    from robustbench.gate.verdict import withdraw_verdict
 
     request = GateRequest(
         old_system=old_system,
@@ -199,10 +208,11 @@ def compare(
         floors=floor or (),
         ceilings=ceiling or (),
     )
-    if new is not None:
-        _announce(gate.compare_runs(RunDirectory(old), RunDirectory(new), request), out or new)
-    elif save_baseline is None or request != GateRequest():
-        _announce(gate.check_limits(RunDirectory(old), request), out or old)
+    if new is not None or save_baseline is None or request != GateRequest():
+        folder = out or new or old
+        withdraw_verdict(folder)
+        first = RunDirectory(old)
+        _announce(compare_runs(first, RunDirectory(new), request) if new else check_limits(first, request), folder)
     if save_baseline is not None:
-        gate.save_baseline(RunDirectory(new or old), save_baseline)
+        evidence.save_baseline(RunDirectory(new or old), save_baseline)
         terminal.result(f"Baseline: {save_baseline} (statistics only, with no text)")

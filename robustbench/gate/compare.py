@@ -1,53 +1,128 @@
-"""The release gate. It runs the chosen tests, and corrects their p-values for the number of tests."""
+"""The release gate: it resolves the flags of `compare`, runs the chosen tests, and gives a verdict."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from robustbench.errors import InputError
-from robustbench.formats.run_directory import MetricRecord, Run, RunDirectory
+from robustbench.errors import InputError, unknown
+from robustbench.formats.comparability import shared_metrics
+from robustbench.formats.run_directory import ANY_CHECK, MetricRecord, Run, RunDirectory
 from robustbench.formats.wording import counted, listed
 from robustbench.gate import evidence
-from robustbench.gate.baseline import write_baseline
-from robustbench.gate.limits import limit_tests, parse_limit
-from robustbench.gate.results import FAILURES, LimitTest, PairedTest, Verdict
-from robustbench.gate.scores import changed_checks, choose_checks, failing_checks, paired_tests, planned_tests
-from robustbench.gate.selection import (
-    GateRequest,
-    choose_metrics,
-    choose_systems,
-    choose_tests,
-    pair_systems,
-    parse_thresholds,
-)
-from robustbench.stats.bootstrap import Bootstrap
-from robustbench.stats.curves import Curves
-from robustbench.stats.significance import holm, least_p_value, resamples_for
+from robustbench.gate.floors import limit_tests
+from robustbench.gate.regressions import failing_checks, find_regressions, planned_tests
+from robustbench.gate.verdict import FAILURES, LOSS, SCORES, PairedTest, Verdict
 
 
-def _limits(directory: RunDirectory, run: Run, systems: Sequence[str], request: GateRequest) -> list[LimitTest]:
-    limits = [parse_limit("min", text, run.configuration) for text in request.floors]
-    limits += [parse_limit("max", text, run.configuration) for text in request.ceilings]
-    return [test for system in systems for limit in limits for test in limit_tests(directory, limit, system)]
+@dataclass(frozen=True)
+class GateRequest:
+    """The flags of `robustbench compare`. An empty sequence means the default."""
+
+    old_system: str | None = None
+    new_system: str | None = None
+    tests: Sequence[str] = ()
+    metrics: Sequence[str] = ()
+    checks: Sequence[str] = ()
+    thresholds: Sequence[str] = ()
+    alpha: float = 0.05
+    floors: Sequence[str] = ()
+    ceilings: Sequence[str] = ()
 
 
-def _decided(tests: Sequence[PairedTest], alpha: float, segments: int) -> list[PairedTest]:
-    """The tests with their outcomes, after Holm's correction over all of them.
+def _choose_tests(values: Sequence[str]) -> set[str]:
+    names = [name.strip() for value in values for name in value.split(",")]
+    for name in names:
+        if name not in (SCORES, FAILURES, LOSS):
+            raise unknown("test", name, (SCORES, FAILURES, LOSS))
+    return set(names or (SCORES, FAILURES))
 
-    A test that cannot be significant cannot raise a false alarm either, so it is not counted.
-    """
-    counted_tests = [test for test in tests if test.can_be_significant(alpha)]
-    corrected = dict(zip(counted_tests, holm([test.p_value for test in counted_tests]), strict=True))
-    strictest = alpha / max(1, len(counted_tests))
-    nothing_can_fail = least_p_value(segments) > strictest
-    decided = []
-    for test in (replace(test, p_holm=corrected.get(test, 1.0)) for test in tests):
-        regression = test.is_regression(alpha)
-        # Without a threshold, half of all equally good releases are a little worse by chance, and those may pass.
-        undecided = not regression and test.worse_by > test.threshold and (test.threshold > 0 or nothing_can_fail)
-        needed = evidence.segments_needed(test, segments, strictest) if undecided else None
-        decided.append(replace(test, regression=regression, segments_needed=needed))
-    return decided
+
+def _choose_systems(run: Run, label: str | None, side: str) -> list[str]:
+    labels = [system.label for system in run.configuration.systems]
+    if label is not None and label not in labels:
+        raise unknown(f"system in the {side} run:", label, labels)
+    return labels if label is None else [label]
+
+
+def _pair_systems(old: Run, new: Run, request: GateRequest) -> list[tuple[str, str]]:
+    """Each old system with the new one that replaces it."""
+    before, after = _choose_systems(old, request.old_system, "old"), _choose_systems(new, request.new_system, "new")
+    if len(before) == len(after) == 1:
+        return [(before[0], after[0])]
+    if not set(after) <= set(before):  # the system without a partner may be the very release that must be tested
+        raise InputError(
+            f"The old run has {listed(before)}, and the new one has {listed(after)}. "
+            "Say which to compare with --old-system and --new-system."
+        )
+    return [(label, label) for label in after]
+
+
+def _choose_metrics(old: Run, new: Run, wanted: Sequence[str]) -> list[MetricRecord]:
+    shared = shared_metrics(old.configuration, new.configuration)
+    before, after = ({metric.label: metric.signature for metric in run.configuration.metrics} for run in (old, new))
+    for label in wanted or [label for label in before if label in after]:
+        if label not in before or label not in after:
+            raise unknown("metric of both runs:", label, before.keys() & after.keys())
+        if label not in [metric.label for metric in shared]:
+            raise InputError(f"The runs differ in the metric {label} ({before[label]} against {after[label]}).")
+    if not shared:
+        raise InputError(f"The runs have no metric in common: {listed(list(before))} against {listed(list(after))}.")
+    return [metric for metric in shared if not wanted or metric.label in wanted]
+
+
+def _parse_thresholds(values: Sequence[str], metrics: Sequence[str], checks: Sequence[str]) -> dict[str, float]:
+    """`0.5` holds for every metric, and `bleu=0.5` for one. A check has a threshold only if it is named."""
+    given = {}
+    for value in values:
+        label, _, amount = value.rpartition("=")
+        if label and label not in [*metrics, *checks]:
+            raise unknown("metric or check for --threshold:", label, [*metrics, *checks])
+        try:
+            given[label] = float(amount.removesuffix("%") if label in checks else amount)
+        except ValueError:
+            given[label] = math.nan
+        if not 0 <= given[label] < math.inf:
+            raise InputError(
+                f"--threshold {value} is not valid. Give a number of points from 0 up, as in 0.5 or bleu=0.5. "
+                "Repeat the flag for several thresholds."
+            )
+    for_checks = {label: given.get(label, 0.0) for label in checks}
+    return for_checks | {label: given.get(label, given.get("", 0.0)) for label in metrics}
+
+
+def _checks(run: Run) -> dict[str, MetricRecord]:
+    return {check.label: check for check in run.configuration.checks if check.label != ANY_CHECK}
+
+
+def _choose_checks(old: Run, new: Run, wanted: Sequence[str]) -> tuple[list[MetricRecord], list[str]]:
+    """The checks that both runs made in the same way, and notes on those that cannot be compared."""
+    before, after = _checks(old), _checks(new)
+    shared = [label for label in after if label in before and before[label].signature == after[label].signature]
+    for label in wanted:
+        if label not in shared:
+            raise unknown("check that both runs have:", label, shared)
+    notes = []
+    if not before or not after:
+        side = "The new run was" if before else "The old run was" if after else "Both runs were"
+        notes.append(f"{side} stored without checks, so failure rates are not compared. Run it again to add them.")
+    elif not wanted and (others := [label for label in before | after if label not in shared]):
+        notes.append(
+            f"These checks are not compared, because one run lacks them or has other settings: {listed(others)}."
+        )
+    return [after[label] for label in shared if not wanted or label in wanted], notes
+
+
+def _changed_checks(old: Run, new: Run, directory: RunDirectory, systems: Sequence[str]) -> list[str]:
+    """A sentence on the checks that new outputs fail, and that the baseline made in another way."""
+    before, after = _checks(old), _checks(new)
+    failing = {label for system in systems for label in failing_checks(directory, system)}
+    changed = [label for label in before if label in failing and before[label].signature != after[label].signature]
+    if not changed:
+        return []
+    return [
+        f"New outputs fail checks that have changed since the old run, so their rates cannot be compared: "
+        f"{listed(changed)}. Run the old system again, or choose other checks with --check."
+    ]
 
 
 def _too_few_segments(tests: Sequence[PairedTest], segments: int) -> list[str]:
@@ -59,29 +134,6 @@ def _too_few_segments(tests: Sequence[PairedTest], segments: int) -> list[str]:
         f"{counted(segments, 'segment')} cannot tell that from chance. "
         f"If the difference is real, about {min(needed):,} such segments would show it."
     ]
-
-
-def _run_tests(
-    directories: tuple[RunDirectory, RunDirectory],
-    pairs: Sequence[tuple[str, str]],
-    metrics: Sequence[MetricRecord],
-    thresholds: Mapping[str, float],
-    request: GateRequest,
-) -> list[PairedTest]:
-    """`metrics` includes the checks. A check that no output of either system fails needs no test."""
-    configuration, kinds = directories[1].read_run().configuration, choose_tests(request.tests)
-    failing = {pair: set().union(*map(failing_checks, directories, pair)) for pair in pairs}
-    subjects = [(pair, each) for pair in pairs for each in metrics if not each.is_check or each.label in failing[pair]]
-    count = sum(len(planned_tests(configuration, metric, kinds)) for _, metric in subjects)
-    bootstrap = Bootstrap(configuration.dataset.segments, resamples_for(count, request.alpha))
-    tests: list[PairedTest] = []
-    for pair, metric in subjects:
-        old, new = (
-            Curves.estimate(configuration, metric, directory.read_statistics(system, metric), bootstrap)
-            for directory, system in zip(directories, pair, strict=True)
-        )
-        tests += paired_tests(pair, old, new, kinds, thresholds[metric.label])
-    return _decided(tests, request.alpha, configuration.dataset.segments)
 
 
 def _method_notes(run: Run, tests: Sequence[PairedTest], checks: Sequence[MetricRecord], alpha: float) -> list[str]:
@@ -109,46 +161,39 @@ def check_limits(directory: RunDirectory, request: GateRequest) -> Verdict:
     if request.old_system or request.tests or request.metrics or request.checks or request.thresholds:
         raise InputError("--old-system, --test, --metric, --check and --threshold need two runs, OLD and NEW.")
     run = evidence.read_whole(directory)
-    systems = choose_systems(run, request.new_system, "given")
-    limits = _limits(directory, run, systems, request)
+    systems = _choose_systems(run, request.new_system, "given")
+    limits = limit_tests(directory, systems, request.floors, request.ceilings)
     return Verdict(None, run, request.alpha, [], limits, [], evidence.unusable(directory, run, systems))
 
 
-def save_baseline(directory: RunDirectory, folder: Path) -> None:
-    run = evidence.read_whole(directory)
-    evidence.check_baseline(directory, run, [system.label for system in run.configuration.systems])
-    write_baseline(directory, run, folder)
-
-
 def compare_runs(old_directory: RunDirectory, new_directory: RunDirectory, request: GateRequest) -> Verdict:
-    alpha, kinds = request.alpha, choose_tests(request.tests)
+    alpha, kinds = request.alpha, _choose_tests(request.tests)
     if not 0.001 <= alpha <= 0.5:
         raise InputError(f"--alpha {alpha:g} is out of range. Give a level from 0.001 to 0.5, such as 0.05.")
     if request.checks and FAILURES not in kinds:
         raise InputError("--check chooses failure rates to compare, so --test must include failures.")
     old, new = evidence.read_whole(old_directory), evidence.read_whole(new_directory)
     evidence.check_same_input((old_directory, new_directory), old, new)
-    pairs, metrics = pair_systems(old, new, request), choose_metrics(old, new, request.metrics)
+    pairs, metrics = _pair_systems(old, new, request), _choose_metrics(old, new, request.metrics)
     if old_directory.path.samefile(new_directory.path) and any(before == after for before, after in pairs):
         raise InputError("OLD and NEW are one run. To compare two of its systems, give --old-system and --new-system.")
     evidence.check_baseline(old_directory, old, [before for before, _ in pairs])
     new_systems, segments = [after for _, after in pairs], new.configuration.dataset.segments
-    checks, notes = choose_checks(old, new, request.checks) if FAILURES in kinds else ([], [])
+    checks, notes = _choose_checks(old, new, request.checks) if FAILURES in kinds else ([], [])
     check_labels = [check.label for check in new.configuration.checks]
-    thresholds = parse_thresholds(request.thresholds, [metric.label for metric in metrics], check_labels)
-    planned = len(pairs) * sum(len(planned_tests(new.configuration, metric, kinds)) for metric in metrics)
-    if not planned and not checks:
+    thresholds = _parse_thresholds(request.thresholds, [metric.label for metric in metrics], check_labels)
+    metrics = [metric for metric in metrics if planned_tests(new.configuration, metric, kinds)]
+    if not metrics and not checks:
         raise InputError(" ".join(["These runs have no score and no failure rate that the chosen tests need.", *notes]))
-    if planned and all(metric.consistency for metric in metrics):
+    if metrics and all(metric.consistency for metric in metrics):
         notes.append("Only consistency was measured, so a lower quality on clean text may go unnoticed.")
-    limits = _limits(new_directory, new, new_systems, request)
+    limits = limit_tests(new_directory, new_systems, request.floors, request.ceilings)
 
-    tests = _run_tests(
-        (old_directory, new_directory), pairs, [*(metrics if planned else []), *checks], thresholds, request
-    )
+    subjects = [(metric, thresholds[metric.label]) for metric in [*metrics, *checks]]
+    tests = find_regressions((old_directory, new_directory), pairs, subjects, kinds, alpha)
     notes = [*_method_notes(new, tests, checks, alpha), *notes]
     notes += [note for pair in pairs for note in evidence.hardware_notes(old, new, pair)]
     undecided = [*evidence.unusable(new_directory, new, new_systems), *_too_few_segments(tests, segments)]
     if FAILURES in kinds and not request.checks:
-        undecided += changed_checks(old, new, new_directory, new_systems)
+        undecided += _changed_checks(old, new, new_directory, new_systems)
     return Verdict(old, new, alpha, tests, limits, notes, undecided)

@@ -1,15 +1,26 @@
-"""Decides whether runs can serve as evidence. The gate never passes a release on evidence that it cannot use."""
+"""Decides whether runs can serve as evidence, and stores one as a baseline.
 
-import math
+The gate never passes a release on evidence that it cannot use. A baseline is a run directory without its text, so that
+it can be kept in a repository: it has only `run.json`, the tables of numbers, and `baseline.json` for the sources.
+"""
+
 from collections.abc import Iterator, Sequence
-from statistics import NormalDist
+from pathlib import Path
 
 from robustbench.errors import InputError
+from robustbench.formats import files
 from robustbench.formats.comparability import differences
-from robustbench.formats.run_directory import SHIFTED, UNANSWERED, Run, RunDirectory
+from robustbench.formats.run_directory import (
+    SHIFTED,
+    TABLES,
+    UNANSWERED,
+    Condition,
+    Configuration,
+    Record,
+    Run,
+    RunDirectory,
+)
 from robustbench.formats.wording import listed
-from robustbench.gate.baseline import HARDWARE, source_checksums
-from robustbench.gate.results import FailureRateTest, PairedTest
 
 # For each kind of warning, the fault and what to do about it.
 _FAULTS = {
@@ -18,7 +29,9 @@ _FAULTS = {
     SHIFTED: "has outputs that look shifted against their sources. It must return one line for each line, in order",
 }
 _MOST_MISSING = 0.05  # a model may return nothing for a few heavily noised lines
-_POWER = 0.8  # the chance that a test set of the suggested size shows the difference
+
+FORMAT_VERSION, MARK = 1, "baseline.json"
+HARDWARE = ("precision", "device")  # the keys of a fingerprint that a baseline keeps
 
 
 def read_whole(directory: RunDirectory) -> Run:
@@ -59,7 +72,7 @@ def check_same_input(directories: Sequence[RunDirectory], old: Run, new: Run) ->
     if old.sources_sha256 and old.sources_sha256 == new.sources_sha256:
         return
     # That checksum also changes with the order of the noisers, so those of the single conditions decide.
-    before, after = map(source_checksums, directories, (old, new))
+    before, after = map(_source_checksums, directories, (old, new))
     differ = before != after if before and after else bool(old.sources_sha256 and new.sources_sha256)
     if differ:
         raise InputError(
@@ -81,14 +94,73 @@ def hardware_notes(old: Run, new: Run, pair: tuple[str, str]) -> list[str]:
     return [f"The old and the new {pair[1]} differ in {listed(changes)}, which can change scores."] if changes else []
 
 
-def segments_needed(test: PairedTest, segments: int, alpha: float) -> int:
-    """About how many segments like these would make the difference significant. `alpha` is that of the one test."""
-    deviate = NormalDist().inv_cdf
-    error = (test.high - test.low) / (2 * deviate(0.975))
-    by_spread = ((deviate(1 - alpha / 2) + deviate(_POWER)) * error / test.worse_by) ** 2
-    # However large a difference is, n segments that all agree give no p-value below 2 * 0.5 ** n.
-    differing = test.worse_segments + test.better_segments if isinstance(test, FailureRateTest) else segments
-    by_count = math.log2(2 / alpha) / max(1, differing)
-    needed = segments * max(1.5, by_count, by_spread)
-    step = 10 ** max(1, int(math.log10(needed)) - 1)
-    return math.ceil(needed / step) * step
+class _Sources(Record):
+    format_version: int = FORMAT_VERSION
+    sha256: dict[str, str]  # of each condition's source text, by the name of its files
+
+
+def _conditions(configuration: Configuration) -> list[Condition]:
+    return [condition for level in configuration.grid for condition in configuration.conditions(*level)]
+
+
+def _source_checksums(directory: RunDirectory, run: Run) -> dict[str, str]:
+    """A checksum of what the systems were given in each condition. A run that lost its text has none."""
+    paths = {condition.stem: directory.source(condition) for condition in _conditions(run.configuration)}
+    if all(path.exists() for path in paths.values()):
+        return {stem: files.checksum(path) for stem, path in paths.items()}
+    stored = directory.path / MARK
+    return _Sources.read(stored, "baseline", FORMAT_VERSION).sha256 if stored.exists() else {}
+
+
+def _without_text(run: Run) -> Run:
+    """A warning can quote a segment, and so can a system's prompt. Neither is kept."""
+    configuration = run.configuration
+    systems = [
+        system.model_copy(
+            update={
+                "fingerprint": {key: value for key, value in (system.fingerprint or {}).items() if key in HARDWARE},
+                "spec": None,
+                "description": system.label,
+                "settings": {},
+                "model": None,
+            }
+        )
+        for system in configuration.systems
+    ]
+    dataset = configuration.dataset.model_copy(update={"description": configuration.dataset.name})
+    return Run(
+        complete=True,
+        configuration=configuration.model_copy(update={"systems": systems, "dataset": dataset}),
+        signature=run.signature,
+        warnings=[],
+        sources_sha256=run.sources_sha256,
+        show_examples=False,
+    )
+
+
+def _statistics(directory: RunDirectory, configuration: Configuration) -> list[Path]:
+    paths = [directory.table(name) for name in TABLES if directory.table(name).exists()]
+    return paths + [
+        directory.segments(system.label, condition)
+        for system in configuration.systems
+        for condition in _conditions(configuration)
+    ]
+
+
+def save_baseline(directory: RunDirectory, folder: Path) -> None:
+    """Replaces the baseline that the folder holds, if any."""
+    run = read_whole(directory)
+    check_baseline(directory, run, [system.label for system in run.configuration.systems])
+    files.check_folder(folder / MARK, "a baseline")
+    if folder.resolve() == directory.path.resolve():
+        raise InputError(f"{folder} is a baseline already.")
+    baseline, sources = RunDirectory(folder), _Sources(sha256=_source_checksums(directory, run))
+    copies = {folder / path.relative_to(directory.path): path for path in _statistics(directory, run.configuration)}
+    with files.owning(folder / MARK, unlisted=[folder / MARK, baseline.manifest, *copies]) as ledger:
+        ledger.check(folder / MARK, baseline.manifest, *copies)
+        for path in (baseline.manifest, folder):  # run.json goes first and comes last, so a kill leaves no mixture
+            ledger.remove(path)
+        files.write_json(folder / MARK, sources.model_dump())
+        for copy, original in copies.items():
+            files.write_bytes(copy, original.read_bytes())
+        files.write_json(baseline.manifest, _without_text(run).model_dump())

@@ -112,8 +112,17 @@ def test_a_verdict_replaces_an_earlier_one_but_no_file_of_the_user(cli, compare,
     assert cli("compare", "new", "--min", "chrf=1").status == 0
     assert "is a file" in cli("compare", "old", "new", "--out", "text.de").err
     for mine in (write("notes/compare.md", ["Mine"]), write("new/compare.xml", ["Mine"])):
-        before = {path: path.read_bytes() for path in mine.parent.glob("compare.*")}
         done = cli("compare", "old", "new", "--out", mine.parent)
         assert done.status == 2
         assert mine.name in done.err
-        assert {path: path.read_bytes() for path in mine.parent.glob("compare.*")} == before
+        assert {path: path.read_text() for path in mine.parent.glob("compare.*")} == {mine: "Mine\n"}
+
+
+def test_a_refused_comparison_leaves_no_earlier_verdict(cli, compare, engines):
+    assert compare(engines.sturdy, engines.sturdy).status == 0
+    assert cli("compare", "new", "--save-baseline", "baseline").status == 0
+    assert len(list(Path("new").glob("compare.*"))) == 3
+    assert cli("compare", "missing", "new").status == 2
+    assert list(Path("new").glob("compare.*")) == []
+    assert cli("compare", "old", "missing").status == 2
+    assert not Path("missing").exists()

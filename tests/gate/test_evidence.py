@@ -73,6 +73,21 @@ def test_one_unanswered_line_stops_a_pass_on_either_side(cli, run):
         assert "gave no answer" in done.err + done.out
 
 
+@pytest.mark.parametrize("stored", ["with other words", "without its kind", "as text alone"])
+def test_an_unhealthy_run_is_known_by_the_kind_of_its_warning_or_by_an_earlier_releases_words(cli, run, stored):
+    def change(run):
+        (notice,) = (each for each in run["warning_details"] if each["kind"] == "shifted")
+        if stored == "with other words":
+            notice["text"] = "Something is odd."
+        else:
+            del notice["kind"]
+        run.update(warnings=[notice["text"]], warning_details=[] if stored == "as text alone" else [notice])
+
+    run(shifts, "old", limit=20)
+    change_run("old", change)
+    assert "look shifted" in cli("compare", "old", "--save-baseline", "baseline").err
+
+
 def test_runs_whose_noiser_read_other_data_are_refused_but_the_order_of_the_noisers_does_not_matter(cli, run):
     data = {"ending": "x"}
 

@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 
 import robustbench
@@ -72,6 +73,19 @@ def test_a_broken_check_fails_on_a_set_that_is_too_small_for_significance(cli, r
     runs(right, wrong_digits, limit=15)
     assert cli("compare", "old", "new", "--threshold", 5).status == 1
     assert stored()["failure_rates"][0]["p_value"] == pytest.approx(0.25)
+
+
+def test_the_report_and_the_gate_give_one_p_value(cli, runs):
+    def seven_wrong(lines):
+        return [wrong_digits([line])[0] if len(line.split()) < 38 else right([line])[0] for line in lines]
+
+    files = {"src": "text.de", "ref": "text.en", "lang": "de", "metric": "chrf"}
+    path = robustbench.run({"a": right, "b": seven_wrong}, "swap", p=[0.2, 0.5], out="new", **files).path
+    cli("compare", path, path, "--old-system", "a", "--new-system", "b")
+    reported = pd.read_csv(path / "check_tests.csv").query("metric == 'number'")
+    assert stored()["failure_rates"][0]["worse_segments"] == 7
+    assert reported.p_value.iloc[0] == pytest.approx(2 * 0.5**7)
+    assert [test["p_value"] for test in stored()["failure_rates"]] == pytest.approx(list(reported.p_value), rel=1e-5)
 
 
 def test_one_new_failure_may_be_chance_but_misses_a_ceiling(cli, runs):

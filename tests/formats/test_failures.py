@@ -1,4 +1,5 @@
 import csv
+import json
 
 import pytest
 from sacrebleu import sentence_chrf
@@ -46,6 +47,20 @@ def test_only_the_largest_falls_are_kept_but_every_failed_check_is(write, monkey
     assert [row["segment"] for row in rows if not row["checks"]] == [str(worst + 1)]
     assert len([row for row in rows if row["checks"]]) == 2
     assert {row["reference"] for row in rows} == {""}
+
+
+def test_sorting_in_batches_gives_the_same_file(write, monkeypatch):
+    whole = failures(write, out="whole")
+    monkeypatch.setattr("robustbench.formats.failures.ROWS_IN_MEMORY", 2)
+    assert len(whole) > 4
+    assert failures(write, out="batches") == whole
+
+
+def test_a_carriage_return_or_a_quote_stays_inside_its_cell(write):
+    source = 'Er sagt "ja",\r=1+1'
+    path = robustbench.run(list, "delete", src=write("a.jsonl", [json.dumps({"source": source})]), lang="de", p=1).path
+    with (path / "failures.csv").open(encoding="utf-8", newline="") as stream:
+        assert {row["source"] for row in csv.DictReader(stream)} == {source}
 
 
 @pytest.mark.parametrize("text", ["=1+1", " +49 30", "- item", "@anna", "\t=A1", "'tis", "007", "1/2", "10:30"])

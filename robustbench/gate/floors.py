@@ -6,18 +6,17 @@ from dataclasses import dataclass
 
 from robustbench.errors import InputError, unknown
 from robustbench.formats.run_directory import CLEAN, Configuration, MetricRecord, RunDirectory, level_text
-from robustbench.gate.results import LimitTest
-from robustbench.gate.selection import tested_noises
+from robustbench.gate.regressions import tested_noises
+from robustbench.gate.verdict import LimitTest
 
 _ROUNDING = 1e-9
 _FORM = "Write NAME=VALUE, NAME@NOISE=VALUE or NAME@NOISE@LEVEL=VALUE, as in chrf@keyboard=40 or placeholder=2%."
 
 
 @dataclass(frozen=True)
-class Limit:
+class _Limit:
     kind: str  # min or max
     record: MetricRecord
-    is_check: bool
     noises: Sequence[str]
     p: float | None  # None for the mean over the noise levels
     value: float
@@ -44,16 +43,15 @@ def _noises(name: str, configuration: Configuration, record: MetricRecord, flag:
     return [name]
 
 
-def parse_limit(kind: str, text: str, configuration: Configuration) -> Limit:
+def _parse(kind: str, text: str, configuration: Configuration) -> _Limit:
     flag = f"--{kind} {text}"
     subject, _, amount = text.rpartition("=")
     label, noise, level, *extra = [*map(str.strip, subject.split("@")), "", ""]
     if not label or any(extra):
         raise InputError(f"{flag} is not valid. {_FORM}")
-    checks = {check.label: check for check in configuration.checks}
-    records = checks | {metric.label: metric for metric in configuration.metrics}
+    records = {each.label: each for each in [*configuration.checks, *configuration.metrics]}
     if label not in records:
-        hint = "" if checks else " This run was stored without checks. Run it again to add them."
+        hint = "" if configuration.checks else " This run was stored without checks. Run it again to add them."
         raise InputError(f"{unknown(f'metric or check in {flag}:', label, records)}{hint}")
     record = records[label]
     if record.higher_is_better != (kind == "min"):
@@ -63,14 +61,13 @@ def parse_limit(kind: str, text: str, configuration: Configuration) -> Limit:
     if p is not None and (noise, p) not in configuration.grid:
         levels = [level_text(each) for name, each in configuration.grid if name == noise and each]
         raise InputError(f"{flag}: the run has no such level. Its levels of {noise}: {', '.join(levels) or 'none'}.")
-    is_check = record is checks.get(label)
-    value = _number(amount.strip().removesuffix("%") if is_check else amount, flag)
-    return Limit(kind, record, is_check, _noises(noise, configuration, record, flag), p, value)
+    value = _number(amount.strip().removesuffix("%") if record.is_check else amount, flag)
+    return _Limit(kind, record, _noises(noise, configuration, record, flag), p, value)
 
 
-def _measured(directory: RunDirectory, limit: Limit, system: str) -> Iterator[tuple[str, float]]:
+def _measured(directory: RunDirectory, limit: _Limit, system: str) -> Iterator[tuple[str, float]]:
     """The value under each of the limit's noises. It is NaN where a check had nothing to check."""
-    prefix = "check_" if limit.is_check else ""
+    prefix = "check_" if limit.record.is_check else ""
     by_level, means = (
         rows[(rows.system == system) & (rows.metric == limit.record.label)]
         for rows in (directory.read_table(f"{prefix}scores"), directory.read_table(f"{prefix}summary"))
@@ -85,7 +82,7 @@ def _measured(directory: RunDirectory, limit: Limit, system: str) -> Iterator[tu
         yield noise, float(values.iloc[0])
 
 
-def limit_tests(directory: RunDirectory, limit: Limit, system: str) -> list[LimitTest]:
+def _tests(directory: RunDirectory, limit: _Limit, system: str) -> list[LimitTest]:
     """The measured value itself decides. There is no test of significance, since a limit is a requirement."""
     label, tests = limit.record.label, []
     for noise, value in _measured(directory, limit, system):
@@ -98,3 +95,12 @@ def limit_tests(directory: RunDirectory, limit: Limit, system: str) -> list[Limi
             "Use a test set that has such segments, or drop the limit."
         )
     return tests
+
+
+def limit_tests(
+    directory: RunDirectory, systems: Sequence[str], floors: Sequence[str], ceilings: Sequence[str]
+) -> list[LimitTest]:
+    configuration = directory.read_run().configuration
+    limits = [_parse("min", text, configuration) for text in floors]
+    limits += [_parse("max", text, configuration) for text in ceilings]
+    return [test for system in systems for limit in limits for test in _tests(directory, limit, system)]

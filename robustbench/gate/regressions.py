@@ -1,0 +1,118 @@
+"""Tests whether the new system scores worse, fails a check more often, or loses more to noise than the old one."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from statistics import NormalDist
+
+from robustbench.formats.run_directory import CLEAN, OVERALL, Configuration, MetricRecord, RunDirectory
+from robustbench.gate.verdict import FAILURES, LOSS, SCORES, FailureRateTest, PairedTest
+from robustbench.stats.bootstrap import Bootstrap
+from robustbench.stats.curves import Curves, paired_test
+from robustbench.stats.significance import holm, least_p_value, resamples_for
+
+# A test set may have too few numbers or placeholders for any difference to be significant. A check counts as broken
+# all the same if the new system is worse on at least this many segments and this share of them, and better on none.
+BROKEN_SEGMENTS, BROKEN_SHARE = 3, 0.5
+_POWER = 0.8  # the chance that a test set of the suggested size shows the difference
+
+
+def tested_noises(configuration: Configuration) -> list[str]:
+    """Each noiser that changes enough of the text, and real noise if the set has it."""
+    return [noise for noise in configuration.summarised if noise != OVERALL]
+
+
+def planned_tests(configuration: Configuration, metric: MetricRecord, kinds: Collection[str]) -> list[tuple[str, str]]:
+    """The kind and the noise of each test in this metric. The test of the loss comes with that of the clean score."""
+    if metric.is_check:
+        return [(FAILURES, noise) for noise in (CLEAN, *tested_noises(configuration))]
+    chosen = [kind for kind in (SCORES, LOSS) if kind in kinds]
+    tests = [(kind, noise) for kind in chosen for noise in tested_noises(configuration)]
+    if chosen and not metric.consistency:  # consistency on clean text is perfect by definition
+        tests.insert(0, (SCORES, CLEAN))
+    return tests
+
+
+def _paired_tests(
+    systems: tuple[str, str], old: Curves, new: Curves, kinds: Collection[str], threshold: float
+) -> Iterator[PairedTest]:
+    metric = new.metric
+    for kind, noise in planned_tests(new.configuration, metric, kinds):
+        before, after = old.area(noise), new.area(noise)
+        subject = (*systems, metric.label, noise, before.value, after.value)
+        if kind == LOSS:
+            before, after = before - old.clean, after - new.clean
+        worse = before - after if metric.higher_is_better else after - before
+        test = (*subject, worse.value, *worse.interval(), threshold, paired_test(old, new, noise, worse), kind)
+        if not metric.is_check:
+            yield PairedTest(*test)
+        elif not math.isnan(worse.value):  # or else the check applies to none of these outputs
+            (more, fewer), segments = new.worse_and_better(old, noise), new.segments(noise)
+            broken = noise == CLEAN and not fewer and more >= max(BROKEN_SEGMENTS, BROKEN_SHARE * segments)
+            yield FailureRateTest(*test, segments=segments, worse_segments=more, better_segments=fewer, broken=broken)
+
+
+def failing_checks(directory: RunDirectory, system: str) -> set[str]:
+    """The labels of the checks that at least one of the system's outputs fails."""
+    rows = directory.read_table("check_scores")
+    return set(rows[(rows.system == system) & (rows.failed > 0)].metric)
+
+
+def _segments_needed(test: PairedTest, segments: int, alpha: float) -> int:
+    """About how many segments like these would make the difference significant. `alpha` is that of the one test."""
+    deviate = NormalDist().inv_cdf
+    error = (test.high - test.low) / (2 * deviate(0.975))
+    by_spread = ((deviate(1 - alpha / 2) + deviate(_POWER)) * error / test.worse_by) ** 2
+    # However large a difference is, n segments that all agree give no p-value below 2 * 0.5 ** n.
+    differing = test.worse_segments + test.better_segments if isinstance(test, FailureRateTest) else segments
+    by_count = math.log2(2 / alpha) / max(1, differing)
+    needed = segments * max(1.5, by_count, by_spread)
+    step = 10 ** max(1, int(math.log10(needed)) - 1)
+    return math.ceil(needed / step) * step
+
+
+def _decided(tests: Sequence[PairedTest], alpha: float, segments: int) -> list[PairedTest]:
+    """The tests with their outcomes, after Holm's correction over all of them.
+
+    A test that cannot be significant cannot raise a false alarm either, so it is not counted.
+    """
+    counted_tests = [test for test in tests if test.can_be_significant(alpha)]
+    corrected = dict(zip(counted_tests, holm([test.p_value for test in counted_tests]), strict=True))
+    strictest = alpha / max(1, len(counted_tests))
+    nothing_can_fail = least_p_value(segments) > strictest
+    decided = []
+    for test in (replace(test, p_holm=corrected.get(test, 1.0)) for test in tests):
+        regression = test.is_regression(alpha)
+        # Without a threshold, half of all equally good releases are a little worse by chance, and those may pass.
+        undecided = not regression and test.worse_by > test.threshold and (test.threshold > 0 or nothing_can_fail)
+        needed = _segments_needed(test, segments, strictest) if undecided else None
+        decided.append(replace(test, regression=regression, segments_needed=needed))
+    return decided
+
+
+def find_regressions(
+    directories: tuple[RunDirectory, RunDirectory],
+    pairs: Sequence[tuple[str, str]],
+    metrics: Sequence[tuple[MetricRecord, float]],
+    kinds: Collection[str],
+    alpha: float,
+) -> list[PairedTest]:
+    """`metrics` has each metric and check with its threshold. A check that neither system ever fails needs no test."""
+    configuration = directories[1].read_run().configuration
+    failing = {pair: set().union(*map(failing_checks, directories, pair)) for pair in pairs}
+    subjects = [
+        (pair, metric, threshold)
+        for pair in pairs
+        for metric, threshold in metrics
+        if not metric.is_check or metric.label in failing[pair]
+    ]
+    count = sum(len(planned_tests(configuration, metric, kinds)) for _, metric, _ in subjects)
+    bootstrap = Bootstrap(configuration.dataset.segments, resamples_for(count, alpha))
+    tests: list[PairedTest] = []
+    for pair, metric, threshold in subjects:
+        old, new = (
+            Curves.estimate(configuration, metric, directory.read_statistics(system, metric), bootstrap)
+            for directory, system in zip(directories, pair, strict=True)
+        )
+        tests += _paired_tests(pair, old, new, kinds, threshold)
+    return _decided(tests, alpha, configuration.dataset.segments)

@@ -1,0 +1,298 @@
+"""What the gate finds, as records, as sentences and tables, and as files.
+
+The records' fields are the keys of compare.json. compare.md is for people, and compare.xml (JUnit) for CI servers.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from xml.etree import ElementTree
+
+from robustbench.formats import files
+from robustbench.formats.run_directory import MetricRecord, Run
+from robustbench.formats.wording import condition_name, counted, interval, metric_name, number, p_text
+from robustbench.stats.significance import least_p_value
+
+SCORES, FAILURES, LOSS = "scores", "failures", "loss"  # the kinds of test that --test chooses from
+
+_MOST_SENTENCES = 10  # in the summary. The tables have all the tests
+_BOUNDS = {"min": "at least", "max": "at most"}
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    """The new system against the old one, in one metric, on clean text or under one noise."""
+
+    old_system: str
+    new_system: str
+    metric: str
+    noise: str
+    old_score: float
+    new_score: float
+    worse_by: float  # in the metric's points. It is negative if the new system is better
+    low: float
+    high: float
+    threshold: float
+    p_value: float
+    test: str
+    p_holm: float = 1.0
+    regression: bool = False
+    segments_needed: int | None = None  # if the test set is too small to decide this test
+
+    def is_regression(self, alpha: float) -> bool:
+        return self.worse_by > self.threshold and self.p_holm <= alpha
+
+    def can_be_significant(self, alpha: float) -> bool:
+        return True
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailureRateTest(PairedTest):
+    """Here `metric` is the label of a check, and the scores are its failure rates in per cent."""
+
+    segments: int  # to which the check applies
+    worse_segments: int  # on which the new system fails more often than the old one
+    better_segments: int
+    broken: bool  # whether there are so many new failures that no significance test is needed
+
+    def is_regression(self, alpha: float) -> bool:
+        return self.worse_by > self.threshold and (self.p_holm <= alpha or self.broken)
+
+    def can_be_significant(self, alpha: float) -> bool:
+        return least_p_value(self.worse_segments + self.better_segments) <= alpha
+
+
+@dataclass(frozen=True)
+class LimitTest:
+    """A score or a failure rate against a floor or a ceiling."""
+
+    system: str
+    metric: str  # the label of a metric or of a check
+    noise: str
+    p: float | None  # None for the mean over the noise levels
+    kind: str  # min or max
+    limit: float
+    value: float
+    regression: bool
+
+
+@dataclass(frozen=True)
+class Verdict:
+    old: Run | None  # None if only limits were tested
+    new: Run
+    alpha: float
+    paired: Sequence[PairedTest]
+    limits: Sequence[LimitTest]
+    notes: Sequence[str]
+    undecided: Sequence[str]  # the reasons why the release cannot pass, even if no test finds a regression
+
+    @property
+    def scores(self) -> list[PairedTest]:
+        return [test for test in self.paired if not isinstance(test, FailureRateTest)]
+
+    @property
+    def failure_rates(self) -> list[FailureRateTest]:
+        return [test for test in self.paired if isinstance(test, FailureRateTest)]
+
+    @property
+    def tests(self) -> list[PairedTest | LimitTest]:
+        return [*self.scores, *self.failure_rates, *self.limits]
+
+    @property
+    def failed(self) -> bool:
+        return any(test.regression for test in self.tests)
+
+    @property
+    def passed(self) -> bool:
+        return not self.failed and not self.undecided
+
+    def record(self, test: PairedTest | LimitTest) -> MetricRecord:
+        """The metric or the check that the test is about. If both have its label, a limit is about the metric."""
+        configuration = self.new.configuration
+        records = [*([] if isinstance(test, FailureRateTest) else configuration.metrics), *configuration.checks]
+        return next(record for record in records if record.label == test.metric)
+
+
+@dataclass(frozen=True)
+class VerdictTable:
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+
+
+def _value(metric: MetricRecord, value: float, sign: str = "") -> str:
+    """A score has one more decimal than in reports, since a small difference can decide."""
+    if metric.is_check:
+        return number(value, metric, sign) + ("" if sign else "%")
+    return number(value, metric.model_copy(update={"decimals": metric.decimals + 1}), sign)
+
+
+def _describe(verdict: Verdict, test: PairedTest | LimitTest) -> str:
+    """One sentence with the test's numbers."""
+    metric = verdict.record(test)
+    show = partial(_value, metric)
+    quantity = f"the failure rate of the check {metric.label}" if metric.is_check else metric_name(metric)
+    if isinstance(test, LimitTest):
+        subject = f"{test.system}, {condition_name(test.noise, test.p)}"
+        return f"{subject}: {quantity} is {show(test.value)}, and it must be {_BOUNDS[test.kind]} {show(test.limit)}."
+    subject = f"{test.new_system}, {test.noise}"
+    if test.test == LOSS:
+        return f"{subject}: the loss of {quantity} from clean text changed by {show(test.worse_by, '+')}."
+    return f"{subject}: {quantity} went from {show(test.old_score)} to {show(test.new_score)}."
+
+
+def summary(verdict: Verdict) -> list[str]:
+    """The headline, and then a sentence for each regression and for each reason why the gate cannot decide."""
+    total = counted(len(verdict.tests), "test")
+    regressions = [_describe(verdict, test) for test in verdict.tests if test.regression]
+    if verdict.passed:
+        return [f"No regression in {total}."]
+    if not regressions:
+        return ["The gate cannot tell whether this release is good enough, so it does not pass.", *verdict.undecided]
+    lines = [f"Regression in {len(regressions)} of {total}.", *regressions[:_MOST_SENTENCES]]
+    if len(regressions) > _MOST_SENTENCES:
+        lines.append(f"The tables show {len(regressions) - _MOST_SENTENCES} more.")
+    return [*lines, *verdict.undecided]
+
+
+def _outcome(test: PairedTest, alpha: float) -> str:
+    if test.regression:
+        return "REGRESSION"
+    if test.segments_needed:
+        return "CANNOT TELL"
+    if test.p_holm > alpha:
+        return "may be chance" if test.worse_by else "same"
+    if test.worse_by > 0:
+        return "within the threshold" if test.worse_by <= test.threshold else "may be chance"
+    return "loses less" if test.test == LOSS else "better"
+
+
+def _cells(verdict: Verdict, test: PairedTest) -> list[str]:
+    show = partial(_value, verdict.record(test))
+    difference = f"{show(test.worse_by, '+')} {interval(test.low, test.high, partial(show, sign='+'))}"
+    cells = [test.noise, show(test.old_score), show(test.new_score), difference]
+    if isinstance(test, FailureRateTest):
+        cells = [test.metric, *cells, f"{test.worse_segments} / {test.better_segments} of {test.segments}"]
+    return [*cells, p_text(test.p_holm), _outcome(test, verdict.alpha)]
+
+
+def _paired_table(verdict: Verdict, tests: Sequence[PairedTest]) -> VerdictTable:
+    first, rows = tests[0], [_cells(verdict, test) for test in tests]
+    systems = f"{first.new_system} (new) against {first.old_system} (old)"
+    if first.test == FAILURES:
+        header = ["check", "noise", "old", "new", "worse by", "segments worse / better", "p-value", "outcome"]
+        note = "A failure rate is the share of failures among the outputs that the check applies to."
+        return VerdictTable(f"Failure rates of {systems}, where they differ", header, rows, note)
+    caption = f"{metric_name(verdict.record(first))} of {systems}; threshold {first.threshold:g}"
+    if first.test == LOSS:
+        header = ["noise", "old", "new", "loses more by", "p-value", "outcome"]
+        note = (
+            "The loss is the clean score minus the noisy score. It therefore grows when only the clean score improves."
+        )
+        return VerdictTable(f"The loss of {caption}", header, rows, note)
+    return VerdictTable(caption, ["noise", "old", "new", "worse by", "p-value", "outcome"], rows)
+
+
+def _limit_cells(verdict: Verdict, test: LimitTest) -> list[str]:
+    show = partial(_value, verdict.record(test))
+    subject = [test.system, test.metric, condition_name(test.noise, test.p)]
+    return [
+        *subject,
+        show(test.value),
+        f"{_BOUNDS[test.kind]} {show(test.limit)}",
+        "REGRESSION" if test.regression else "met",
+    ]
+
+
+def tables(verdict: Verdict) -> Iterator[VerdictTable]:
+    """For each system, a table for each metric and one for all the checks. The limits come last."""
+    groups: dict[tuple[str, ...], list[PairedTest]] = {}
+    for test in verdict.scores:
+        groups.setdefault((test.new_system, test.test, test.metric), []).append(test)
+    for rate in verdict.failure_rates:
+        if rate.worse_segments or rate.better_segments:
+            groups.setdefault((rate.new_system, rate.test), []).append(rate)
+    yield from (_paired_table(verdict, tests) for tests in groups.values())
+    if verdict.limits:
+        header = ["system", "metric or check", "noise", "value", "limit", "outcome"]
+        yield VerdictTable("Floors and ceilings", header, [_limit_cells(verdict, test) for test in verdict.limits])
+
+
+def _json(verdict: Verdict) -> dict[str, object]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "regression": verdict.failed,
+        "passed": verdict.passed,
+        "undecided": list(verdict.undecided),
+        "alpha": verdict.alpha,
+        "old": verdict.old.signature.id if verdict.old else None,
+        "new": verdict.new.signature.id,
+        "notes": list(verdict.notes),
+        "checks": list(map(asdict, verdict.scores)),
+        "failure_rates": list(map(asdict, verdict.failure_rates)),
+        "limits": list(map(asdict, verdict.limits)),
+    }
+
+
+def _junit(verdict: Verdict) -> bytes:
+    failures = sum(test.regression for test in verdict.tests)
+    total, errors = len(verdict.tests) + len(verdict.undecided), len(verdict.undecided)
+    counts = {"name": "robustbench", "tests": str(total), "failures": str(failures), "errors": str(errors)}
+    root = ElementTree.Element("testsuites", counts)
+    suite = ElementTree.SubElement(root, "testsuite", counts, skipped="0", time="0")
+    for test in verdict.tests:
+        if isinstance(test, LimitTest):
+            group = f"{test.system}.limits"
+            name = f"{test.metric}, {condition_name(test.noise, test.p)}, {test.kind} {test.limit:g}"
+        else:
+            group, name = f"{test.new_system}.{test.test}", f"{test.metric}, {test.noise}"
+        case = ElementTree.SubElement(suite, "testcase", classname=group, name=name, time="0")
+        sentence = _describe(verdict, test)
+        if test.regression:
+            ElementTree.SubElement(case, "failure", message=sentence, type="regression").text = sentence
+        else:
+            ElementTree.SubElement(case, "system-out").text = sentence
+    for place, reason in enumerate(verdict.undecided, start=1):
+        case = ElementTree.SubElement(suite, "testcase", classname="evidence", name=f"reason {place}", time="0")
+        ElementTree.SubElement(case, "error", message=reason, type="undecided").text = reason
+    ElementTree.SubElement(suite, "system-out").text = "\n".join(verdict.notes)
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n"
+
+
+def _is_a_verdict(path: Path) -> bool:
+    return path.is_file() and re.match(rb'{\s*"format_version": 1,\s*"regression":', path.read_bytes()) is not None
+
+
+def _paths(folder: Path) -> list[Path]:
+    return [folder / f"compare.{ending}" for ending in ("md", "json", "xml")]
+
+
+def _owning(paths: Sequence[Path]) -> AbstractContextManager[files.Ledger]:
+    return files.owning(paths[1], unlisted=paths if _is_a_verdict(paths[1]) else ())
+
+
+def withdraw_verdict(folder: Path) -> None:
+    """Call it before a comparison. If that is refused or killed, no earlier verdict can be taken for its result."""
+    paths = _paths(folder)
+    if any(path.exists() for path in paths):
+        with _owning(paths) as ledger:
+            for path in paths:
+                ledger.remove(path)
+
+
+def write_verdict(verdict: Verdict, folder: Path, markdown: str) -> list[Path]:
+    """Writes all three files or none."""
+    paths = _paths(folder)
+    with _owning(paths) as ledger:
+        ledger.check(*paths)
+        files.write_text(paths[0], markdown)
+        files.write_json(paths[1], _json(verdict))
+        files.write_bytes(paths[2], _junit(verdict))
+    return paths
