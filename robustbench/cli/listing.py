@@ -1,15 +1,12 @@
 """`robustbench list`."""
 
-import inspect
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from robustbench.cli import terminal
+from robustbench.config import registry
+from robustbench.config.specs import options_of
 
-if TYPE_CHECKING:
-    from robustbench.config.registry import Kind
-
-_KINDS: tuple["Kind", ...] = ("noiser", "system", "defence", "metric", "check", "embedder")
+_KINDS: tuple[registry.Kind, ...] = ("noiser", "system", "defence", "metric", "check", "embedder")
 # Parts that are made from another part, and so have no entry in the registry.
 _OTHER_FORMS = {
     "noiser": [("py:MODULE:NAME", "Your own Python function or class", "any language", "unit")],
@@ -19,34 +16,31 @@ _OTHER_FORMS = {
 }
 
 
-def part_rows(kind: "Kind") -> Iterator[tuple[str, str, str, str]]:
-    from robustbench.config import registry
-    from robustbench.config.specs import options_of
+def part_rows(kind: registry.Kind) -> Iterator[tuple[str, str, str, str]]:
     from robustbench.noisers.building import units_of
     from robustbench.systems.lookup import FORMS, SHARED_OPTIONS
 
     for name in registry.names(kind):
         factory = registry.load(kind, name)
-        summary, _, languages = (inspect.getdoc(factory) or "").partition("\n")[0].rstrip(".").partition(". For ")
+        sentence, languages = registry.summary(factory)
+        summary = sentence.rstrip(".")
         options = list(factory.Options.model_fields if kind == "embedder" else options_of(factory))
         if kind == "noiser":
             options.insert(0, f"unit={'|'.join(units_of(factory))}")
         if kind == "system":
             yield FORMS.get(name, name), summary, "depends on the system", ", ".join([*SHARED_OPTIONS, *options])
         else:
-            yield name, summary, languages or "any language", ", ".join(options)
+            yield name, summary, languages, ", ".join(options)
     yield from _OTHER_FORMS.get(kind, [])
 
 
 def _reader_rows() -> Iterator[tuple[str, str]]:
     """Each reader once, with all the file endings that select it."""
-    from robustbench.config import registry
-
     endings: dict[type, list[str]] = {}
     for name in registry.names("reader"):
         endings.setdefault(registry.load("reader", name), []).append(name)
     for reader, names in endings.items():
-        yield ", ".join(names), (inspect.getdoc(reader) or "").partition("\n")[0].rstrip(".")
+        yield ", ".join(names), registry.summary(reader)[0].rstrip(".")
 
 
 def _model_rows() -> Iterator[tuple[str, str, str]]:

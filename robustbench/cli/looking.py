@@ -82,7 +82,8 @@ def _embedders(
     The default is the pair's bpe, char and visual models. If it has no char or visual model, an untrained one is used.
     """
     from robustbench.config.specs import parse_specs
-    from robustbench.suites.representations import open_embedders, trained_models
+    from robustbench.formats.folders import trained_models
+    from robustbench.suites.representations import open_embedders
 
     if not systems and not sources:
         systems = [name for name in ("bpe", "char", "visual") if name in trained_models(pair)]

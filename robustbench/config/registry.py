@@ -1,7 +1,9 @@
 """Finds a part, such as a noiser, by its name or as `py:MODULE:NAME`, and imports it only when it is needed."""
 
+import inspect
 import pkgutil
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
@@ -161,6 +163,12 @@ def load(kind: Kind, name: str) -> Any:
         raise RobustbenchError(f"The {kind} '{name}' ({point.value}) failed to load: {error}") from error
 
 
+def summary(part: Any) -> tuple[str, str]:
+    """What a part does, and which languages it is for, from the first line of its docstring."""
+    what, separator, languages = inspect.cleandoc(part.__doc__ or "").partition("\n")[0].partition(". For ")
+    return f"{what}." if separator else what, languages.rstrip(".") or "any language"
+
+
 _left_out: ContextVar[list[str] | None] = ContextVar("left_out", default=None)
 
 
@@ -197,8 +205,36 @@ def import_object(name: str) -> Any:
             return _stand_in
         with redirect_stdout(sys.stderr):  # what the module prints must not mix with the results
             return pkgutil.resolve_name(name)
+    except SystemExit:
+        raise InputError(
+            f"py:{name} cannot be imported, because its module exits when it is imported. "
+            'Put the code that runs it as a script under `if __name__ == "__main__":`.'
+        ) from None
     except Exception as error:  # the user's module may raise anything
         raise InputError(
             f"py:{name} cannot be imported: {error}. The form is py:MODULE:NAME, without .py. "
             "The module must be in this folder, installed, or on PYTHONPATH."
         ) from None
+
+
+def import_function(name: str) -> Any:
+    function = import_object(name)
+    if not callable(function):
+        raise InputError(f"py:{name} is not a function. The form is py:MODULE:FUNCTION.")
+    return function
+
+
+@contextmanager
+def running_own_code(name: str, text: str | None = None) -> Iterator[None]:
+    """Keeps what the user's code prints out of the results, and turns its crash into an error that says where it was.
+
+    `name` is how the error starts, as in "The metric length". `text` is what the code was given.
+    """
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except RobustbenchError:
+        raise
+    except (Exception, SystemExit) as error:
+        place, given = traceback.extract_tb(error.__traceback__)[-1], "" if text is None else f" on {text!r:.60},"
+        raise RobustbenchError(f"{name} raised {error!r}{given} in {place.filename}, line {place.lineno}.") from error

@@ -83,20 +83,6 @@ def read_aligned(name: str, source: Path, references: Sequence[Path], encoding: 
     return aligned(name, [(str(path), read_lines(path, encoding)) for path in (source, *references)])
 
 
-def read_columns(name: str, path: Path) -> Corpus:
-    """Reads MTNT's table of id, source and target, separated by tabs. It has no quoting, so a quote is text."""
-    rows = [line.split("\t") for line in read_lines(path)]
-    for number, row in enumerate(rows, start=1):
-        if len(row) > 3:
-            raise InputError(f"{path}, line {number}: there are {len(row)} columns, but id, source and target make 3.")
-    whole = [row for row in rows if len(row) == 3]
-    if not whole:
-        raise InputError(f"{path} has no row with an id, a source and a target, with tabs between them.")
-    short = len(rows) - len(whole)
-    warnings = (f"{path}: {short} of {len(rows)} rows lack a column, so they are left out.",) if short else ()
-    return Corpus(name, tuple(row[1] for row in whole), (tuple(row[2] for row in whole),), warnings=warnings)
-
-
 def stem_and_language(path: Path) -> tuple[str, str]:
     """Returns `news` and `de` for `news.de.gz`."""
     plain = Path(path.stem if path.suffix.lower() == ".gz" else path.name)

@@ -8,7 +8,7 @@ from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from robustbench.corpora.corpus import Corpus, aligned, concatenate, read_aligned, read_columns
+from robustbench.corpora.corpus import Corpus, aligned, concatenate, read_aligned
 from robustbench.corpora.dataset import AlignedFiles, Codes, Dataset, both_ways, checksums
 from robustbench.corpora.download import Download
 from robustbench.corpora.readers.wmt import parse_segments
@@ -53,14 +53,14 @@ def _members(path: Path, modified: int) -> list[str]:
         raise InputError(f"The archive {path} is damaged. Delete it and get it again. ({error})") from None
 
 
-def set_files(root: Path, folder: str, archive: str) -> list[SetFile]:
+def _set_files(root: Path, folder: str, archive: str) -> list[SetFile]:
     """The files in a folder under `root`, then those in an archive there."""
     packed = root / archive
     members = _members(packed, packed.stat().st_mtime_ns) if packed.is_file() else []
     return [*map(SetFile, sorted((root / folder).glob("*"))), *(SetFile(packed, member) for member in members)]
 
 
-def read_sgml(name: str, source: SetFile, reference: SetFile) -> Corpus:
+def _read_sgml(name: str, source: SetFile, reference: SetFile) -> Corpus:
     def segments(file: SetFile) -> list[str]:
         text = decode(file.read(), str(file), "utf-8")
         return [segment.text for segment in parse_segments(text, str(file))]
@@ -68,7 +68,7 @@ def read_sgml(name: str, source: SetFile, reference: SetFile) -> Corpus:
     return aligned(name, [(str(file), segments(file)) for file in (source, reference)])
 
 
-def read_train_tags(name: str, source: SetFile, target: SetFile) -> Corpus:
+def _read_train_tags(name: str, source: SetFile, target: SetFile) -> Corpus:
     def sentences(file: SetFile) -> list[str]:
         return [line.strip() for line in split_lines(file.read(), str(file), "utf-8") if not _METADATA.match(line)]
 
@@ -88,6 +88,20 @@ class Mttt(AlignedFiles):
         return [Download(url, None, [path for split in self.splits for path in self.paths(codes, split)], "*/raw/*")]
 
 
+def read_mtnt(name: str, path: Path) -> Corpus:
+    """Reads MTNT's table of id, source and target, separated by tabs. It has no quoting, so a quote is text."""
+    rows = [line.split("\t") for line in read_lines(path)]
+    for number, row in enumerate(rows, start=1):
+        if len(row) > 3:
+            raise InputError(f"{path}, line {number}: there are {len(row)} columns, but id, source and target make 3.")
+    whole = [row for row in rows if len(row) == 3]
+    if not whole:
+        raise InputError(f"{path} has no row with an id, a source and a target, with tabs between them.")
+    short = len(rows) - len(whole)
+    warnings = (f"{path}: {short} of {len(rows)} rows lack a column, so they are left out.",) if short else ()
+    return Corpus(name, tuple(row[1] for row in whole), (tuple(row[2] for row in whole),), warnings=warnings)
+
+
 class Mtnt(AlignedFiles):
     """MTNT has no German, so de-en is WMT20 robustness set 3."""
 
@@ -103,9 +117,7 @@ class Mtnt(AlignedFiles):
         return super().present(codes, split) and (codes[0] != "de" or split == "test")
 
     def segments(self, codes: Codes, split: str) -> Corpus:
-        return (
-            super().segments(codes, split) if codes[0] == "de" else read_columns(self.name, *self.paths(codes, split))
-        )
+        return super().segments(codes, split) if codes[0] == "de" else read_mtnt(self.name, *self.paths(codes, split))
 
     def about(self, pair: Pair) -> tuple[str, str]:
         if pair.source.base == "de":
@@ -130,7 +142,9 @@ class Iwslt(Dataset):
 
     def _sides(self, codes: Codes, split: str) -> list[SetFile]:
         names = ["-".join(codes), "-".join(codes[::-1])]
-        available = [each for name in names for each in set_files(folders.data_folder() / "iwslt", name, f"{name}.tgz")]
+        available = [
+            each for name in names for each in _set_files(folders.data_folder() / "iwslt", name, f"{name}.tgz")
+        ]
         form = "train.tags.{}.{}" if split == "train" else f"IWSLT*.TED.{split}.{{}}.{{}}.xml"
 
         def find(name: str, code: str) -> list[SetFile]:
@@ -145,7 +159,7 @@ class Iwslt(Dataset):
         return bool(self._sides(codes, split))
 
     def segments(self, codes: Codes, split: str) -> Corpus:
-        return (read_train_tags if split == "train" else read_sgml)(self.name, *self._sides(codes, split))
+        return (_read_train_tags if split == "train" else _read_sgml)(self.name, *self._sides(codes, split))
 
     def downloads(self, codes: Codes) -> list[Download]:
         names = {f"{'-'.join(each)}.tgz" for each in (codes, codes[::-1])}
@@ -177,7 +191,7 @@ class Wmt20(Dataset):
         return paths if all(path.is_file() for path in paths) else []
 
     def _sgml(self, codes: Codes) -> list[SetFile]:
-        available = {each.name: each for each in set_files(folders.data_folder() / "wmt20", "sgm", "test.tgz")}
+        available = {each.name: each for each in _set_files(folders.data_folder() / "wmt20", "sgm", "test.tgz")}
         names = [
             f"newstest2020-{''.join(codes)}-{side}.{code}.sgm" for side, code in zip(("src", "ref"), codes, strict=True)
         ]
@@ -195,7 +209,7 @@ class Wmt20(Dataset):
         if split == "train":
             return concatenate(self.name, read_folder(self._training(codes), Pair(*map(Language, codes))))
         plain = self._plain(codes)
-        return read_aligned(self.name, plain[0], plain[1:]) if plain else read_sgml(self.name, *self._sgml(codes))
+        return read_aligned(self.name, plain[0], plain[1:]) if plain else _read_sgml(self.name, *self._sgml(codes))
 
     def downloads(self, codes: Codes) -> list[Download]:
         ((url, checksum),) = checksums("wmt20").items()

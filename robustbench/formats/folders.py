@@ -6,6 +6,8 @@ from pathlib import Path
 
 import platformdirs
 
+from robustbench.text.languages import Pair
+
 PACKAGE = Path(__file__).parents[1]
 SHIPPED_MODELS = PACKAGE / "shipped"
 SEVERAL_LANGUAGES = "mul"  # ISO 639's code, which is the source language of a model that reads several
@@ -53,3 +55,8 @@ def models(pair: str, *, multilingual: bool = True) -> dict[str, Path]:
             configs += [path for path in candidates if source in source_languages(path.parent)]
         configs += sorted(root.glob(f"{pair}/[!.]*/config.json"))
     return {path.parent.name: path.parent for path in configs}
+
+
+def trained_models(pair: Pair) -> dict[str, Path]:
+    """The model folders that a name can select for the pair. `arb_Arab` also finds those of `ar`."""
+    return models(pair.base_codes) | models(pair.codes)

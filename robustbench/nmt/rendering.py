@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from robustbench.errors import InputError
 from robustbench.nmt.typeface import Typeface, typeface
-from robustbench.text.fonts import ALL_NOTO, NOTO, font_bytes
+from robustbench.text.fonts import ALL_NOTO, NOTO, check_installed, font_bytes, fonts_for
 
 # The pixels are part of a model, so any change to them needs a new version, and old models keep their own version.
 # Version 2 adds fonts for Hebrew, Devanagari and Thai, and shapes every script. Version 1 shapes only Arabic.
@@ -109,7 +109,11 @@ def _split_at_spaces(run: _Run) -> list[_Run]:
 def version_for(texts: Sequence[str]) -> int:
     """The version for a model that is trained on these texts: the first one that draws their scripts correctly."""
     lines = sum(1 for text in texts if _LATER_SCRIPT.search(text))
-    return 1 if lines < _RARE_SHARE * len(texts) else LATEST_VERSION
+    if lines < _RARE_SHARE * len(texts):
+        return 1
+    if texts:  # a saved model records all the fonts of its version, so their lack must show before it is trained
+        check_installed(*_FONTS[LATEST_VERSION])
+    return LATEST_VERSION
 
 
 class Renderer:
@@ -195,7 +199,8 @@ class Renderer:
     def _font_with(self, characters: str) -> str | None:
         if any(unicodedata.category(character) in ("Cc", "Cn") for character in characters):
             return None
-        return next((name for name in self.fonts if self._typeface(name).characters.issuperset(characters)), None)
+        names = fonts_for(characters, self.fonts)
+        return next((name for name in names if self._typeface(name).characters.issuperset(characters)), None)
 
     def _split_by_font(self, cluster: str) -> tuple[list[tuple[str, str, str | None]], int]:
         """A cluster as (text, font, script) parts, and how many of its characters cannot be drawn."""

@@ -2,16 +2,14 @@
 
 import hashlib
 import inspect
-import sys
-import traceback
 from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 from robustbench.config import registry
-from robustbench.config.registry import import_object
+from robustbench.config.registry import import_object, running_own_code
 from robustbench.config.specs import Spec, build
 from robustbench.errors import InputError, NotInstalledError, RobustbenchError, UnavailableError, unknown
 from robustbench.noisers.base import Proposal
@@ -65,17 +63,9 @@ class OwnNoiser:
 
     def _call(self, method: Any, text: str, draws: Draws) -> Any:
         self._calls += 1
-        try:
-            with redirect_stdout(sys.stderr):  # what it prints must not mix with the noisy text
-                result = method(text, copy(draws))
-                again = method(text, draws) if self._calls <= _REPEATED_CALLS else result
-        except RobustbenchError:
-            raise
-        except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            raise RobustbenchError(
-                f"The noiser {self._name} raised {error!r} on {text!r:.60}, in {place.filename}, line {place.lineno}."
-            ) from error
+        with running_own_code(f"The noiser {self._name}", text):
+            result = method(text, copy(draws))
+            again = method(text, draws) if self._calls <= _REPEATED_CALLS else result
         if isinstance(result, str | list) and again != result:
             raise InputError(
                 f"The noiser {self._name} gave two different results for {text!r:.60}, so its noise cannot be "
@@ -117,17 +107,6 @@ def units_of(factory: Any) -> list[str]:
     return ["token", "char", "sentence"] if getattr(factory, "per_character", False) else ["token", "sentence"]
 
 
-def _explanation(factory: Any) -> str:
-    """The first line of a noiser's docstring, without the sentence that says which languages it is for."""
-    what, separator, _ = inspect.cleandoc(factory.__doc__ or "").partition("\n")[0].partition(". For ")
-    return f"{what}." if separator else what
-
-
-def explain(name: str) -> str:
-    """One plain sentence that says what the named noiser does."""
-    return _explanation(registry.load("noiser", _ALIASES.get(name, name)))
-
-
 def _unit(spec: Spec, factory: Any) -> str:
     units = units_of(factory)
     unit = spec.options.get("unit", units[0])
@@ -164,10 +143,10 @@ def open_part(spec: Spec, language: Language, own: Any = None) -> NoisePart:
         spec = replace(spec, name=_ALIASES.get(spec.name, spec.name))
         factory = registry.load("noiser", spec.name)
         unit = _unit(spec, factory)
-        return NoisePart(spec, spec.name, _build(factory, spec, language), unit, _explanation(factory))
+        return NoisePart(spec, spec.name, _build(factory, spec, language), unit, registry.summary(factory)[0])
     if not spec.argument:
         raise InputError("py needs the name of your noiser, as in py:MODULE:NAME.")
     factory = import_object(spec.argument) if own is None else own
     named = Spec(f"py:{spec.argument}", None, spec.options)
     noiser = OwnNoiser(_build_own(factory, named, language), named.name)
-    return NoisePart(spec, named.name, noiser, _unit(named, factory), _explanation(factory))
+    return NoisePart(spec, named.name, noiser, _unit(named, factory), registry.summary(factory)[0])

@@ -24,7 +24,7 @@ from robustbench.noisers.base import Proposal
 from robustbench.noisers.casual import Emoji
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.lookalikes import Invisible
-from robustbench.text.alignment import LONGEST_PHRASE, Place, pieces, place_of
+from robustbench.text.alignment import Place, phrases, pieces, place_of, plain_apostrophes
 from robustbench.text.languages import Language
 from robustbench.text.tokens import clusters
 
@@ -180,11 +180,6 @@ def general_rules(
 SMOOTHING = 3
 
 
-def table_key(text: str) -> str:
-    """Test sets differ in their apostrophes, so the table treats both forms as one."""
-    return text.replace("’", "'")
-
-
 def site_at(parts: Sequence[str], index: int) -> Site:
     return Site(parts[index], place_of(index, parts), index == 1)
 
@@ -206,7 +201,7 @@ class EditModel:
         self._table: dict[tuple[Place, str], list[FrequentEdit]] = {}
         for edit in edits:
             if edit.kind != "added":  # it has no clean word to be looked up by
-                self._table.setdefault((edit.place, table_key(edit.clean)), []).append(edit)
+                self._table.setdefault((edit.place, plain_apostrophes(edit.clean)), []).append(edit)
         self._counts = {
             key: sum({edit.clean: edit.clean_count for edit in found}.values()) for key, found in self._table.items()
         }
@@ -215,12 +210,12 @@ class EditModel:
 
     def occurrences(self, place: Place, text: str) -> int:
         """How often the profiled text had this word, phrase or gap. It is 0 for a rare one that never changed."""
-        return self._counts.get((place, table_key(text)), 0)
+        return self._counts.get((place, plain_apostrophes(text)), 0)
 
     def _listed(self, place: Place, text: str, length: int) -> list[Option]:
         return [
             Option(edit.count / (self.occurrences(place, text) + SMOOTHING), edit.noisy, length)
-            for edit in self._table.get((place, table_key(text)), ())
+            for edit in self._table.get((place, plain_apostrophes(text)), ())
         ]
 
     def _find_own_options(self, site: Site) -> list[Option]:
@@ -233,8 +228,8 @@ class EditModel:
         """The edits that can start at one of a line's `pieces`."""
         options = self._own_options(site_at(parts, index))
         if index % 2:
-            for length in range(3, min(2 * LONGEST_PHRASE, len(parts) - index), 2):
-                options = options + self._listed("word", "".join(parts[index : index + length]), length)
+            _, *longer = reversed(list(phrases(parts, index)))
+            options = options + [each for stop, phrase in longer for each in self._listed("word", phrase, stop - index)]
         return options
 
 

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any
 
 import regex
 from rapidfuzz.distance import OSA
@@ -15,6 +14,7 @@ from robustbench.noisers.edits import Edit, Noised
 from robustbench.noisers.slang import slang_table
 from robustbench.text.alignment import Change, Place, align, fold, has_initials, is_subsequence
 from robustbench.text.languages import Language
+from robustbench.text.tokens import skeleton
 
 _EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}--[©®™]]|[:;]-?[()]", regex.V1)
 _INVISIBLE = regex.compile(r"\p{Cf}")
@@ -37,18 +37,6 @@ def unaccented_forms(word: str) -> set[str]:
     """The folded word with its accents left off, and with them spelled out: "fur" and "fuer" for "für"."""
     lower = unicodedata.normalize("NFC", word.lower())
     return {fold(lower).translate(_BARE), fold(lower.translate(_SPELLED))}
-
-
-@cache
-def _spoof_checker() -> Any:
-    import icu
-
-    return icu.SpoofChecker()
-
-
-def skeleton(letter: str) -> str:
-    """The same text for all the characters that Unicode lists as easy to confuse (UTS #39)."""
-    return str(_spoof_checker().getSkeleton(0, letter))
 
 
 def _looks_alike(clean: str, noisy: str) -> bool:
@@ -148,24 +136,16 @@ def typo_type(clean: str, noisy: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class RealEdit:
-    """The text `clean`, which begins at `start` in the corrected line, was written as `noisy`."""
-
-    start: int
-    clean: str
-    noisy: str
-    place: Place
+class RealEdit(Change):
     kind: Kind
-
-    @classmethod
-    def of(cls, change: Change, language: Language) -> "RealEdit":
-        kind = classify(change.clean, change.noisy, change.place, language)
-        return cls(change.start, change.clean, change.noisy, change.place, kind)
 
 
 def find_edits(clean: str, noisy: str, language: Language) -> list[RealEdit]:
     """The edits in order. They do not overlap, and together they turn the clean line into the noisy one."""
-    return [RealEdit.of(change, language) for change in align(clean, noisy, language, known_short_forms(language.base))]
+    return [
+        RealEdit(each.start, each.clean, each.noisy, each.place, classify(each.clean, each.noisy, each.place, language))
+        for each in align(clean, noisy, language, known_short_forms(language.base))
+    ]
 
 
 def by_kind(clean: str, noisy: str, language: Language) -> dict[Kind, Noised]:

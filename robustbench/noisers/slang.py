@@ -5,13 +5,13 @@ means something else, such as "2" or "def". It may be written as noise, but it m
 """
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 
 from robustbench.errors import UnavailableError
 from robustbench.noisers.base import Proposal
 from robustbench.noisers.draws import Draws
-from robustbench.text.alignment import LONGEST_PHRASE, pieces
+from robustbench.text.alignment import phrases, pieces, plain_apostrophes
 from robustbench.text.languages import Language
 
 ENGLISH = """
@@ -128,14 +128,6 @@ def standard_forms(code: str) -> dict[str, str]:
     return standards
 
 
-def _longest_phrase(parts: Sequence[str], index: int, table: Container[str]) -> tuple[int, str] | None:
-    """The index after the longest phrase of the table that starts at this word, and the phrase."""
-    for stop in range(min(index + 2 * LONGEST_PHRASE - 1, len(parts) - 1), index, -2):
-        if (phrase := "".join(parts[index:stop]).lower().replace("’", "'")) in table:
-            return stop, phrase
-    return None
-
-
 class Slang:
     """Writes words and phrases as people do in chats, such as "ppl" and "idk". For de, en and fr."""
 
@@ -146,14 +138,16 @@ class Slang:
         if not self._table:
             raise UnavailableError(f"it has tables for {', '.join(TABLES)}, and none for {language}")
 
+    def _forms(self, phrase: str) -> tuple[str, ...]:
+        return self._table.get(plain_apostrophes(phrase.lower()), ())
+
     def propose(self, segment: str, draws: Draws) -> Iterator[Proposal]:
         parts, index = pieces(segment, self._language), 1
         start = len(parts[0])
         while index < len(parts):
-            stop, phrase = _longest_phrase(parts, index, self._table) or (index + 1, None)
-            clean = "".join(parts[index:stop])
-            if phrase is not None:
-                forms = self._table[phrase]
+            listed = (each for each in phrases(parts, index) if self._forms(each[1]))
+            stop, clean = next(listed, (index + 1, parts[index]))
+            if forms := self._forms(clean):
                 # Each form is half as likely as the one before it.
                 form = draws.weighted(forms, [2 ** (len(forms) - rank) for rank in range(len(forms))])
                 if len(clean) > 1 and clean.isupper():

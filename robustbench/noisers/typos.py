@@ -34,12 +34,14 @@ class Delete(AnyLanguage):
         return "".join(characters)
 
 
-class Insert:
-    """Adds one random letter to a word. For any language with a known alphabet."""
-
+class _WithAlphabet:
     def __init__(self, language: Language) -> None:
         self.version = _version_for(language)
         self.alphabet = alphabet(language)
+
+
+class Insert(_WithAlphabet):
+    """Adds one random letter to a word. For any language with a known alphabet."""
 
     def corrupt(self, token: str, draws: Draws) -> str:
         characters = clusters(token)
@@ -47,12 +49,8 @@ class Insert:
         return "".join(characters)
 
 
-class Substitute:
+class Substitute(_WithAlphabet):
     """Replaces one character of a word with a random letter. For any language with a known alphabet."""
-
-    def __init__(self, language: Language) -> None:
-        self.version = _version_for(language)
-        self.alphabet = alphabet(language)
 
     def corrupt(self, token: str, draws: Draws) -> str:
         characters = clusters(token)

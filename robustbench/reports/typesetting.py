@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from robustbench.formats import files
-from robustbench.text.fonts import ALL_NOTO, font_bytes
+from robustbench.text.fonts import document_fonts, font_bytes, fonts_for
 
 TEMPLATES = Path(__file__).parent / "templates"
 # For each file that was drawn in a folder, a hash of its data and its bytes.
@@ -40,7 +40,7 @@ class Document:
 
     @classmethod
     def of(cls, template: str, content: Mapping[str, Any], images: Mapping[str, bytes] | None = None) -> "Document":
-        return cls(template, json.dumps(json_ready(content)), images or {})
+        return cls(template, json.dumps(json_ready(content), ensure_ascii=False), images or {})
 
     def digest(self) -> bytes:
         digest = hashlib.sha256(f"{self.template}\n{self.content}".encode())
@@ -64,7 +64,8 @@ def draw(documents: Mapping[str, Document]) -> dict[str, bytes]:
     """Draws each document in the format that its name ends with: .svg, .png or .pdf."""
     import typst
 
-    inputs = {f"font{number}.ttf": font_bytes(name) for number, name in enumerate(ALL_NOTO)}
+    names = document_fonts("".join(document.content for document in documents.values()))
+    inputs = {f"font{number}.ttf": font_bytes(name) for number, name in enumerate(names)}
     inputs["bold.ttf"] = import_module("pymupdf_fonts").myfont("notosbo")
     inputs |= _templates()
     for document in documents.values():
@@ -88,7 +89,8 @@ def draw(documents: Mapping[str, Document]) -> dict[str, bytes]:
 
 def write_documents(folder: Path, documents: Mapping[str, Document]) -> None:
     """Draws each document into the file of that name, whose ending is .svg, .png or .pdf."""
-    version = hashlib.sha256(metadata.version("typst").encode() + b"".join(_templates().values())).digest()
+    tools = f"{metadata.version('typst')} {fonts_for('')}"  # a file is drawn again once more fonts are installed
+    version = hashlib.sha256(tools.encode() + b"".join(_templates().values())).digest()
 
     def stamp(name: str) -> str:
         return hashlib.sha256(version + documents[name].digest() + (folder / name).read_bytes()).hexdigest()

@@ -25,14 +25,9 @@ from robustbench.training.recipe import Data
 log = logging.getLogger(__name__)
 
 
-def trained_models(pair: Pair) -> dict[str, Path]:
-    """The model folders for the pair, by name. `arb_Arab` also finds those of `ar`."""
-    return folders.models(pair.base_codes) | folders.models(pair.codes)
-
-
 def model_embedder(spec: Spec, pair: Pair) -> Embedder:
     """The embedder of a trained model. The spec is the model's name, or model:FOLDER."""
-    models = trained_models(pair)
+    models = folders.trained_models(pair)
     if spec.name == "model" and spec.argument:
         return load_model(Path(spec.argument).expanduser()).embedder
     if spec.name not in models or spec.argument or spec.options:

@@ -1,11 +1,8 @@
 """Runs a Python function, which comes from the Python API or from the spec `py:MODULE:FUNCTION`."""
 
-import sys
-import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import redirect_stdout
 
-from robustbench.config.registry import import_object
+from robustbench.config.registry import import_function, running_own_code
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.systems.base import Capabilities, SystemContext, UnfinishedError
 from robustbench.systems.recovery import Attempt, count_aligned
@@ -41,39 +38,22 @@ class ImportedSystem(FunctionSystem):
     """A function from list[str] to list[str] in this folder or on Python's path, as py:MODULE:FUNCTION."""
 
     def __init__(self, context: SystemContext, name: str) -> None:
-        try:
-            function = import_object(name)
-        except SystemExit:
-            raise InputError(
-                f"py:{name} cannot be imported, because its module exits when it is imported. "
-                'Put the code that runs it as a script under `if __name__ == "__main__":`.'
-            ) from None
-        if not callable(function):
-            raise InputError(f"py:{name} is not a function. The form is py:MODULE:FUNCTION.")
-        super().__init__(function)
-        self._name = name
+        super().__init__(import_function(name))
+        self._title = f"The Python function {name}"
         self.description = f"the Python function {name}"
 
     def _run(self, texts: Sequence[str]) -> Attempt:
         attempt = Attempt()
         try:
-            with redirect_stdout(sys.stderr):  # what the function prints must not mix with the results
+            with running_own_code(self._title):
                 for output in self._outputs(texts):
                     attempt.outputs.append(output)
         except InputError:
             raise
         except RobustbenchError as error:
             attempt.fault = str(error)
-        except (Exception, SystemExit) as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            attempt.fault = (
-                f"The Python function {self._name} raised {error!r} in {place.filename}, line {place.lineno}."
-            )
         if attempt.fault is None and len(attempt.outputs) != len(texts):
-            attempt.fault = (
-                f"The Python function {self._name} was given {len(texts):,} lines "
-                f"and returned {len(attempt.outputs):,}."
-            )
+            attempt.fault = f"{self._title} was given {len(texts):,} lines and returned {len(attempt.outputs):,}."
         return attempt
 
     def translate(self, texts: Sequence[str]) -> list[str]:

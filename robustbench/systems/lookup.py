@@ -89,7 +89,7 @@ _ADDRESS = re.compile(r"(?P<scheme>\w+://)(?P<user>[^/]*@)?(?P<host>[^/?#]*)(?P<
 
 def locate(spec: Spec, pair: Pair) -> tuple[str, Spec]:
     """Returns the adapter's name and the spec for it. This loads nothing, so a wrong name fails at once."""
-    adapters, models = registry.names("system"), folders.models(pair.base_codes) | folders.models(pair.codes)
+    adapters, models = registry.names("system"), folders.trained_models(pair)
     if spec.argument is None and spec.name in models:
         return "model", replace(spec, argument=str(models[spec.name]))
     if spec.name in adapters:

@@ -21,7 +21,7 @@ _WORD = regex.compile(rf"({_LETTERS}(?:['’]{_LETTERS})*|(?<!\S)[&@](?!\S))")  
 _NOT_LETTER = regex.compile(r"[^\p{L}\p{N}&@]")
 _REPEATED_LETTER = regex.compile(r"(\p{L})\1{2,}")
 _INVISIBLE = regex.compile(r"\p{Cf}")
-LONGEST_PHRASE = 5  # the most words that one short form can stand for
+_LONGEST_PHRASE = 5  # the most words that one short form can stand for
 # How many corrected words and how many written words one step of the alignment may cover.
 _STEPS = ((1, 1), (1, 0), (0, 1), (2, 1), (3, 1), (4, 1), (5, 1), (1, 2), (1, 3), (2, 2))
 _BAND = 8  # the search stays this many words from the diagonal, so that long lines take linear time
@@ -63,6 +63,17 @@ def pieces(line: str, language: Language) -> list[str]:
 def place_of(index: int, parts: Sequence[str]) -> Place:
     """The place of one of a line's `pieces`."""
     return "word" if index % 2 else "start" if index == 0 else "end" if index == len(parts) - 1 else "between"
+
+
+def phrases(parts: Sequence[str], index: int) -> Iterator[tuple[int, str]]:
+    """The phrases that start at a word of a line's `pieces`, each with the index after it. The word alone is last."""
+    for stop in range(min(index + 2 * _LONGEST_PHRASE - 1, len(parts) - 1), index, -2):
+        yield stop, "".join(parts[index:stop])
+
+
+def plain_apostrophes(text: str) -> str:
+    """Texts differ in their apostrophes, so tables of words treat both forms as one."""
+    return text.replace("’", "'")
 
 
 @lru_cache(maxsize=2**16)

@@ -99,3 +99,16 @@ def alphabet(language: Language) -> tuple[str, ...]:
         )
     exemplars = icu.LocaleData(locale.replace("-", "_")).getExemplarSet(0, 0)
     return tuple(sorted(letter for letter in exemplars if len(letter) == 1 and letter.isalpha()))
+
+
+@cache
+def _spoof_checker() -> Any:
+    import icu
+
+    return icu.SpoofChecker()
+
+
+@cache
+def skeleton(letter: str) -> str:
+    """The same text for all the characters that Unicode lists as easy to confuse (UTS #39)."""
+    return str(_spoof_checker().getSkeleton(0, letter))

@@ -5,7 +5,7 @@ from importlib import metadata
 
 import regex
 
-from robustbench.text.alignment import pieces
+from robustbench.text.alignment import pieces, plain_apostrophes
 from robustbench.text.languages import Language
 from robustbench.text.spans import Protection, touching
 
@@ -14,6 +14,12 @@ WORD = regex.compile(r"[\p{Letter}\p{Mark}\d]+(?:['’][\p{Letter}\p{Mark}\d]+)*
 VERBATIM = Protection(("placeholders", "markup", "urls", "emoji"))
 _JOINS_A_NAME = regex.compile(r"[^\s,;!?…]")  # as in file.txt, e-mail, snake_case, A/B and 10:30
 _SENTENCE_END = regex.compile(r"(?:[!?؟]|(?<!\.)\.[\"”»)*]*)\s+[\"“„«(*¿¡]*$")
+_ENGLISH_I = regex.compile(r"i(?:['’](?:m|ve|ll|d))?")
+_GAP_REPAIRS = (
+    (regex.compile(r"(?<!\.)\.\.(?!\.)|\.{4,}"), "..."),
+    (regex.compile(r"  +"), " "),
+    (regex.compile(r"^ ([,.])( |$)"), r"\1\2"),
+)
 
 
 class EditableLine:
@@ -73,9 +79,12 @@ class WordFrequencies:
 
         return wordfreq.get_frequency_dict(self._code) if self.available else {}
 
+    def share(self, word: str) -> float:
+        """The share of all words that are this one. It is 0 if the word is not listed."""
+        return self.shares.get(plain_apostrophes(word.casefold()), 0.0)
+
     def per_million(self, word: str) -> float:
-        """How often the word occurs in a million words. It is 0 if the word is not listed."""
-        return 1e6 * self.shares.get(word.casefold().replace("’", "'"), 0.0)
+        return 1e6 * self.share(word)
 
 
 def with_capital(word: str, language: Language) -> str:
@@ -87,3 +96,15 @@ def in_case_of(written: str, replacement: str, language: Language) -> str:
     if len(written) > 1 and written.isupper():
         return language.upper(replacement)
     return with_capital(replacement, language) if written[:1].isupper() else replacement
+
+
+def is_english_i(word: str, language: Language) -> bool:
+    """Whether the word is the pronoun "I" or one of its contractions, written without its capital."""
+    return language.base == "en" and bool(_ENGLISH_I.fullmatch(word))
+
+
+def tidy_gap(gap: str) -> str:
+    """The text between two words, with three dots for a row of dots, and without stray spaces."""
+    for pattern, replacement in _GAP_REPAIRS:
+        gap = pattern.sub(replacement, gap)
+    return gap

@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+import torch
 
 from robustbench.nmt.model import Model
 
@@ -96,7 +97,7 @@ def test_the_list_shows_options_and_models(cli):
         ("run --limit 0", "from 1 up"),
         ("run --limit 2 --sample 2", "not both"),
         ("run --device gpu", "auto, cpu, cuda"),
-        ("run --device cuda:99", "CUDA devices"),
+        ("run --device cuda:99", "the last GPU here" if torch.cuda.is_available() else "Or use --device cpu"),
         ("run --precision half", "bfloat16, float32"),
         ("run --src three --ref two", "needs --lang"),
         ("run --src three --lang de --src-column a", "three has no columns"),
@@ -112,7 +113,7 @@ def test_the_list_shows_options_and_models(cli):
         ("run --src three --ref gone --lang de", "Cannot read gone"),
         ("run --src two --ref two --lang de --dataset sample", "not both"),
         ("run --src two --ref two --lang de --encoding klingon", "Unknown --encoding"),
-        ("run --out two", "does not hold a run"),
+        ("run --out two", "need a folder"),
         ("noise swap --p 0.1,0.2", "one level"),
         ("translate --system bpe,char", "one system"),
         ("train bp", "Did you mean 'bpe'"),

@@ -2,8 +2,9 @@ import gzip
 
 import pytest
 
-from robustbench.corpora.corpus import Corpus, read_aligned, read_columns
+from robustbench.corpora.corpus import Corpus, read_aligned
 from robustbench.corpora.plausibility import corpus_warnings
+from robustbench.corpora.published import read_mtnt
 from robustbench.errors import InputError
 from robustbench.text.languages import parse_pair
 from robustbench.text.lines import iterate_lines, read_lines
@@ -80,8 +81,8 @@ def test_an_empty_file_is_an_error(write):
 
 def test_a_quote_in_a_table_is_text_and_a_short_row_is_left_out(write):
     rows = ['1\t"Salut\tHi', '2\tà toi"\tto you']
-    assert read_columns("x", write("a.tsv", rows)).sources == ('"Salut', 'à toi"')
-    corpus = read_columns("x", write("b.tsv", ["0\tseul", *rows]))
+    assert read_mtnt("x", write("a.tsv", rows)).sources == ('"Salut', 'à toi"')
+    corpus = read_mtnt("x", write("b.tsv", ["0\tseul", *rows]))
     assert corpus.references == (("Hi", "to you"),)
     assert "1 of 3 rows lack a column" in corpus.warnings[0]
 

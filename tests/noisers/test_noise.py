@@ -12,7 +12,6 @@ from robustbench.config import registry
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError
 from robustbench.noisers.apply import Noise
-from robustbench.noisers.building import explain
 from robustbench.noisers.edits import noised_share
 from robustbench.sweep.resolve.selection import choose_noises
 from robustbench.text.languages import Language, parse_pair
@@ -128,6 +127,10 @@ def test_text_without_spaces_is_cut_into_words(language, line, words):
 def test_levels_can_be_given_in_any_order():
     low, high = noise("mix").apply(LINES[0], [0.3, 0.9], 0)
     assert noise("mix").apply(LINES[0], [0.9, 0.3, 0.9], 0) == [high, low, high]
+
+
+def explain(name):
+    return registry.summary(registry.load("noiser", name))[0]
 
 
 @pytest.mark.parametrize("name", registry.names("noiser"))

@@ -11,7 +11,7 @@ import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import TypeVar
 
@@ -25,10 +25,9 @@ from robustbench.noisers.like import (
     Site,
     lookalike_letters,
     site_at,
-    table_key,
 )
 from robustbench.noisers.real import RealEdit, typo_type
-from robustbench.text.alignment import LONGEST_PHRASE, Place, fold, pieces, place_of
+from robustbench.text.alignment import Place, fold, phrases, pieces, place_of, plain_apostrophes
 from robustbench.text.languages import Language
 
 SAMPLE_CHARACTERS = 3_000_000  # of the written lines: about 40,000 lines of chat
@@ -111,8 +110,7 @@ def _occurrences(
         found = [(place_of(index, parts), part) for index, part in enumerate(parts)]
         for index in range(1, len(parts), 2):
             if parts[index] in phrase_starts:
-                stops = range(index + 3, min(index + 2 * LONGEST_PHRASE, len(parts)), 2)
-                found += [("word", "".join(parts[index:stop])) for stop in stops]
+                found += [("word", phrase) for stop, phrase in phrases(parts, index) if stop > index + 1]
         counts.update(filter(wanted.__contains__, found))
     return counts
 
@@ -221,11 +219,7 @@ def _unevenness(lines: Sequence[SampledLine], model: EditModel, language: Langua
 
 def _without_capitals(line: SampledLine, language: Language) -> SampledLine:
     """A line in capitals is one choice of its writer, so its words must not count as separate edits of case."""
-    edits = [
-        RealEdit(edit.start, edit.clean, language.lower(edit.noisy), edit.place, edit.kind)
-        for edit in line.edits
-        if edit.kind != "case"
-    ]
+    edits = [replace(edit, noisy=language.lower(edit.noisy)) for edit in line.edits if edit.kind != "case"]
     return SampledLine(line.clean, language.lower(line.noisy), [edit for edit in edits if edit.clean != edit.noisy])
 
 
@@ -240,8 +234,8 @@ def fit(sample: Sequence[SampledLine], language: Language) -> tuple[list[Frequen
     sites = Counter(site_at(parts, index) for parts in cut for index in range(len(parts)))
     totals: Counter[tuple[Place, str]] = Counter()
     for site, count in sites.items():
-        totals[site.place, table_key(site.text)] += count
-    common = recurring(lines, lambda line: map(table_key, pieces(line.clean, language)))
+        totals[site.place, plain_apostrophes(site.text)] += count
+    common = recurring(lines, lambda line: map(plain_apostrophes, pieces(line.clean, language)))
     counts: dict[Place, dict[str, int]] = {}
     for (place, text), count in totals.most_common(_MOST_COUNTS):
         if text in common and not has_number(text):

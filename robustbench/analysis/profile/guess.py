@@ -15,13 +15,12 @@ import regex
 from robustbench.analysis.profile.fit import SampledLine, is_in_capitals
 from robustbench.errors import UnavailableError
 from robustbench.formats.profile import KINDS, Kind
-from robustbench.noisers.real import DIGITS_FOR_LETTERS, RealEdit, classify, skeleton, unaccented_forms
+from robustbench.noisers.real import DIGITS_FOR_LETTERS, RealEdit, classify, unaccented_forms
 from robustbench.noisers.slang import standard_forms
-from robustbench.systems.defences.correcting import ENGLISH_I
 from robustbench.text.alignment import Place, pieces, place_of
 from robustbench.text.languages import Language
-from robustbench.text.tokens import alphabet
-from robustbench.text.words import WordFrequencies, in_case_of, with_capital
+from robustbench.text.tokens import alphabet, skeleton
+from robustbench.text.words import WordFrequencies, in_case_of, is_english_i, tidy_gap, with_capital
 
 # Frequencies are on the Zipf scale: the base-10 logarithm of the occurrences in a billion words.
 _RARE = 3.0  # a more frequent word is never taken for a misspelling
@@ -41,8 +40,8 @@ class Speller:
     """Guesses the standard spelling of one word, from word frequencies and Unicode's properties."""
 
     def __init__(self, language: Language) -> None:
-        words = WordFrequencies(language)
-        self._language, self.has_word_list, self._frequencies = language, words.available, words.shares
+        self._language, self._words = language, WordFrequencies(language)
+        self.has_word_list = self._words.available
         try:
             self._alphabet = alphabet(language)
         except UnavailableError:
@@ -51,7 +50,7 @@ class Speller:
 
     def zipf(self, word: str) -> float:
         """The word's frequency, or 0 if it is not listed."""
-        frequency = self._frequencies.get(word.casefold().replace("’", "'"))
+        frequency = self._words.share(word)
         return math.log10(frequency) + 9 if frequency else 0.0
 
     def is_common(self, word: str) -> bool:
@@ -96,7 +95,7 @@ class Speller:
     def _marked_words(self) -> dict[str, list[str]]:
         """The familiar words that have an accent or an apostrophe, by their form without it."""
         words: dict[str, list[str]] = {}
-        for word, frequency in self._frequencies.items():
+        for word, frequency in self._words.shares.items():
             if frequency >= 10 ** (_FAMILIAR - 9) and not (word.isascii() and word.isalpha()):
                 for bare in unaccented_forms(word) - {word}:
                     words.setdefault(bare, []).append(word)
@@ -129,7 +128,7 @@ class Speller:
         # Arabic and Hebrew join one-letter words to the next word, so most rare words are one letter from a common one.
         suspect = not self.zipf(word) if self._language.right_to_left else self.zipf(word) < _RARE
         if not guess and len(word) >= 4 and suspect:
-            listed = filter(self._frequencies.__contains__, self._one_typo_away(lower.casefold()))
+            listed = filter(self._words.shares.__contains__, self._one_typo_away(lower.casefold()))
             guess = self._best(lower, listed, _TYPO_MARGIN) or self._two_words(lower)
         return guess and in_case_of(word, guess, self._language)
 
@@ -142,12 +141,7 @@ _EMOJI = regex.compile(
     r"|(?<= )[:;]-?[()]+)",
     regex.V1,
 )
-_GAP_REPAIRS = (
-    (regex.compile(r"([!?！？؟,，،、。])\1+"), r"\1"),
-    (regex.compile(r"(?<!\.)\.\.(?!\.)|\.{4,}"), "..."),
-    (regex.compile(r"  +"), " "),
-    (regex.compile(r"^ ([,.])( |$)"), r"\1\2"),
-)
+_REPEATED_MARK = regex.compile(r"([!?！？؟,，،、。])\1+")
 _SPACE_BEFORE_MARK = regex.compile(r"^ (?=[!?])")  # which is right in French
 
 
@@ -186,7 +180,7 @@ class Guesser:
             guess = self.speller.with_own_letters(guess)
             is_noun = self._language.base == "de" and guess.istitle()
             guess = self.speller.respelled(guess, may_be_name=not (is_lower or is_noun)) or guess
-        is_pronoun = self._language.base == "en" and ENGLISH_I.fullmatch(guess.partition(" ")[0])
+        is_pronoun = is_english_i(guess.partition(" ")[0], self._language)
         if is_pronoun or (first and self._language.cased and guess.islower()):
             guess = with_capital(guess, self._language)
         # NFC takes some ordinary letters apart, such as U+09DF in Bengali, and reorders marks. That mends nothing.
@@ -194,9 +188,7 @@ class Guesser:
         return self._classified(word if is_right else guess, word, "word")
 
     def _guess_gap(self, gap: str, place: Place, needs_full_stop: bool) -> tuple[str, Kind | None]:
-        guess = _EMOJI.sub("", _INVISIBLE.sub("", gap))
-        for pattern, replacement in _GAP_REPAIRS:
-            guess = pattern.sub(replacement, guess)
+        guess = tidy_gap(_REPEATED_MARK.sub(r"\1", _EMOJI.sub("", _INVISIBLE.sub("", gap))))
         if self._language.base != "fr":
             guess = _SPACE_BEFORE_MARK.sub("", guess)
         if guess != gap and place == "between":

@@ -1,13 +1,10 @@
 """The protocol for a defence, which takes a line and returns it cleaned, and the user's own function as one."""
 
-import sys
-import traceback
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from typing import Protocol
 
-from robustbench.config.registry import import_object
-from robustbench.errors import InputError, RobustbenchError
+from robustbench.config.registry import import_function, running_own_code
+from robustbench.errors import RobustbenchError
 from robustbench.text.languages import Language
 
 
@@ -36,15 +33,8 @@ class OwnFunction:
         self._function, self._name = function, name
 
     def __call__(self, text: str) -> str:
-        try:
-            with redirect_stdout(sys.stderr):  # what the function prints must not mix with the results
-                cleaned = self._function(text)
-        except (Exception, SystemExit) as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            raise RobustbenchError(
-                f"The defence {self._name} raised {error!r} in {place.filename}, line {place.lineno}. "
-                f"It was given the line {text!r:.80}."
-            ) from error
+        with running_own_code(f"The defence {self._name}", text):
+            cleaned = self._function(text)
         if not isinstance(cleaned, str):
             raise RobustbenchError(
                 f"A defence takes one line and returns a string, but {self._name} returned {cleaned!r:.80}."
@@ -56,7 +46,4 @@ class ImportedFunction(OwnFunction):
     """Your own function, which takes one line and returns it cleaned. For any language, as py:MODULE:FUNCTION."""
 
     def __init__(self, language: Language, name: str) -> None:
-        function = import_object(name)
-        if not callable(function):
-            raise InputError(f"py:{name} is not a function. The form is py:MODULE:FUNCTION.")
-        super().__init__(function, f"py:{name}")
+        super().__init__(import_function(name), f"py:{name}")

@@ -13,10 +13,20 @@ import regex
 
 from robustbench.errors import InputError, UnavailableError
 from robustbench.noisers.slang import standard_forms
+from robustbench.text.alignment import plain_apostrophes
 from robustbench.text.languages import Language
 from robustbench.text.lines import iterate_lines, read_lines
 from robustbench.text.spans import touching
-from robustbench.text.words import VERBATIM, WORD, EditableLine, WordFrequencies, in_case_of, with_capital
+from robustbench.text.words import (
+    VERBATIM,
+    WORD,
+    EditableLine,
+    WordFrequencies,
+    in_case_of,
+    is_english_i,
+    tidy_gap,
+    with_capital,
+)
 
 _RUN = regex.compile(r"([\p{Letter}--\p{Han}])\1{2,}", regex.IGNORECASE | regex.V1)
 _MEANT = regex.compile(r"[IVXLCDM]+|[ivx]+|(?i:(.)\1+)|.*\d.*")  # Roman numerals, words like www, and codes
@@ -63,12 +73,7 @@ class Squeeze:
 
 
 _FEWEST_WORDS = 3  # a shorter line is more often a title or a label than a sentence
-_GAP_REPAIRS = (
-    (regex.compile(r"([!?！？])[!?！？]+|([,，。])\2+"), r"\1\2"),
-    (regex.compile(r"(?<!\.)\.\.(?!\.)|\.{4,}"), "..."),
-    (regex.compile(r"  +"), " "),
-    (regex.compile(r"^ ([,.])( |$)"), r"\1\2"),
-)
+_REPEATED_MARK = regex.compile(r"([!?！？])[!?！？]+|([,，。])\2+")
 # A contraction is listed only if it is not a word without its apostrophe. So "it's", "we'll" and "we're" are left out.
 _CONTRACTIONS = {
     "en": "ain't aren't can't couldn't didn't doesn't don't hadn't hasn't haven't isn't shouldn't wasn't weren't won't "
@@ -109,8 +114,7 @@ class Punctuate:
         parts = line.parts
         for index in filter(line.is_free, range(1, len(parts))):
             if index % 2 == 0:
-                for pattern, replacement in _GAP_REPAIRS:
-                    parts[index] = pattern.sub(replacement, parts[index])
+                parts[index] = tidy_gap(_REPEATED_MARK.sub(r"\1\2", parts[index]))
             elif contraction := self._contractions.get(parts[index].lower()):
                 parts[index] = in_case_of(parts[index], contraction, self._language)
         if len(parts) // 2 >= _FEWEST_WORDS and not parts[-1].strip() and line.is_free(len(parts) - 1):
@@ -133,7 +137,7 @@ class ExpandSlang:
         line, in_capitals = EditableLine(text, self._language), text.isupper()
         for index in line.free_words():
             word = line.parts[index]
-            standard = self._standard.get(word.lower().replace("’", "'"))
+            standard = self._standard.get(plain_apostrophes(word.lower()))
             if standard is None:
                 continue
             if self._language.base == "en":  # the table is in lower case
@@ -195,7 +199,6 @@ class Spellcheck:
         return WORD.sub(corrected, text)
 
 
-ENGLISH_I = regex.compile(r"i(?:['’](?:m|ve|ll|d))?")
 # The usual mixtures of small letters and capitals: Paris, YouTube, iPhone, PCs, and words with an apostrophe.
 _USUAL_MIXTURE = regex.compile(r"\p{Ll}?(?:\p{Lu}\p{Ll}+)+|\p{Lu}+s?|.*[\d'’].*")
 # In occurrences per million words. A rarer word in capitals may be an acronym.
@@ -254,8 +257,7 @@ class Truecase:
         in_shouted_line = in_capitals and not any(map(str.isdigit, word))
         if word == lower or in_shouted_line or has_stray_capitals or self._is_shouted(line, index):
             word = self._usual.get(lower, lower)
-        is_pronoun = self._language.base == "en" and ENGLISH_I.fullmatch(word)
-        if is_pronoun or (line.starts_sentence(index) and word == lower):
+        if is_english_i(word, self._language) or (line.starts_sentence(index) and word == lower):
             return with_capital(word, self._language)
         return word
 

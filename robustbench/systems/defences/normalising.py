@@ -1,17 +1,15 @@
 """Defences that look at single characters, and need only Unicode's tables."""
 
 import unicodedata
-from functools import cache
 from importlib import metadata
 
 import regex
 
 from robustbench.errors import UnavailableError
 from robustbench.text.languages import Language
-from robustbench.text.tokens import alphabet
+from robustbench.text.tokens import alphabet, skeleton
 from robustbench.text.words import WORD
 
-_UNICODE = f"Unicode {unicodedata.unidata_version}"
 # In other scripts, such as Devanagari and Thai, combining marks are vowels that a word cannot do without.
 _SCRIPTS_WITH_OPTIONAL_MARKS = {"Latn", "Cyrl", "Grek", "Armn", "Geor", "Arab", "Hebr", "Hans", "Hant", "Jpan", "Kore"}
 _INVISIBLE = regex.compile(
@@ -22,24 +20,23 @@ _INVISIBLE = regex.compile(
 )
 
 
-class Nfkc:
-    """Applies Unicode's normalisation form NFKC, which turns full-width letters and ligatures into plain ones."""
-
+class _ByUnicode:
     version = 1
-    basis = _UNICODE
+    basis = f"Unicode {unicodedata.unidata_version}"
 
     def __init__(self, language: Language) -> None:
         pass
+
+
+class Nfkc(_ByUnicode):
+    """Applies Unicode's normalisation form NFKC, which turns full-width letters and ligatures into plain ones."""
 
     def __call__(self, text: str) -> str:
         return unicodedata.normalize("NFKC", text)
 
 
-class StripMarks:
+class StripMarks(_ByUnicode):
     """Removes the combining marks that are not part of a composed letter, such as Arabic vowel marks."""
-
-    version = 1
-    basis = _UNICODE
 
     def __init__(self, language: Language) -> None:
         self.suits_language = language.script in _SCRIPTS_WITH_OPTIONAL_MARKS
@@ -48,14 +45,8 @@ class StripMarks:
         return regex.sub(r"\p{Nonspacing_Mark}", "", unicodedata.normalize("NFC", text))
 
 
-class StripInvisible:
+class StripInvisible(_ByUnicode):
     """Removes invisible characters, such as zero-width spaces and soft hyphens."""
-
-    version = 1
-    basis = _UNICODE
-
-    def __init__(self, language: Language) -> None:
-        pass
 
     def __call__(self, text: str) -> str:
         return _INVISIBLE.sub("", text)
@@ -67,11 +58,7 @@ class Confusables:
     version = 1
 
     def __init__(self, language: Language) -> None:
-        import icu
-
         self.basis = f"PyICU {metadata.version('pyicu-wheels')}"
-        checker = icu.SpoofChecker()
-        self._skeleton = cache(lambda letter: checker.getSkeleton(0, letter))
         try:
             letters = [*alphabet(language), *(letter.upper() for letter in alphabet(language))]
         except UnavailableError as error:
@@ -79,12 +66,12 @@ class Confusables:
         self._own = set(letters)
         self._lookalikes: dict[str, list[str]] = {}
         for letter in letters:
-            self._lookalikes.setdefault(self._skeleton(letter), []).append(letter)
+            self._lookalikes.setdefault(skeleton(letter), []).append(letter)
 
     def _own_letter(self, letter: str) -> str:
         if letter in self._own or not letter.isalpha():
             return letter
-        candidates = self._lookalikes.get(self._skeleton(letter), [letter])
+        candidates = self._lookalikes.get(skeleton(letter), [letter])
         return min(candidates, key=lambda each: each.isupper() != letter.isupper())  # I and l share a skeleton
 
     def _restore(self, word: str) -> str:

@@ -1,13 +1,12 @@
 """`pre=undo:FILE`: reverses the frequent edits of a profile."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from robustbench.errors import InputError
 from robustbench.formats.profile import FrequentEdit, Profile, read_profile
-from robustbench.text.alignment import LONGEST_PHRASE, Place, place_of
+from robustbench.text.alignment import Place, phrases, place_of, plain_apostrophes
 from robustbench.text.languages import Language
 from robustbench.text.words import EditableLine, WordFrequencies, in_case_of, with_capital
 
@@ -48,7 +47,7 @@ class Reversal:
 
     def _inside_sentence(self, edit: FrequentEdit) -> str:
         """The correction, without a capital that it got only because it began a sentence."""
-        first = edit.clean.replace("’", "'").partition(" ")[0]
+        first = plain_apostrophes(edit.clean).partition(" ")[0]
         lower = self._language.lower(first)
         if edit.place != "word" or not edit.noisy.islower() or not first[:1].isupper() or first[1:] != lower[1:]:
             return edit.clean
@@ -67,15 +66,11 @@ class Reversal:
         lead = 1 if is_rare_word and self._frequencies.available else 2
         return best - (found.occurrences - corrected) >= lead
 
-    def _phrases(self, line: EditableLine, index: int) -> Iterator[tuple[int, str]]:
-        """The phrases that start at a word, longest first, each with the index after it."""
-        for stop in range(min(index + 2 * LONGEST_PHRASE - 1, len(line.parts) - 1), index, -2):
-            if all(map(line.is_free, range(index, stop))):
-                yield stop, "".join(line.parts[index:stop])
-
     def _replacement(self, line: EditableLine, index: int) -> tuple[int, str]:
         """The index after the longest text that is replaced from this word on, and its replacement."""
-        for stop, phrase in self._phrases(line, index):
+        for stop, phrase in phrases(line.parts, index):
+            if not all(map(line.is_free, range(index, stop))):
+                continue
             if ("word", phrase) in self._corrections:
                 correction = self._corrections["word", phrase]
                 # A capital that was a mistake inside a sentence is right at the start of one.

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from robustbench.config import registry
 from robustbench.corpora.readers.base import Columns, Contents
 from robustbench.corpora.user_files import read_user_corpus, read_versions
 from robustbench.errors import InputError, RobustbenchError
@@ -322,9 +321,10 @@ class Arrows:
         return Contents([row[0] for row in rows], [[row[1] for row in rows if len(row) > 1]])
 
 
-def test_another_packages_reader_is_found_by_the_files_ending(monkeypatch):
-    point = type("EntryPoint", (), {"load": lambda _: Arrows})()
-    monkeypatch.setattr(registry, "_plugins", lambda kind: {"arrows": point})
+def test_another_packages_reader_is_found_by_the_files_ending(write, tmp_path, monkeypatch):
+    write("site/arrows-1.dist-info/METADATA", ["Metadata-Version: 2.1", "Name: arrows", "Version: 1"])
+    write("site/arrows-1.dist-info/entry_points.txt", ["[robustbench.readers]", f"arrows = {__name__}:Arrows"])
+    monkeypatch.syspath_prepend(tmp_path / "site")
     assert read("Yes => Ja", "a.arrows").references == (("Ja",),)
     with pytest.raises(RobustbenchError, match="different lengths"):
         read("Yes => Ja\nNo", "a.arrows")
