@@ -8,6 +8,7 @@ from robustbench.suites.definition import SuiteScale, expand, read_suite
 from robustbench.suites.planning import SuiteRequest, plan_suite
 from robustbench.suites.representations import analyse, open_embedders
 from robustbench.sweep.request import Request
+from robustbench.training.recipe import resolve_recipe
 
 # Arabic is missing, because it does not agree with the paper. See docs/paper-tables.md.
 LANGUAGES = ["de-en", "fr-en", "ja-en", "ko-en", "ru-en", "zh-en"]
@@ -58,6 +59,16 @@ def test_saleskys_models_have_the_authors_released_settings():
     assert german["visual, c = 7"].source["convolutions"] == "ocr"
     larger = recipes("salesky2021", "table4", "de")["visual, c = 0"]
     assert larger.source.items() >= {"font_size": 13, "window": 30, "stride": 20, "blocks": 0}.items()
+
+
+@pytest.mark.parametrize(("suite", "scale"), [("salesky2021", "small"), ("swap-ablation", "full")])
+def test_visual_models_keep_the_papers_design_under_the_preset_small(suite, scale):
+    definition, path = read_suite(suite)
+    systems = [system for each in expand(definition, path, definition.scales[scale]) for system in each.systems]
+    models = [resolve_recipe(system.recipe, suite) for system in systems if system.recipe]
+    visual = [model.source for model in models if model.embedder == "visual"]
+    assert {(source["align_words"], source["hidden"]) for source in visual} == {(False, 0)}
+    assert {model.teacher.model for model in models} == {""}
 
 
 def test_karpukhins_models_do_not_take_over_saleskys_settings_from_the_preset():
