@@ -31,7 +31,7 @@ def statistics_with(metric: str, folder: Path) -> Any:
     from robustbench.metrics.base import Output, TestSet
     from robustbench.metrics.scorers import MetricScorer, choose_metrics
     from robustbench.progress import no_progress
-    from robustbench.sweep.results.scoring import score_outputs
+    from robustbench.sweep.score import score_outputs
     from robustbench.text.segments import Translation
 
     sources, references, outputs = texts(folder)

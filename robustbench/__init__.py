@@ -11,8 +11,7 @@ from robustbench.version import __version__
 
 if TYPE_CHECKING:
     from robustbench.analysis.profile.profiling import ProfileResult, profile
-    from robustbench.api import Result, run
-    from robustbench.attack.api import BreakResult, find_breaks
+    from robustbench.api import BreakResult, Result, find_breaks, run
     from robustbench.training.augmentation import AugmentResult, augment
 
 __all__ = [
@@ -32,7 +31,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # These are imported only when they are used, so that the command line starts without loading pandas.
-    if name in ("Result", "run"):
+    if name in ("BreakResult", "Result", "find_breaks", "run"):
         from robustbench import api
 
         return getattr(api, name)
@@ -40,10 +39,6 @@ def __getattr__(name: str) -> Any:
         from robustbench.analysis.profile import profiling as profiling
 
         return getattr(profiling, name)
-    if name in ("BreakResult", "find_breaks"):
-        from robustbench.attack import api as breaking
-
-        return getattr(breaking, name)
     if name in ("AugmentResult", "augment"):
         from robustbench.training import augmentation
 

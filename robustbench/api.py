@@ -1,4 +1,4 @@
-"""`robustbench.run`: the `run` command, from Python."""
+"""`robustbench.run` and `robustbench.find_breaks`: the commands `run` and `break`, from Python."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -9,18 +9,17 @@ from typing import Any
 
 import pandas as pd
 
-from robustbench.config.specs import Function
-from robustbench.errors import InputError
+from robustbench.attack.judge import Replay
+from robustbench.attack.random_search import SearchJob
 from robustbench.formats.run_directory import RunDirectory
 from robustbench.formats.run_set import RunSet, runs_in
-from robustbench.noisers.building import is_noiser
+from robustbench.remedies.ranking import execute_and_rank
 from robustbench.reports.build import build_report, notebook_html
 from robustbench.reports.remedies import remedy_frame
 from robustbench.reports.set_report import SetReport
 from robustbench.several_runs import plan_several, run_several
-from robustbench.sweep.execute import execute
-from robustbench.sweep.plan import make_plan
-from robustbench.sweep.request import Columns, Request
+from robustbench.sweep import prepare
+from robustbench.sweep.request import Request
 from robustbench.systems.function import Translator
 
 _File = str | PathLike[str]
@@ -48,29 +47,6 @@ class Result:
         return SetReport(run_set).notebook_html() if run_set else notebook_html(RunDirectory(self.path))
 
 
-def _several(value: Any) -> list[Any]:
-    """An argument that takes one value or several, as a list."""
-    if value is None:
-        return []
-    if isinstance(value, Iterable) and not isinstance(value, str) and not callable(value):
-        return list(value)
-    return [value]
-
-
-def _labelled(value: Any) -> list[tuple[str | None, Any]]:
-    return list(value.items()) if isinstance(value, Mapping) else [(None, each) for each in _several(value)]
-
-
-def _part(kind: str, label: str | None, value: Any) -> str | Function:
-    """A noiser, a metric or a defence as a request holds it."""
-    if isinstance(value, str):
-        return value if label is None else '{},label="{}"'.format(value, label.replace('"', '""'))
-    if not callable(value) and not (kind == "noiser" and is_noiser(value)):
-        raise InputError(f"A {kind} is a spec or a function, not {value!r}.")
-    name = getattr(value, "__name__", type(value).__name__).strip("<>")
-    return Function(value, name if label is None else label)
-
-
 def run(
     system: _System | Iterable[_System] | Mapping[str, _System] | None = None,
     noise: _Parts | None = None,
@@ -83,21 +59,21 @@ def run(
     src_column: str | None = None,
     ref_column: str | Iterable[str] | None = None,
     noisy_column: str | None = None,
-    encoding: str = "utf-8",
+    encoding: str = Request.encoding,
     p: float | str | Iterable[float] | None = None,
-    seed: int = 0,
-    seeds: int = 1,
+    seed: int = Request.seed,
+    seeds: int = Request.seeds,
     metric: _Parts | None = None,
     check: str | Iterable[str] | None = None,
     protect: str | Iterable[str] | None = None,
     defences: _Parts | None = None,
     limit: int | None = None,
     sample: int | None = None,
-    sample_seed: int = 0,
-    device: str = "auto",
-    precision: str = "auto",
+    sample_seed: int = Request.sample_seed,
+    device: str = Request.device,
+    precision: str = Request.precision,
     workers: int | None = None,
-    executor: str = "local",
+    executor: str = Request.executor,
     examples: bool = True,
     paper: bool = False,
     out: _File | None = None,
@@ -116,39 +92,66 @@ def run(
     It raises `InputError` for a wrong call or input, and `RobustbenchError` if the work fails. An exception from a
     system's function passes through, once the other systems have been reported.
     """
-    request = Request(
-        systems=_labelled(system),
-        noises=[_part("noiser", *each) for each in _labelled(noise)],
-        metrics=[_part("metric", *each) for each in _labelled(metric)],
-        checks=_several(check),
-        protect=_several(protect),
-        defences=[_part("defence", *each) for each in _labelled(defences)],
-        levels=_several(p),
-        lang=",".join(_several(lang)) or None,
-        dataset=",".join(_several(dataset)) or None,
-        source=None if src is None else Path(src),
-        references=[Path(each) for each in _several(ref)],
-        noisy=None if noisy is None else Path(noisy),
-        columns=Columns(src_column, _several(ref_column), noisy_column),
-        encoding=encoding,
-        seed=seed,
-        seeds=seeds,
-        limit=limit,
-        sample=sample,
-        sample_seed=sample_seed,
-        device=device,
-        precision=precision,
-        workers=workers,
-        executor=executor,
-        show_examples=examples,
-        out=None if out is None else Path(out),
-    )
+    request = Request.from_flags(locals())
     report = partial(build_report, paper=paper)
     if request.has_several_parts:
         several = plan_several(request)
         run_several(several, report)
         run_set, page = several.run_set, SetReport(several.run_set).write(paper=paper)
         return Result(run_set.read_scores(), run_set.path, page, tuple(run_set.read_warnings()))
-    plan = make_plan(request)
-    page, directory = execute(plan, report), plan.directory
+    sweep = prepare(request)
+    with execute_and_rank(sweep):
+        page, directory = report(sweep.directory), sweep.directory
     return Result(directory.read_table("scores"), directory.path, page, tuple(directory.read_run().warnings))
+
+
+@dataclass(frozen=True)
+class BreakResult:
+    """A finished search, or a replay of its cases."""
+
+    cases: list[dict[str, Any]]  # those that break the system, with the keys of cases.jsonl
+    segments: int  # how many were searched or replayed
+    shares: Mapping[int, float]  # for each number of edits, the share of segments that at most so many edits broke
+    path: Path  # the folder with the cases
+
+
+def find_breaks(
+    system: _System,
+    noise: str | Iterable[str] | None = None,
+    *,
+    lang: str | None = None,
+    dataset: str | None = None,
+    src: _File | None = None,
+    ref: _File | Iterable[_File] | None = None,
+    src_column: str | None = None,
+    ref_column: str | Iterable[str] | None = None,
+    encoding: str = Request.encoding,
+    queries: int = Request.queries,
+    max_edits: int = Request.max_edits,
+    drop: str | float | None = None,
+    metric: str | None = None,
+    check: str | Iterable[str] | None = None,
+    protect: str | Iterable[str] | None = None,
+    seed: int = Request.seed,
+    limit: int | None = None,
+    sample: int | None = None,
+    sample_seed: int = Request.sample_seed,
+    device: str = Request.device,
+    precision: str = Request.precision,
+    out: _File | None = None,
+    replay: _File | None = None,
+) -> BreakResult:
+    """Searches for the smallest noise that breaks each translation, and writes the cases to a folder.
+
+    The arguments are the flags of `robustbench break`. The system is a spec, or a function from `list[str]` to
+    `list[str]`. With `replay`, it runs the cases in that folder again and writes nothing; `shares` is then empty.
+    It raises `InputError` for a wrong call or input, and `RobustbenchError` if the work fails.
+    """
+    request = Request.from_flags(locals())
+    if replay is not None:
+        stored = Replay(Path(replay), request)
+        return BreakResult([case.model_dump() for case in stored.run()], len(stored.cases), {}, Path(replay))
+    job = SearchJob(request)
+    summary, cases = job.run()
+    shares = {each.edits: each.share for each in summary.shares}
+    return BreakResult([case.model_dump() for case in cases], summary.segments, shares, job.folder)

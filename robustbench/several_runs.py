@@ -16,10 +16,10 @@ from robustbench.formats.run_directory import REAL, RunDirectory
 from robustbench.formats.run_set import SEVERAL_RUNS, RunSet, RunSetRecord, experiment_name
 from robustbench.metrics.scorers import choose_metrics
 from robustbench.progress import Progress, no_progress
-from robustbench.sweep.execute import execute
-from robustbench.sweep.plan import make_plan
+from robustbench.remedies.ranking import execute_and_rank
+from robustbench.sweep import prepare
+from robustbench.sweep.plan import choose_noises, read_corpus
 from robustbench.sweep.request import Request
-from robustbench.sweep.resolve.selection import choose_noises, read_corpus
 from robustbench.systems.lookup import locate
 from robustbench.text.languages import Pair, parse_pair
 
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 ReportRun = Callable[[RunDirectory], object]
 
 # These fields of a request do not change its scores. Defences can be ranked later, in the same directory.
-_NOT_IDENTIFYING = {"out", "results", "workers", "executor", "device", "show_examples", "defences", "paper"}
+_NOT_IDENTIFYING = {"out", "results", "workers", "executor", "device", "show_examples", "defences"}
 
 
 @dataclass(frozen=True)
@@ -205,9 +205,10 @@ def plan_several(request: Request) -> RunSetPlan[PlannedRun]:
 
 
 def make_run(request: Request, report: ReportRun, progress: Progress) -> RunDirectory:
-    plan = make_plan(request)
-    execute(plan, report, progress)
-    return plan.directory
+    sweep = prepare(request)
+    with execute_and_rank(sweep, progress):
+        report(sweep.directory)
+    return sweep.directory
 
 
 def make_each(runs: Sequence[Planned], make: Callable[[Planned], None], skip_missing: bool) -> None:

@@ -67,8 +67,9 @@ def own_places(tmp_path, monkeypatch):
 
 @pytest.fixture
 def no_report(monkeypatch):
-    """A run writes no figure, page or PDF."""
-    monkeypatch.setattr("robustbench.reports.build._write_report", lambda *arguments: None)
+    """A run writes no figure, page or PDF: its callers get a report builder that does nothing."""
+    for module in ("robustbench.api", "robustbench.reports.build"):
+        monkeypatch.setattr(f"{module}.build_report", lambda directory, **options: directory.path / "report.html")
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ FLOORS = [
     {"text", "config", "formats"},
     {"corpora", "noisers", "systems", "metrics", "checks", "stats", "nmt"},
     {"sweep", "training", "analysis"},
+    {"remedies"},
     {"several_runs", "suites", "attack", "reports", "gate"},
     {"api", "plugins"},
     {"cli"},

@@ -24,8 +24,8 @@ from robustbench.corpora.corpus import Corpus
 from robustbench.errors import RobustbenchError
 from robustbench.metrics.base import TestSet
 from robustbench.metrics.comet import Comet
+from robustbench.sweep.plan import read_corpus, select_segments
 from robustbench.sweep.request import Request
-from robustbench.sweep.resolve.selection import read_corpus, select_segments
 from robustbench.systems.base import SystemContext
 from robustbench.systems.lookup import open_system
 from robustbench.text.languages import parse_pair

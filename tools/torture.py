@@ -226,7 +226,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     for module in (
-        "robustbench.sweep.execute",
+        "robustbench.sweep",
         "robustbench.reports.build",
         "robustbench.training.job",
         "pooch",

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import Field
@@ -16,8 +17,9 @@ FORMAT_VERSION = 1
 SUMMARY, CASES, TABLE = "break.json", "cases.jsonl", "cases.csv"
 
 
-class CaseEdit(Record):
-    """`text` replaces the source's characters from `start` up to `end`."""
+@dataclass(frozen=True, order=True)
+class CaseEdit:
+    """One noiser's change to one token: `text` replaces the source's characters from `start` up to `end`."""
 
     start: int
     end: int
@@ -60,7 +62,7 @@ class BrokenShare(Record):
     high: float
 
 
-class Summary(Record):
+class BreakSummary(Record):
     format_version: int = FORMAT_VERSION
     id: str  # a hash of all that decides the result
     version: str
@@ -91,7 +93,7 @@ def _add_cases(folder: Path, cases: Sequence[Case]) -> None:
             stream.write(start + "".join(f"{line}\n" for line in lines))
 
 
-def write_results(folder: Path, ledger: files.Ledger, summary: Summary, cases: Sequence[Case]) -> None:
+def write_results(folder: Path, ledger: files.Ledger, summary: BreakSummary, cases: Sequence[Case]) -> None:
     """Users are invited to add their own cases. A set that they have changed is added to, and never replaced."""
     files.write_json(folder / SUMMARY, summary.model_dump())
     if ledger.may_replace(folder / CASES):
@@ -113,8 +115,8 @@ def _table_row(case: Case) -> list[object]:
     return [*facts, *(spreadsheet_text(one_line(text)) for text in texts)]
 
 
-def read_summary(folder: Path) -> Summary:
-    return Summary.read(folder / SUMMARY, "folder that `break` wrote", FORMAT_VERSION)
+def read_summary(folder: Path) -> BreakSummary:
+    return BreakSummary.read(folder / SUMMARY, "folder that `break` wrote", FORMAT_VERSION)
 
 
 def read_cases(folder: Path) -> list[Case]:

@@ -11,8 +11,8 @@ from robustbench.cli.options import Protect
 
 if TYPE_CHECKING:
     from robustbench.attack.cases import Case
-    from robustbench.attack.job import SearchJob
-    from robustbench.attack.replay import Replay
+    from robustbench.attack.judge import Replay
+    from robustbench.attack.random_search import SearchJob
 
 _SHOWN = 3  # cases
 
@@ -123,7 +123,7 @@ def break_system(
     ] = None,
     limit: Annotated[int | None, Option(metavar="N", help="Use the first N segments.")] = None,
     sample: Annotated[int | None, Option(metavar="N", help="Use N segments, drawn at random.")] = None,
-    sample_seed: Annotated[int, Option(metavar="N", help="The random seed of --sample.")] = 0,
+    sample_seed: Annotated[int | None, Option(metavar="N", help="The random seed of --sample. Default: 0.")] = None,
     seed: options.Seed = 0,
     src_column: options.SourceColumn = None,
     ref_column: options.ReferenceColumns = None,
@@ -135,33 +135,14 @@ def break_system(
 
     It reports the share of segments that one, two and three edits can break, and saves them as a regression set.
     """
-    from robustbench.attack.job import SearchJob, SearchOptions
-    from robustbench.attack.replay import Replay
-    from robustbench.sweep.request import Columns, Request
+    from robustbench.attack.judge import Replay
+    from robustbench.attack.random_search import SearchJob
+    from robustbench.sweep.request import Request
 
-    request = Request(
-        systems=[(None, each) for each in system],
-        noises=noise or (),
-        metrics=metric or (),
-        checks=check or (),
-        protect=protect or (),
-        lang=lang,
-        dataset=dataset,
-        source=src,
-        references=ref or (),
-        columns=Columns(src_column, ref_column or ()),
-        encoding=encoding,
-        seed=seed,
-        limit=limit,
-        sample=sample,
-        sample_seed=sample_seed,
-        device=device,
-        precision=precision,
-        out=out,
-    )
+    request = Request.from_flags(locals())
     if replay is not None:
-        _replay(Replay(replay, request, SearchOptions(drop, queries, max_edits)), dry_run)
+        _replay(Replay(replay, request), dry_run)
     elif dry_run:
-        _show_plan(SearchJob(request, SearchOptions(drop, queries, max_edits)))
+        _show_plan(SearchJob(request))
     else:
-        _search(SearchJob(request, SearchOptions(drop, queries, max_edits)))
+        _search(SearchJob(request))

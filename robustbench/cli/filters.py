@@ -75,7 +75,7 @@ def translate(
 ) -> None:
     """Translate each line of standard input."""
     from robustbench.config.specs import parse_specs
-    from robustbench.sweep.evaluator import Evaluator
+    from robustbench.sweep.translate import Evaluator
     from robustbench.systems.base import SystemContext
     from robustbench.systems.lookup import default_label, open_system
     from robustbench.text.languages import parse_pair

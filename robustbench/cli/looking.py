@@ -177,8 +177,8 @@ def analyse(
     from robustbench.noisers.apply import parse_levels
     from robustbench.reports.set_tables import measurement_table
     from robustbench.suites import representations
+    from robustbench.sweep.plan import choose_noises, choose_pair, read_corpus
     from robustbench.sweep.request import Request
-    from robustbench.sweep.resolve.selection import choose_noises, choose_pair, read_corpus
 
     request = Request(
         lang=lang or ("de" if src else None),

@@ -11,7 +11,6 @@ from robustbench.cli.options import Command, Protect
 from robustbench.errors import InputError
 
 if TYPE_CHECKING:
-    from robustbench.formats.run_directory import RunDirectory
     from robustbench.sweep.request import Request
 
 _HELP_SECTIONS = {
@@ -35,22 +34,14 @@ class GroupedHelp(Command):
                 formatter.write_dl([row for row in rows if row])
 
 
-def _sweep(request: "Request", dry_run: bool, paper: bool) -> None:
-    from robustbench.cli.dry_run import show_plan
-    from robustbench.sweep.execute import execute
-    from robustbench.sweep.plan import make_plan
+def _sweep(request: "Request", paper: bool) -> None:
+    from robustbench.remedies.ranking import execute_and_rank
+    from robustbench.sweep import prepare
 
-    plan = make_plan(request)
-    if dry_run:
-        show_plan(plan)
-        return
-    with ExitStack() as bars:
-
-        def report(directory: "RunDirectory") -> None:
-            bars.close()
-            reporting.report_run(directory, paper=paper)
-
-        execute(plan, report, bars.enter_context(terminal.progress_bars()))
+    sweep = prepare(request)
+    with ExitStack() as bars, execute_and_rank(sweep, bars.enter_context(terminal.progress_bars())):
+        bars.close()
+        reporting.report_run(sweep.directory, paper=paper)
 
 
 def run(
@@ -164,7 +155,9 @@ def run(
     sample: Annotated[
         int | None, Option(metavar="N", help="Use only N segments, drawn at random. This makes a run much quicker.")
     ] = None,
-    sample_seed: Annotated[int, Option(metavar="N", help="The random seed that draws the segments of --sample.")] = 0,
+    sample_seed: Annotated[
+        int | None, Option(metavar="N", help="The random seed that draws the segments of --sample. Default: 0.")
+    ] = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     workers: Annotated[
@@ -175,9 +168,9 @@ def run(
         ),
     ] = None,
     executor: Annotated[
-        str,
-        Option(metavar="SPEC", help="Where workers run: local, or slurm with options, as in slurm,partition=gpu."),
-    ] = "local",
+        str | None,
+        Option(metavar="SPEC", help="Where workers run: local (the default), or slurm, as in slurm,partition=gpu."),
+    ] = None,
     dry_run: Annotated[
         bool,
         Option(
@@ -204,35 +197,9 @@ def run(
     A SPEC has the form name[:argument][,key=value...]. To give several, separate them with commas or repeat the flag.
     `robustbench list` shows all the names. If a run is interrupted, the same command resumes it.
     """
-    from robustbench.sweep.request import Columns, Request
+    from robustbench.sweep.request import Request
 
-    request = Request(
-        systems=[(None, each) for each in system or []],
-        noises=noise or [],
-        metrics=metric or [],
-        checks=check or [],
-        protect=protect or [],
-        defences=defences or [],
-        levels=p or [],
-        lang=lang,
-        dataset=dataset,
-        source=src,
-        references=ref or [],
-        noisy=noisy,
-        columns=Columns(src_column, ref_column or [], noisy_column),
-        encoding=encoding,
-        seed=seed or 0,
-        seeds=1 if seeds is None else seeds,
-        limit=limit,
-        sample=sample,
-        sample_seed=sample_seed,
-        device=device,
-        precision=precision,
-        workers=workers,
-        executor=executor,
-        show_examples=not no_examples,
-        out=out,
-    )
+    request = Request.from_flags(locals())
     # Suites can train models, so their modules import torch. A run of a command should not wait for that.
     if suite is not None:
         from robustbench.cli import run_sets
@@ -250,5 +217,9 @@ def run(
         run_sets.several(request, dry_run, skip_missing, paper)
     elif skip_missing:
         raise InputError("--skip-missing needs a suite, or several languages or test sets.")
+    elif dry_run:
+        from robustbench.cli.dry_run import show_plan
+
+        show_plan(request)
     else:
-        _sweep(request, dry_run, paper)
+        _sweep(request, paper)

@@ -12,7 +12,6 @@ from robustbench.several_runs import Planned, RunSetPlan, plan_several, run_seve
 from robustbench.suites.model_store import untrained_models
 from robustbench.suites.planning import ExperimentPlan, SuitePlan, SuiteRequest, plan_suite
 from robustbench.suites.running import run_suite
-from robustbench.sweep.plan import make_plan
 from robustbench.sweep.request import Request
 from robustbench.systems.lookup import default_label
 
@@ -69,7 +68,7 @@ def _show_suite_plan(plan: SuitePlan, has_users_systems: bool) -> None:
     for each in plan.runs:
         terminal.result("\n".join(_describe(each)))
         if has_users_systems and not plan.outsiders and not each.missing and not each.experiment.part.analyse:
-            show_plan(make_plan(each.request))
+            show_plan(each.request)
     models = {model.folder: model for each in plan.runs for model in each.models}
     untrained = untrained_models(list(models.values()))
     teachers = sum(model.folder not in models for model in untrained)
@@ -99,7 +98,7 @@ def several(request: Request, dry_run: bool, skip_missing: bool, paper: bool) ->
             if each.missing:
                 terminal.result("This cannot run yet. See what is missing below.")
             else:
-                show_plan(make_plan(each.request))
+                show_plan(each.request)
         _show_ending(plan)
         return
     with terminal.progress_bars() as progress:

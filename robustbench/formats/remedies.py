@@ -65,11 +65,6 @@ def remedies_path(directory: RunDirectory) -> Path:
     return directory.path / "remedies.json"
 
 
-def learned_profile_path(directory: RunDirectory) -> Path:
-    """The profile that `undo` learned from the choosing segments."""
-    return directory.path / "learned-profile.json"
-
-
 def read_remedies(directory: RunDirectory) -> Remedies | None:
     """None if no defences were ranked, or if the run's results have changed since."""
     if not remedies_path(directory).exists():

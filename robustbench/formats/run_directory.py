@@ -5,6 +5,8 @@ Other packages import the records of `run.json` and the columns of the tables fr
 
 import hashlib
 import json
+import re
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +41,7 @@ from robustbench.formats.run_manifest import (
     slug,
 )
 from robustbench.formats.run_tables import FLAGS, TABLES, Comparison, with_bounds
+from robustbench.text.languages import Pair
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +50,7 @@ __all__ = [
     "ANY_CHECK", "CLEAN", "FLAGS", "FORMAT_VERSION", "LEAST_SHARE", "OVERALL", "REAL", "SHIFTED", "TABLES",
     "UNANSWERED", "CheckRecord", "Comparison", "Condition", "Configuration", "DatasetRecord", "ExampleOutput",
     "ExampleRecord", "MetricRecord", "NoiseRecord", "Notice", "RealKind", "Record", "Run", "RunDirectory", "Signature",
-    "SystemRecord", "level_text", "slug", "with_bounds",
+    "SystemRecord", "folder_name", "level_text", "slug", "with_bounds",
 ]  # fmt: skip
 
 
@@ -82,6 +85,11 @@ class ExampleRecord(Record):
     note: str = ""
 
 
+def folder_name(dataset: str, pair: Pair, identifier: str) -> str:
+    """The name of the folder for results that were given none."""
+    return f"{re.sub('[:/]', '-', dataset)}-{pair.codes}-{identifier[:8]}"
+
+
 @dataclass(frozen=True)
 class RunDirectory:
     path: Path
@@ -93,6 +101,18 @@ class RunDirectory:
     def owning(self) -> AbstractContextManager[files.Ledger]:
         """Every write into the directory goes inside this, so that no file of the user's is replaced."""
         return files.owning(self.manifest, self.path.rglob("*"))
+
+    def check_free(self, run: Run) -> None:
+        """Raises an error unless the directory is new, empty or holds this same run."""
+        if self.manifest.exists():
+            stored = self.read_run()
+            never_began = not stored.complete and files.contents(self.path) == [self.manifest]
+            if stored.signature.id != run.signature.id and not never_began:
+                raise InputError(
+                    f"{self.path} holds a different run: {stored.configuration.difference_from(run.configuration)}. "
+                    "It is not overwritten. Choose another --out, or delete it."
+                )
+        files.check_folder(self.manifest, "a run")
 
     def table(self, name: str) -> Path:
         return self.path / f"{name}.csv"
@@ -113,6 +133,11 @@ class RunDirectory:
     def explorer(self) -> Path:
         return self.views / "explorer.json"
 
+    @property
+    def profile(self) -> Path:
+        """The profile that the defence `undo` learned from the segments that defences are chosen on."""
+        return self.path / "learned-profile.json"
+
     def examples(self, kind: str) -> Path:
         """The kind `examples` is drawn at random. The kind `fragile` lost the most for the least noise."""
         return self.views / f"{kind}.json"
@@ -131,6 +156,14 @@ class RunDirectory:
 
     def segments(self, system: str, condition: Condition) -> Path:
         return self.path / "segments" / slug(system) / f"{condition.stem}.csv"
+
+    def result_files(self, configuration: Configuration) -> Iterator[Path]:
+        yield from (self.manifest, self.failures, *map(self.table, TABLES))
+        yield from (self.reference(number + 1) for number in range(configuration.dataset.references))
+        for condition in (each for level in configuration.full_grid for each in configuration.conditions(*level)):
+            yield self.source(condition)
+            for system in configuration.systems:
+                yield from (self.output(system.label, condition), self.segments(system.label, condition))
 
     def digest(self) -> str:
         """A hash of all the files that reports are made from."""

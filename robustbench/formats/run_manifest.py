@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,11 +10,13 @@ from pydantic import ConfigDict, Field
 
 from robustbench.config import registry
 from robustbench.config.settings import Settings
+from robustbench.formats import files
 
 FORMAT_VERSION = 1
 CLEAN, REAL, OVERALL = "clean", "real", "overall"  # names that no noiser may have
 ANY_CHECK = "any"  # the label under which an output counts if it failed at least one check
 REPLAYING_NOISER = "like"
+_OWN_CODE = "py"  # the name of a noiser or a metric that is the user's own function
 
 # A noiser that changes a smaller share of the tokens at p = 1 says nothing about robustness.
 LEAST_SHARE = 0.05
@@ -29,6 +32,15 @@ UNANSWERED, SHIFTED = "unanswered", "shifted"
 _KINDS_BY_PHRASE = {"gave no answer": UNANSWERED, "shifted against their sources": SHIFTED}  # for earlier releases
 # Warnings quote no text, because reports show them even under --no-examples. Two of an earlier release did.
 _QUOTE = re.compile(r"(?<=is missing from these results): .*|(?<=read in another encoding), as in: .*(?=\. --enc)")
+# These keys hold paths and prose, or follow from the others, so they can change while the scores stay the same.
+_DESCRIPTIVE: dict[str, Any] = {
+    "dataset": {"description", "terms"},
+    "systems": {"__all__": {"description", "model", "language_codes", "trained_on"}},
+    "noises": {"__all__": {"explanation"}},
+    "metrics": {"__all__": {"explanation"}},
+    "checks": True,
+    "real_kinds": True,
+}
 
 
 def slug(label: str) -> str:
@@ -87,6 +99,11 @@ class SystemRecord(Record):
     model: str | None = None
     language_codes: dict[str, str] = Field(default_factory=dict)  # as the model was given them
     trained_on: list[str] = Field(default_factory=list)  # the corpora that the model's card names
+
+    @property
+    def may_lose_order(self) -> bool:
+        """Whether its outputs could belong to other lines. The adapters of models cannot make that mistake."""
+        return self.model is None
 
 
 class NoiseRecord(Record):
@@ -211,6 +228,49 @@ class Configuration(Record):
         """The system that a `difference` is measured from: the baseline, or else the first system."""
         return system.baseline or (None if system == self.systems[0] else self.systems[0].label)
 
+    @property
+    def has_own_code(self) -> bool:
+        """Whether a noiser or a metric is the user's own function."""
+        noisers = [part["name"] for noise in self.noises for part in noise.parts]
+        return _OWN_CODE in [*noisers, *(metric.kind for metric in self.metrics)]
+
+    def deciding(self) -> dict[str, Any]:
+        """What decides the scores."""
+        return self.model_dump(exclude=_DESCRIPTIVE)
+
+    def difference_from(self, planned: "Configuration") -> str:
+        """The first way in which this stored run differs from a planned one, in words."""
+        old, new = self.deciding(), planned.deciding()
+        names = {"lang": "language pair", "dataset": "test set", "levels": "list of levels", "seeds": "list of seeds"}
+        for key, name in names.items():
+            if key in _changed_keys(old, new):
+                return f"it has another {name}"
+        for key, kind in {"systems": "system", "noises": "noise", "metrics": "metric"}.items():
+            if [each["label"] for each in old[key]] != [each["label"] for each in new[key]]:
+                return f"its {kind}s are {', '.join(each['label'] for each in old[key]) or 'none'}"
+            for before, after in zip(old[key], new[key], strict=True):
+                if _changed_keys(before, after):
+                    return _part_difference(kind, before, after)
+        return "it has other checks"
+
+
+def _changed_keys(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    return [key for key in old | new if files.digest(old.get(key)) != files.digest(new.get(key))]
+
+
+def _part_difference(kind: str, old: dict[str, Any], new: dict[str, Any]) -> str:
+    name = f"the {kind} {new['label']}"
+    details = [(old.get("fingerprint") or {}, new.get("fingerprint") or {})]
+    for before, after in zip(old.get("parts", []), new.get("parts", []), strict=False):
+        if before["version"] != after["version"]:
+            return (
+                f"the noiser {after['name']} has changed since then (version {before['version']}, now "
+                f"{after['version']}), so its noise would differ"
+            )
+        details.append((before, after))
+    keys = [key for pair in details for key in _changed_keys(*pair)] or _changed_keys(old, new)
+    return f"{name} differs in: {', '.join(keys)}"
+
 
 class Signature(Record):
     id: str  # a hash of all that decides the scores, which also names the default folder
@@ -269,3 +329,33 @@ class Run(Record):
     def with_notices(self, notices: list[Notice]) -> "Run":
         """The same run, with these warnings in place of its own."""
         return self.model_copy(update={"warnings": [notice.text for notice in notices], "warning_details": notices})
+
+    def without(self, errors: Mapping[str, Exception]) -> "Run":
+        """The run without the systems that failed. It keeps its signature, so that running it again adds them."""
+        systems = [
+            system.model_copy(update={"baseline": None}) if system.baseline in errors else system
+            for system in self.configuration.systems
+            if system.label not in errors
+        ]
+        # An error's text is not stored, because it may repeat a segment or a key.
+        causes = {label: type(error).__name__ for label, error in errors.items()}
+        missing = [Notice(text=f"{label} failed, and is missing from these results.", system=label) for label in causes]
+        changes = {"configuration": self.configuration.model_copy(update={"systems": systems}), "failed": causes}
+        return self.model_copy(update=changes).with_notices(missing + self.notices)
+
+    def is_up_to_date(self, planned: "Run") -> bool:
+        """Whether carrying out the planned run could change nothing in this finished one."""
+        # Nothing tells whether a system without a fingerprint, or the user's own metric function, has changed.
+        if any(system.fingerprint is None for system in planned.configuration.systems):
+            return False
+        if any(metric.kind == _OWN_CODE for metric in planned.configuration.metrics):
+            return False
+        # Lines that were refused or got no answer are not cached, so running again asks for them.
+        if self.failed or any(usage.get("failed") or usage.get("refused") for usage in self.usage.values()):
+            return False
+        if (self.signature, self.show_examples) != (planned.signature, planned.show_examples):
+            return False
+        # A run of the first release has no checks. It is left as it is, because its cache may be gone.
+        return not self.configuration.checks or (
+            self.configuration.checks == planned.configuration.checks and self.sources_sha256 == planned.sources_sha256
+        )

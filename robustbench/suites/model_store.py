@@ -18,7 +18,7 @@ from robustbench.errors import InputError, UnavailableError
 from robustbench.formats import folders
 from robustbench.formats.files import digest
 from robustbench.progress import Progress, no_progress
-from robustbench.sweep.workers.executors import Executor, run_tasks
+from robustbench.sweep.executors import Executor, run_tasks
 from robustbench.text.languages import Pair
 from robustbench.training.card import RECORD
 from robustbench.training.data import default_training_set, load_data, locate_data, source_pairs

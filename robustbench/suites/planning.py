@@ -30,8 +30,7 @@ from robustbench.suites.definition import (
 from robustbench.suites.model_store import ModelStore, PlannedModel
 from robustbench.suites.representations import needs_training_text
 from robustbench.suites.trust import Outsider, outsiders, refused_keys
-from robustbench.sweep.request import Request
-from robustbench.sweep.resolve.selection import DEFAULT_LEVELS
+from robustbench.sweep.request import DEFAULT_LEVELS, Request
 from robustbench.systems.function import Translator
 from robustbench.systems.lookup import locate, public_spec
 from robustbench.text.languages import Pair, parse_language, parse_pair

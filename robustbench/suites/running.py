@@ -15,8 +15,8 @@ from robustbench.suites.definition import Experiment
 from robustbench.suites.model_store import PlannedModel, train_here, train_on_workers
 from robustbench.suites.planning import ExperimentPlan, SuitePlan
 from robustbench.suites.representations import analyse, open_embedders
-from robustbench.sweep.resolve.selection import choose_noises, read_corpus, select_segments
-from robustbench.sweep.workers.executors import choose_executor
+from robustbench.sweep.executors import choose_executor
+from robustbench.sweep.plan import choose_noises, read_corpus, select_segments
 from robustbench.training.card import RECORD, summary
 
 # The columns of scores.csv that a paper can give numbers for, each with the columns of its interval.

@@ -1,10 +1,198 @@
 """A sweep translates a test set under many conditions of noise, and scores the translations.
 
-It has three jobs, each with a package of its own:
+    request ─► plan ─► noise ─► translate ─► score ─► write
 
-1. `plan.make_plan` checks a `Request` and turns it into a `Plan`, with the help of `resolve`.
-2. An `evaluator` has each system translate, in this process or on `workers`, and keeps its work in the `cache`.
-3. `results` scores the translations and writes the run directory.
+Each step is a module of this package, and imports only the steps before it. `cache` keeps their work between runs, and
+`executors` gives them other processes. This module takes a run through the steps:
 
-`execute.execute` runs the second and third job for a plan.
+    sweep = prepare(request)
+    with execute(sweep):
+        build_report(sweep.directory)
 """
+
+import gc
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from robustbench.checks.base import CheckScorer, check_records, open_checks
+from robustbench.config.registry import is_dry_run
+from robustbench.corpora.plausibility import corpus_warnings
+from robustbench.formats import files
+from robustbench.formats.run_directory import Configuration, Notice, Run, RunDirectory, folder_name
+from robustbench.metrics.base import TestSet, warnings_of
+from robustbench.metrics.scorers import MetricScorer
+from robustbench.progress import Progress, no_progress
+from robustbench.sweep import write
+from robustbench.sweep.cache import ResumeFolder
+from robustbench.sweep.noise import Sources
+from robustbench.sweep.plan import Plan, make_plan
+from robustbench.sweep.request import Request
+from robustbench.sweep.score import ScoredSystem, cache_of, score_system
+from robustbench.sweep.translate import Evaluator, Translated, hand_over_lines, open_evaluator, translate_all
+from robustbench.systems.base import SystemContext
+from robustbench.text.languages import in_words
+
+log = logging.getLogger(__name__)
+
+_ALLOCATIONS = 100_000  # between two collections of garbage. Python's default is 700
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """A run that is ready to start: its systems and metrics are loaded, and its noise is made."""
+
+    plan: Plan
+    evaluators: Mapping[str, Evaluator]  # these three by label
+    metrics: Mapping[str, MetricScorer]
+    checks: Mapping[str, CheckScorer]
+    sources: Sources
+    run: Run
+    directory: RunDirectory
+    resume: ResumeFolder
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """A block holds a million small objects without cycles, and each full collection would visit them all in vain."""
+    thresholds = gc.get_threshold()
+    if 0 < thresholds[0] < _ALLOCATIONS:
+        gc.set_threshold(_ALLOCATIONS, *thresholds[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@_fewer_collections()
+def prepare(request: Request) -> Sweep:
+    """Every wrong call fails here. Nothing is translated or written yet."""
+    plan = make_plan(request)
+    pair, corpus, executor = plan.pair, plan.corpus, plan.executor
+
+    context = SystemContext(pair, request.device, request.precision)
+    worker_device = executor.device if executor else None
+    evaluators = {label: open_evaluator(choice, context, worker_device) for label, choice in plan.systems.items()}
+    scoring_device = "auto" if executor and executor.on_other_machines else request.device
+    test_set = TestSet(pair, corpus.sources, corpus.references, scoring_device, request.precision)
+    metrics = {choice.label: MetricScorer(choice, test_set) for choice in plan.metrics}
+    checks = open_checks(plan.checks, test_set)
+
+    # Lines that were handed over in files are translated elsewhere, perhaps by hand, so no lines are added to them.
+    handed_over = any(each.system.capabilities.needs_all_lines for each in evaluators.values())
+    sources = Sources(plan, split_real_noise=not handed_over)
+
+    configuration = Configuration(
+        lang=pair.stored_name,
+        dataset=plan.dataset,
+        systems=[choice.record(evaluators[label].system, pair) for label, choice in plan.systems.items()],
+        noises=sources.noises,
+        levels=plan.levels,
+        seeds=plan.seeds,
+        metrics=[metric.record for metric in metrics.values()],
+        checks=check_records(checks),
+        real_kinds=sources.real_kinds,
+    )
+    notices = [*map(Notice.from_text, corpus_warnings(corpus, pair)), *sources.notices()]
+    notices += plan.leaks(configuration.systems)
+    notices += [Notice(text=text, metric=label) for label, each in metrics.items() for text in warnings_of(each.metric)]
+    run = Run(
+        complete=False,
+        configuration=configuration,
+        signature=write.sign(configuration, named_checks=bool(request.checks)),
+        warnings=[],
+        sources_sha256=sources.sha256,
+        precision=request.precision,
+        protect=list(request.protect),
+        show_examples=request.show_examples,
+    ).with_notices(notices)
+    directory = RunDirectory(request.out or request.results / folder_name(corpus.name, pair, run.signature.id))
+    if not (is_dry_run() and configuration.has_own_code):  # a dry run imports none, so it cannot tell such a run's id
+        directory.check_free(run)
+    resume = ResumeFolder(directory.path)
+    for evaluator in evaluators.values():
+        evaluator.resume_from(resume)
+
+    size = "1 segment" if plan.dataset.segments == 1 else f"{plan.dataset.segments:,} segments"
+    log.info("Test set: %s, %s, %s. %s.", corpus.name, in_words(pair), size, corpus.description)
+    for system in configuration.systems:
+        log.info("System %s: %s.", system.label, system.description)
+    for warning in run.warnings:
+        log.warning("%s", warning)
+    return Sweep(plan, evaluators, metrics, checks, sources, run, directory, resume)
+
+
+@contextmanager
+def execute(sweep: Sweep, progress: Progress = no_progress) -> Iterator[list[Exception]]:
+    """Translates, scores and writes the run directory. Doing so again resumes what is stored.
+
+    The caller reports the run inside the block, while the directory is still locked. If a system fails, the others are
+    scored and reported, and its error is raised after the block. The block gets these errors, and may add its own.
+    """
+    directory = sweep.directory
+    hand_over_lines(sweep.evaluators.values(), sweep.sources)
+    with _fewer_collections(), directory.owning() as ledger:
+        directory.check_free(sweep.run)  # another run may have come since it was prepared
+        stored = directory.read_run() if directory.manifest.exists() else None
+        finished = stored if stored and stored.complete else None
+        errors = []
+        if finished and finished.is_up_to_date(sweep.run) and finished.files_sha256 == directory.digest():
+            log.info("The run in %s is already finished.", directory.path)
+            if not finished.configuration.checks:
+                log.info("It is from a release without checks. To get failure rates too, run it with a new --out.")
+            for warning in [warning for warning in finished.warnings if warning not in sweep.run.warnings]:
+                log.warning("%s", warning)
+        else:
+            errors = _translate_score_and_write(sweep, finished, ledger, progress)
+        yield errors
+        # This comes last, so that a kill or a full disk during the report loses no translation.
+        if not errors and not any(usage.get("failed") for usage in directory.read_run().usage.values()):
+            sweep.resume.clear()
+    if errors:
+        raise errors[0]
+
+
+def _translate_score_and_write(
+    sweep: Sweep, finished: Run | None, ledger: files.Ledger, progress: Progress
+) -> list[Exception]:
+    """Returns the error of each system that failed. `finished` is the complete run that the directory holds, if any."""
+    directory, sources = sweep.directory, sweep.sources
+    # If the user has changed one of the files, the run is refused at once, and not halfway through replacing them.
+    ledger.check(*directory.result_files(sweep.run.configuration))
+    if finished is None:  # a finished run that is repeated stays readable until everything is translated
+        files.write_json(directory.manifest, sweep.run.model_dump())
+    _check_caches(sweep)
+
+    translated, errors = translate_all(sweep.evaluators, sources, sweep.plan.executor, progress)
+    for label, error in list(errors.items())[1:]:  # the first is raised
+        log.warning("%s failed: %s", label, error)
+    if not translated or (finished and errors.keys() - finished.failed.keys()):
+        raise next(iter(errors.values()))
+    # A command or a server can change while its spec stays the same. The earlier run is then copied aside.
+    if finished and (changed := write.changed_systems(directory, sources, translated)):
+        copy = sweep.resume.keep_earlier()
+        log.warning("The outputs of %s have changed. The earlier run is kept in %s.", ", ".join(changed), copy)
+
+    run = sweep.run.without(errors)
+    write.write_run(directory, ledger, run, sources, _scored(sweep, run, translated, progress))
+    return list(errors.values())
+
+
+def _check_caches(sweep: Sweep) -> None:
+    """No work starts that could not be kept. A cache that has all the translations may be read-only."""
+    for evaluator in sweep.evaluators.values():
+        if any(evaluator.pending(block.lines) for block in sweep.sources.blocks):
+            shared = None if evaluator.system.fingerprint is None else evaluator.cache
+            for cache in filter(
+                None, [shared, *map(cache_of, sweep.metrics.values()), *map(cache_of, sweep.checks.values())]
+            ):
+                cache.check_writable()
+
+
+def _scored(sweep: Sweep, run: Run, translated: Mapping[str, Translated], progress: Progress) -> Iterator[ScoredSystem]:
+    """A system is scored when its turn comes to be written, so that memory holds the numbers of only one."""
+    for system in run.configuration.systems:
+        clean = translated[sweep.plan.consistent_with(system.label, run.failed)].clean
+        metrics = {label: metric.for_system(clean) for label, metric in sweep.metrics.items()}
+        yield score_system(system, translated[system.label], sweep.sources, metrics, sweep.checks, progress)

@@ -1,4 +1,4 @@
-"""Results that are kept between runs.
+"""Work that is kept on disk: between runs, to resume one job, or only to spare memory.
 
 A cache is a folder of JSON files. Each is written whole, is named by the hash of its content, and never changes. A kill
 therefore loses only the work in progress, and runs can share the folder, also on a network file system.
@@ -7,14 +7,19 @@ Beside each file lies an index with a short hash of each of its keys. A look-up 
 """
 
 import hashlib
+import itertools
 import json
 import logging
+import pickle
+import shutil
+import tempfile
+import weakref
 import zlib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +28,10 @@ from robustbench.errors import RobustbenchError
 from robustbench.formats import files
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_IN_MEMORY = 2**22  # bytes. A smaller spool never touches the disk
 
 
 def _short_hashes(keys: Iterable[str]) -> NDArray[np.uint64]:
@@ -76,8 +85,8 @@ class Cache:
             _index_of(path).unlink()
         return {}
 
-    def read(self, keys: Collection[str], accept: Callable[[Any], bool] = lambda value: True) -> dict[str, Any]:
-        """The values of those keys that are stored. A value that `accept` rejects counts as missing."""
+    def read(self, keys: Collection[str]) -> dict[str, Any]:
+        """The values of those keys that are stored."""
         paths = self.files()
         if not paths or not keys:
             return {}
@@ -91,7 +100,7 @@ class Cache:
             if index is None and entries:
                 with suppress(OSError):  # a cache that cannot be written can still be read
                     _write_index(path, entries)
-            found |= {key: value for key, value in entries.items() if key in wanted and accept(value)}
+            found |= {key: value for key, value in entries.items() if key in wanted}
         return found
 
     def write(self, entries: Mapping[str, Any]) -> None:
@@ -112,25 +121,51 @@ class Cache:
             ) from None
 
 
-def fill(
-    cache: Cache | None,
-    keys: Sequence[str],
-    compute: Callable[[Sequence[str]], Sequence[Any]],
-    chunk: int,
-    report: Callable[[int, int], None],
-) -> dict[str, Any]:
-    """Returns a value for each of the distinct keys. What the cache lacks is computed and stored, a chunk at a time.
+class ResumeFolder:
+    """The folder `.resume` among a job's results, with the answers of the systems that have no fingerprint."""
 
-    `report` is told how many keys are done, and how many of those came from the cache.
-    """
-    found = cache.read(keys) if cache else {}
-    cached, pending = len(found), [key for key in keys if key not in found]
-    report(cached, cached)
-    for start in range(0, len(pending), chunk):
-        part = pending[start : start + chunk]
-        entries = dict(zip(part, compute(part), strict=True))
-        if cache:
-            cache.write(entries)
-        found |= entries
-        report(len(found), cached)
-    return found
+    def __init__(self, results: Path) -> None:
+        self._results, self.path = results, results / ".resume"
+        self._earlier: Path | None = None
+
+    def keep_earlier(self) -> Path:
+        """Copies the results to the first free name beside them, such as `DIR.1`. A job does this at most once."""
+        if self._earlier is None:
+            results = self._results.resolve()
+            names = (results.with_name(f"{results.name}.{number}") for number in itertools.count(1))
+            earlier = next(name for name in names if not name.exists())
+            with files.atomic_folder(earlier) as copy:
+                shutil.copytree(results, copy, ignore=shutil.ignore_patterns(".resume", ".*.lock"), dirs_exist_ok=True)
+            self._earlier = earlier
+        return self._earlier
+
+    def set_aside(self, cache: Cache) -> Path:
+        """Moves one system's answers into the copy of the earlier results, and returns that copy."""
+        moved = self.keep_earlier() / cache.folder.relative_to(self._results)
+        moved.parent.mkdir(parents=True, exist_ok=True)
+        cache.folder.rename(moved)
+        return self.keep_earlier()
+
+    def clear(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+
+
+class Spool(Generic[T]):
+    """A list whose items wait in a temporary file, so that memory holds only the one in use."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (it is closed with the spool)
+        self._offsets = [0]
+        weakref.finalize(self, self._file.close)
+
+    def append(self, item: T) -> None:
+        with files.naming_errors(Path(tempfile.gettempdir())):
+            self._file.seek(self._offsets[-1])
+            pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
+            self._file.flush()
+        self._offsets.append(self._file.tell())
+
+    def __iter__(self) -> Iterator[T]:
+        for offset in self._offsets[:-1]:
+            self._file.seek(offset)
+            yield pickle.load(self._file)

@@ -1,131 +1,300 @@
-"""Checks a request and turns it into a plan. Every wrong call fails here, before anything is translated."""
+"""Checks a request, and finds the text, noises, systems and metrics that it names.
+
+It loads no model and makes no noise, so that a mistake in the call is reported at once.
+"""
 
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from robustbench.checks.base import CheckScorer, check_records, choose_checks, open_checks
-from robustbench.config import limits
+from robustbench.checks.base import choose_checks
+from robustbench.config import limits, registry
+from robustbench.config.registry import is_dry_run
+from robustbench.config.specs import Function, Spec, check_labels, parse_groups, parse_specs
+from robustbench.corpora import catalogue
 from robustbench.corpora.corpus import Corpus
-from robustbench.formats.remedies import learned_profile_path
-from robustbench.formats.run_directory import Configuration, DatasetRecord, Run, RunDirectory
-from robustbench.metrics.base import TestSet
-from robustbench.metrics.scorers import MetricScorer, choose_metrics
-from robustbench.sweep.evaluator import Evaluator, ResumeFolder
-from robustbench.sweep.garbage import fewer_collections
-from robustbench.sweep.remedy.candidates import Candidates, plan_defences
-from robustbench.sweep.request import Request
-from robustbench.sweep.resolve import identity, selection
-from robustbench.sweep.resolve.conditions import Grid, find_real_kinds, make_sources
-from robustbench.sweep.resolve.notices import planning_notices
-from robustbench.sweep.resolve.systems import PlannedSystem, choose_systems, open_systems
-from robustbench.sweep.sources import Sources
-from robustbench.sweep.workers.executors import Executor, choose_executor
-from robustbench.systems.base import SystemContext
-from robustbench.text.languages import Pair, in_words
+from robustbench.corpora.user_files import read_user_corpus
+from robustbench.errors import InputError, NotInstalledError, UnavailableError, unknown
+from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, DatasetRecord, Notice, SystemRecord, slug
+from robustbench.metrics.scorers import MetricChoice, choose_metrics
+from robustbench.noisers.apply import Noise, parse_levels
+from robustbench.noisers.draws import Draws
+from robustbench.sweep.executors import Executor, choose_executor
+from robustbench.sweep.request import DEFAULT_LANG, DEFAULT_LEVELS, DEFAULT_NOISERS, DEFAULT_SYSTEMS, Request
+from robustbench.systems.function import Translator
+from robustbench.systems.loaded import LoadedSystem
+from robustbench.systems.lookup import chain_of, default_label, locate, public_spec, uses_device
+from robustbench.text.languages import Language, Pair, parse_pair
 
 log = logging.getLogger(__name__)
+
+_ALL, _NONE, _REAL = [Spec("all")], [Spec("none")], [Spec(REAL)]
+_DEFENCE_OPTIONS = {"pre", "dictionary", "baseline"}
+
+
+@dataclass(frozen=True)
+class SystemChoice:
+    """A system that was asked for, and is not loaded yet."""
+
+    label: str
+    system: Spec | Translator
+
+    @property
+    def spec(self) -> Spec | None:
+        """None for a function that was passed to the Python API."""
+        return self.system if isinstance(self.system, Spec) else None
+
+    @property
+    def baseline(self) -> str | None:
+        return self.spec.options.get("baseline") if self.spec else None
+
+    def uses_device(self, pair: Pair) -> bool:
+        return self.spec is not None and uses_device(self.spec, pair)
+
+    def record(self, loaded: LoadedSystem, pair: Pair) -> SystemRecord:
+        spec, model = self.spec and public_spec(self.spec), None
+        if self.spec and self.uses_device(pair):  # for a name such as `bpe`, the model that it means, as de-en/bpe
+            folder = Path(locate(self.spec, pair)[1].argument or self.spec.name)
+            model = self.spec.argument or "/".join(folder.parts[-2:])
+        fingerprint = None if loaded.fingerprint is None else dict(loaded.fingerprint)
+        if fingerprint and "spec" in fingerprint:  # with version=, the whole spec is the key of the cache
+            fingerprint["spec"] = spec
+        return SystemRecord(
+            label=self.label,
+            slug=slug(self.label),
+            spec=spec,
+            description=loaded.description,
+            fingerprint=fingerprint,
+            settings=dict(loaded.settings),
+            baseline=self.baseline,
+            model=model,
+            language_codes=dict(loaded.language_codes),
+            trained_on=list(loaded.training_data),
+        )
+
+    def defends(self, other: "SystemChoice") -> bool:
+        """Whether it is the other system behind more defences."""
+        if self.spec is None or other.spec is None:
+            return False
+        own, others = (
+            (spec.name, spec.argument, {key: spec.options[key] for key in spec.options.keys() - _DEFENCE_OPTIONS})
+            for spec in (self.spec, other.spec)
+        )
+        return own == others and len(chain_of(self.spec)) > len(chain_of(other.spec))
 
 
 @dataclass(frozen=True)
 class Plan:
-    run: Run
-    directory: RunDirectory
+    request: Request
     pair: Pair
     corpus: Corpus
-    sources: Sources  # the conditions. Their text is in a temporary file
-    systems: Mapping[str, PlannedSystem]  # these three by label
-    metrics: Mapping[str, MetricScorer]
-    checks: Mapping[str, CheckScorer]
+    dataset: DatasetRecord
+    noises: Sequence[Noise]
+    names_its_noises: bool  # whether the user chose each noiser, and did not take the default set or all of them
+    levels: list[float]
+    seeds: list[int]
+    systems: Mapping[str, SystemChoice]  # by label
+    metrics: Sequence[MetricChoice]
+    checks: Sequence[Spec]
     executor: Executor | None  # None if no workers were asked for and there is at most one GPU
-    defences: Candidates | None  # None if no defences are to be ranked
-    resume: ResumeFolder
-    evaluators: Mapping[str, Evaluator]  # by the label of their system
+
+    def consistent_with(self, label: str, failed: Collection[str]) -> str:
+        """The system whose clean outputs are the reference when the consistency of this one is measured.
+
+        For a defended system that is its baseline. Against its own clean outputs, a defence that ruins every line
+        would seem to cost nothing and to recover the whole loss.
+        """
+        system, baseline = self.systems[label], self.systems[label].baseline
+        if baseline is not None and baseline not in failed and system.defends(self.systems[baseline]):
+            return self.consistent_with(baseline, failed)
+        return label
+
+    def leaks(self, systems: Iterable[SystemRecord]) -> Iterator[Notice]:
+        """Warns of each system whose model was trained on the test set."""
+        # The sets wmt19/google/ar and wmt18/test-ts have the sources of wmt19 and wmt18, but wmt19/dev has other text.
+        family, _, variant = self.corpus.name.lower().partition("/")
+        names = {self.corpus.name.lower()} | (set() if variant == "dev" else {family})
+        for system in systems:
+            # The card of a multilingual model puts the pair before each name, as in de-en/wmt19.
+            if names & {name.lower().removeprefix(f"{self.pair.codes}/") for name in system.trained_on}:
+                yield Notice(
+                    text=f"{system.label} was trained on {self.corpus.name}, according to its model card. "
+                    "If that included these segments, its scores are too high.",
+                    system=system.label,
+                )
 
 
-def _dataset_record(corpus: Corpus, how_selected: str) -> DatasetRecord:
-    return DatasetRecord(
+def make_plan(request: Request) -> Plan:
+    pair, levels, seeds = choose_pair(request), _choose_levels(request), _choose_seeds(request)
+    corpus, selection = select_segments(read_corpus(request, pair), request)
+    metrics, checks = choose_metrics(request.metrics, bool(corpus.references)), choose_checks(request.checks)
+    noises = choose_noises(request.noises, pair.source, corpus.noisy is not None, request.protect)
+    if not noises or not levels:
+        noises, levels = [], []
+    systems = choose_systems(request, pair)
+    limits.check_sweep(corpus.sources, 1 + len(noises) * len(levels) * len(seeds))
+    dataset = DatasetRecord(
         name=corpus.name,
         description=corpus.description,
         terms=corpus.terms,
         segments=len(corpus.sources),
         references=len(corpus.references),
-        selection=how_selected,
+        selection=selection,
         sha256=corpus.digest(),
         noisy_twin=corpus.noisy is not None,
     )
-
-
-def _announce(run: Run, pair: Pair) -> None:
-    dataset = run.configuration.dataset
-    size = "1 segment" if dataset.segments == 1 else f"{dataset.segments:,} segments"
-    log.info("Test set: %s, %s, %s. %s.", dataset.name, in_words(pair), size, dataset.description)
-    for system in run.configuration.systems:
-        log.info("System %s: %s.", system.label, system.description)
-    for warning in run.warnings:
-        log.warning("%s", warning)
-
-
-@fewer_collections()
-def make_plan(request: Request) -> Plan:
-    # The quick steps come first, so that a mistake in the call is reported at once.
-    pair = selection.choose_pair(request)
-    levels, seeds = selection.choose_levels(request), selection.choose_seeds(request)
-    corpus, how_selected = selection.select_segments(selection.read_corpus(request, pair), request)
-    has_real_noise = corpus.noisy is not None
-    metric_choices = choose_metrics(request.metrics, bool(corpus.references))
-    check_specs = choose_checks(request.checks)
-    noises = selection.choose_noises(request.noises, pair.source, has_real_noise, request.protect)
-    if not noises or not levels:
-        noises, levels = [], []
-    system_choices = choose_systems(request, pair)
-    limits.check_sweep(corpus.sources, 1 + len(noises) * len(levels) * len(seeds))
-    executor = choose_executor(request, any(choice.uses_device(pair) for choice in system_choices))
-
-    # The slow steps load the models and make the noise.
-    dataset = _dataset_record(corpus, how_selected)
-    labels = [[each.label for each in part] for part in (system_choices, noises, metric_choices)]
-    resumed = identity.resumed_systems(
-        request, corpus.name, pair, identity.outline(dataset.sha256, labels, levels, seeds)
-    )
-    context = SystemContext(pair, request.device, request.precision)
-    systems = open_systems(system_choices, context, executor.device if executor else None, resumed)
-    scoring_device = "auto" if executor and executor.on_other_machines else request.device
-    test_set = TestSet(pair, corpus.sources, corpus.references, scoring_device, request.precision)
-    metrics = {choice.label: MetricScorer(choice, test_set) for choice in metric_choices}
-    checks = open_checks(check_specs, test_set)
-    # Lines that were handed over in files are translated elsewhere, perhaps by hand, so no lines are added to them.
-    handed_over = any(system.loaded.capabilities.needs_all_lines for system in systems.values())
-    real_kinds = [] if handed_over else find_real_kinds(corpus, pair.source)
-    sources, noise_records = make_sources(corpus, Grid(noises, levels, seeds, has_real_noise, real_kinds), pair.source)
-
-    configuration = Configuration(
-        lang=pair.stored_name,
+    return Plan(
+        request=request,
+        pair=pair,
+        corpus=corpus,
         dataset=dataset,
-        systems=[system.record() for system in systems.values()],
-        noises=noise_records,
+        noises=noises,
+        names_its_noises=bool(request.noises) and _ALL not in named_groups(request.noises),
         levels=levels,
         seeds=seeds,
-        metrics=[metric.record for metric in metrics.values()],
-        checks=check_records(checks),
-        real_kinds=real_kinds,
+        systems={system.label: system for system in systems},
+        metrics=metrics,
+        checks=checks,
+        executor=choose_executor(request, any(system.uses_device(pair) for system in systems)),
     )
-    run = Run(
-        complete=False,
-        configuration=configuration,
-        signature=identity.sign(configuration, named_checks=bool(request.checks)),
-        warnings=[],
-        sources_sha256=sources.sha256,
-        precision=request.precision,
-        protect=list(request.protect),
-        show_examples=request.show_examples,
-    ).with_notices(planning_notices(configuration, corpus, pair, metrics, selection.names_its_noises(request)))
-    directory = identity.directory_for(request, run, pair)
-    if identity.is_known(configuration):
-        identity.check_free(directory, run)
-    _announce(run, pair)
-    profile_path = learned_profile_path(directory) if request.show_examples else None  # a profile holds words
-    defences = plan_defences(request.defences, configuration, corpus, pair.source, profile_path, handed_over)
-    resume = ResumeFolder(directory.path)
-    evaluators = {label: Evaluator(label, system.loaded, pair, resume) for label, system in systems.items()}
-    return Plan(run, directory, pair, corpus, sources, systems, metrics, checks, executor, defences, resume, evaluators)
+
+
+def choose_pair(request: Request) -> Pair:
+    if request.dataset and request.source is None:
+        return catalogue.resolve_pair(request.dataset, request.lang or None)
+    return parse_pair(request.lang or DEFAULT_LANG)
+
+
+def _choose_levels(request: Request) -> list[float]:
+    """Level 0 is left out, because the clean text is always translated."""
+    return [p for p in parse_levels(request.levels) if p] if request.levels else DEFAULT_LEVELS
+
+
+def _choose_seeds(request: Request) -> list[int]:
+    if request.seeds < 1:
+        raise InputError(f"--seeds takes the number of seeds, which must be 1 or more, not {request.seeds}.")
+    limits.check("seeds", request.seeds, limits.CONDITIONS)
+    return list(range(request.seed, request.seed + request.seeds))
+
+
+def read_corpus(request: Request, pair: Pair) -> Corpus:
+    if request.source is None:
+        if request.references or request.noisy or request.columns.named:
+            raise InputError("--ref, --noisy and the column flags need --src, the file with the source text.")
+        name = request.dataset
+        if name is None:
+            name = "sample" if catalogue.installed("sample", pair) and not catalogue.installed("mttt", pair) else "mttt"
+            if name == "sample":
+                log.info(
+                    "MTTT is not installed, so this run uses the built-in sample. For MTTT: robustbench data get mttt"
+                )
+        return catalogue.load(name, pair)
+    if request.dataset is not None:
+        raise InputError("Give either --dataset or --src, not both.")
+    if request.lang is None:
+        raise InputError("--src needs --lang, such as --lang de for German into English or --lang en-de.")
+    return read_user_corpus(request.source, request.references, request.noisy, request.columns, pair, request.encoding)
+
+
+def select_segments(corpus: Corpus, request: Request) -> tuple[Corpus, str]:
+    """The segments to use, in the set's order, and how they were chosen."""
+    if request.limit is not None and request.sample is not None:
+        raise InputError("Give either --limit or --sample, not both.")
+    total = len(corpus.sources)
+    count = request.sample if request.limit is None else request.limit
+    if count is not None and count < 1:
+        raise InputError(f"--limit and --sample take a number of segments from 1 up, not {count}.")
+    if count is None or count >= total:
+        return corpus, "all"
+    if request.limit is not None:
+        return corpus.select(range(count)), f"the first {count} of {total}"
+    drawn = Draws.for_segment(request.sample_seed, "sample", "").shuffled(range(total))[:count]
+    return corpus.select(sorted(drawn)), f"{count} of {total}, drawn with seed {request.sample_seed}"
+
+
+def named_groups(values: Sequence[str | Function]) -> list[list[Spec] | Function]:
+    """Each noise or defence that was named: a function, or specs that are joined by `+`."""
+    groups: list[list[Spec] | Function] = []
+    for value in values:
+        groups += [value] if isinstance(value, Function) else parse_groups(value, composable=True)
+    return groups
+
+
+def _suitable(names: Sequence[str], language: Language, protect: Sequence[str]) -> list[Noise]:
+    noises = []
+    for name in names:
+        try:
+            noises.append(Noise([Spec(name)], language, protect))
+        except NotInstalledError as error:
+            log.info("%s\nThe run goes on without it.", error)
+        except UnavailableError:
+            continue  # it is meant for other languages
+    return noises
+
+
+def _open_noise(group: list[Spec] | Function, language: Language, protect: Sequence[str]) -> Noise:
+    if isinstance(group, Function):
+        return Noise.of(group.function, language, group.label, protect)
+    if is_dry_run():  # the user's class is not imported, and what stands in for it has no options
+        label = next((spec.label for spec in group if spec.label is not None), "+".join(map(str, group)))
+        group = [Spec("py", spec.argument, label=label) if spec.name == "py" else spec for spec in group]
+    return Noise(group, language, protect)
+
+
+def choose_noises(
+    values: Sequence[str | Function], language: Language, has_real_noise: bool = False, protect: Sequence[str] = ()
+) -> list[Noise]:
+    """The synthetic noises. Real noise is scored whether or not it is named."""
+    groups = named_groups(values)
+    if not groups:
+        return _suitable(DEFAULT_NOISERS, language, protect)
+    if _REAL in groups and not has_real_noise:
+        raise InputError(
+            "--noise real needs each source line in two versions, as it was written and corrected. "
+            "Pass the written one with --noisy FILE, or use --dataset rocs-mt."
+        )
+    groups = [group for group in groups if group != _REAL]
+    if _NONE in groups:
+        if len(groups) > 1:
+            raise InputError("--noise none scores the test set as it is, so it cannot be combined with a noiser.")
+        return []
+    noises = [_open_noise(group, language, protect) for group in groups if group != _ALL]
+    named = {noise.label for noise in noises}
+    if _ALL in groups:
+        noises += _suitable([name for name in registry.names("noiser") if name not in named], language, protect)
+    check_labels("noiser", [noise.label for noise in noises])
+    for label in named:
+        if label in (CLEAN, REAL, OVERALL) or label.startswith(f"{REAL}:"):
+            raise InputError(f"The label '{label}' is reserved. Give the noiser a different one.")
+    return noises
+
+
+def choose_systems(request: Request, pair: Pair) -> list[SystemChoice]:
+    choices = []
+    for label, system in request.systems or [(None, DEFAULT_SYSTEMS)]:
+        if isinstance(system, str):
+            for spec in parse_specs(system):
+                locate(spec, pair)
+                own_label = default_label(spec) if spec.label is None else spec.label
+                choices.append(SystemChoice(own_label if label is None else label, spec))
+        elif callable(system):
+            own_label = getattr(system, "__name__", type(system).__name__)
+            choices.append(SystemChoice(own_label if label is None else label, system))
+        else:
+            raise InputError(f"A system is a spec or a function from list[str] to list[str], not {system!r}.")
+    # Two commands can differ only in their arguments, which no label shows.
+    shared = {label for label, count in Counter(choice.label for choice in choices).items() if count > 1}
+    choices = [
+        replace(each, label=public_spec(each.spec))
+        if each.spec and each.label in shared and each.label == default_label(each.spec)
+        else each
+        for each in choices
+    ]
+    check_labels("system", [choice.label for choice in choices])
+    for choice in choices:
+        others = [other.label for other in choices if other is not choice]
+        if choice.baseline is not None and choice.baseline not in others:
+            raise unknown(f"baseline among this run's other systems, for {choice.label}:", choice.baseline, others)
+    return choices

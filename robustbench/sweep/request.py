@@ -1,19 +1,28 @@
-"""What the user asked for, before any of it is checked."""
+"""What the user asked for, before any of it is checked. Every default of `run` and `break` is here."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from robustbench.config.specs import Function
 from robustbench.corpora.readers.base import Columns
+from robustbench.errors import InputError
+from robustbench.noisers.building import is_noiser
 from robustbench.systems.function import Translator
 
-__all__ = ["Columns", "Request"]
+# What a run uses if the request names none. A suite or `break` can tell that from a choice, and has its own.
+DEFAULT_LANG = "de"
+DEFAULT_SYSTEMS = "bpe,char,visual"
+DEFAULT_NOISERS = ("swap", "cambridge", "l33t", "unicode", "diacritics", "delete", "insert", "substitute")
+DEFAULT_LEVELS = [step / 10 for step in range(1, 11)]
+BREAK_NOISE, BREAK_METRIC, BREAK_DROP = "mix", "chrf", "50%"
 
 
 @dataclass(frozen=True)
 class Request:
-    """The flags of `robustbench run`. An empty sequence means the default."""
+    """The flags of `robustbench run` and `robustbench break`. An empty sequence means the default."""
 
     systems: Sequence[tuple[str | None, str | Translator]] = ()  # each with its label, if it has one
     noises: Sequence[str | Function] = ()
@@ -41,8 +50,73 @@ class Request:
     show_examples: bool = True
     out: Path | None = None
     results: Path = Path("results")  # the folder in which a run without `out` gets its directory
+    # Only `break` reads these three.
+    queries: int = 60
+    max_edits: int = 3
+    drop: str | float | None = None
+
+    @classmethod
+    def from_flags(cls, flags: Mapping[str, Any]) -> "Request":
+        """`flags` holds the arguments of a command or of a function of the API, which have the same names.
+
+        None means the default. Arguments that are no part of a request, such as `dry_run`, are passed over.
+        """
+        given = {name: value for name, value in flags.items() if value is not None}
+        values = {each.name: given[each.name] for each in fields(cls) if each.name in given}
+        values |= {name: convert(given[flag]) for flag, (name, convert) in _CONVERTED.items() if flag in given}
+        references = list(_several(given.get("ref_column", ())))
+        return cls(**values, columns=Columns(given.get("src_column"), references, given.get("noisy_column")))
 
     @property
     def has_several_parts(self) -> bool:
-        """Whether it names several language pairs or test sets. It is then run as a suite."""
+        """Whether it names several language pairs or test sets."""
         return "," in f"{self.lang}{self.dataset}"
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    """An argument that takes one value or several."""
+    if isinstance(value, Iterable) and not isinstance(value, str) and not callable(value):
+        return tuple(value)
+    return (value,)
+
+
+def _joined(value: Any) -> str | None:
+    return ",".join(_several(value)) or None
+
+
+def _labelled(value: Any) -> tuple[tuple[str | None, Any], ...]:
+    return tuple(value.items() if isinstance(value, Mapping) else ((None, each) for each in _several(value)))
+
+
+def _part(kind: str, label: str | None, value: Any) -> str | Function:
+    """A noiser, a metric or a defence as a request holds it."""
+    if isinstance(value, str):
+        return value if label is None else '{},label="{}"'.format(value, label.replace('"', '""'))
+    if not callable(value) and not (kind == "noiser" and is_noiser(value)):
+        raise InputError(f"A {kind} is a spec or a function, not {value!r}.")
+    name = getattr(value, "__name__", type(value).__name__).strip("<>")
+    return Function(value, name if label is None else label)
+
+
+def _parts(kind: str, value: Any) -> tuple[str | Function, ...]:
+    return tuple(_part(kind, *each) for each in _labelled(value))
+
+
+# The flags whose field has another name or type: the field, and what converts the value.
+_CONVERTED: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "system": ("systems", _labelled),
+    "noise": ("noises", partial(_parts, "noiser")),
+    "metric": ("metrics", partial(_parts, "metric")),
+    "defences": ("defences", partial(_parts, "defence")),
+    "check": ("checks", _several),
+    "protect": ("protect", _several),
+    "p": ("levels", _several),
+    "lang": ("lang", _joined),
+    "dataset": ("dataset", _joined),
+    "src": ("source", Path),
+    "ref": ("references", lambda value: tuple(map(Path, _several(value)))),
+    "noisy": ("noisy", Path),
+    "out": ("out", Path),
+    "examples": ("show_examples", bool),
+    "no_examples": ("show_examples", lambda value: not value),
+}

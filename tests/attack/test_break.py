@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import robustbench
-from robustbench.sweep.evaluator import REPEATED_LINES
+from robustbench.sweep.translate import REPEATED_LINES
 
 SOURCES = ["=der hund schläft im garten", "", "wir zahlen 250 euro für das zimmer", "die sonne scheint heute warm"]
 PLAIN = {"lang": "de", "noise": "delete", "queries": 20, "check": "none,number"}

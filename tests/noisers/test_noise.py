@@ -13,7 +13,7 @@ from robustbench.corpora import catalogue
 from robustbench.errors import InputError
 from robustbench.noisers.apply import Noise
 from robustbench.noisers.edits import noised_share
-from robustbench.sweep.resolve.selection import choose_noises
+from robustbench.sweep.plan import choose_noises
 from robustbench.text.languages import Language, parse_pair
 
 SPECS = [

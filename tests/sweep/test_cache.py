@@ -6,16 +6,16 @@ from robustbench.errors import InputError
 from robustbench.metrics.surface import Chrf
 from robustbench.nmt.folder import load_model, save_model
 from robustbench.nmt.model import Model
-from robustbench.sweep.evaluator import REPEATED_LINES
-from robustbench.sweep.execute import execute
-from robustbench.sweep.plan import make_plan
+from robustbench.sweep import execute, prepare
 from robustbench.sweep.request import Request
+from robustbench.sweep.translate import REPEATED_LINES
 
 
 def sweep(system, **arguments):
-    plan = make_plan(Request(systems=[(None, system)], noises=["swap"], levels=["0.1,0.2,1"], limit=8, **arguments))
-    execute(plan, lambda _: None)
-    return {path.relative_to(plan.directory.path): path.read_bytes() for path in plan.directory.path.rglob("*.*")}
+    ready = prepare(Request(systems=[(None, system)], noises=["swap"], levels=["0.1,0.2,1"], limit=8, **arguments))
+    with execute(ready):
+        folder = ready.directory.path
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
 
 
 @pytest.fixture

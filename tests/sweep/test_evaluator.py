@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 import robustbench
-from robustbench.sweep.evaluator import REPEATED_LINES, Evaluator, ResumeFolder
+from robustbench.sweep.cache import ResumeFolder
+from robustbench.sweep.translate import REPEATED_LINES, Evaluator
 from robustbench.systems.base import Capabilities, UnfinishedError
 from robustbench.systems.loaded import LoadedSystem
 from robustbench.text.languages import parse_pair
@@ -31,7 +32,8 @@ class Engine:
 
 
 def translate(engine, lines=LINES, folder="job"):
-    evaluator = Evaluator("mine", LoadedSystem.plain(engine), parse_pair("de"), ResumeFolder(Path(folder)))
+    evaluator = Evaluator("mine", LoadedSystem.plain(engine), parse_pair("de"))
+    evaluator.resume_from(ResumeFolder(Path(folder)))
     return [each.text for _, each in sorted(evaluator.translate(lines).items())]
 
 
@@ -71,7 +73,7 @@ def test_a_system_that_cannot_repeat_its_lines_neither_gets_nor_loses_the_stored
 @pytest.fixture
 def run_with(monkeypatch, sweep):
     def run(engine, **arguments):
-        monkeypatch.setattr("robustbench.sweep.resolve.systems.open_function", LoadedSystem.plain)
+        monkeypatch.setattr("robustbench.sweep.translate.open_function", LoadedSystem.plain)
         monkeypatch.setattr(Engine, "__call__", None, raising=False)
         return sweep({"mine": engine}, **{"out": "run", "check": "none", "p": 1} | arguments)
 

@@ -12,7 +12,7 @@ import robustbench
 from robustbench.config import registry
 from robustbench.formats import files
 from robustbench.noisers.permutations import Swap
-from robustbench.sweep.evaluator import REPEATED_LINES
+from robustbench.sweep.translate import REPEATED_LINES
 from robustbench.systems.base import Capabilities, UnfinishedError
 from robustbench.text.segments import Translation
 
@@ -136,27 +136,15 @@ def test_an_error_in_writing_names_the_file(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("out", ["run", None])
-def test_a_stored_run_keeps_its_precision_when_auto_comes_to_mean_another(adapter, out):
-    stored = run(out=out).path
+def test_a_run_that_an_earlier_default_made_in_int8_is_resumed_only_by_naming_int8(adapter):
     adapter.auto = "int8"
-    assert run(out=out).path == stored
-    run(seed=1)
-    assert [precision for precision, _ in adapter.calls] == ["float32", "int8"]
-
-
-def test_a_run_that_lacks_a_failed_system_keeps_its_precision_too(adapter, tmp_path):
-    with pytest.raises(ZeroDivisionError):
-        run({"mine": lambda lines: 1 / 0, "other": "adapter"})
-    (stored,) = (tmp_path / "results").iterdir()
-    adapter.auto = "int8"
-    assert run({"mine": list, "other": "adapter"}).path.resolve() == stored
-    assert [precision for precision, _ in adapter.calls] == ["float32"]
-
-
-def test_a_run_with_a_named_precision_is_not_taken_for_one_with_auto(adapter):
-    adapter.auto = "int8"
-    assert run(precision="float32").path != run().path
+    stored = run().path
+    adapter.auto = "float32"
+    assert run().path != stored
+    with pytest.raises(robustbench.InputError, match="differs in: precision"):
+        run(out=stored)
+    assert run(precision="int8").path == stored
+    assert [precision for precision, _ in adapter.calls] == ["int8", "float32"]
 
 
 def test_a_run_that_cannot_be_resumed_says_what_differs(adapter, monkeypatch):
@@ -177,7 +165,7 @@ def test_a_run_that_cannot_be_resumed_says_what_differs(adapter, monkeypatch):
 
 def test_a_run_of_the_first_release_has_the_id_that_its_configuration_gets_now(tmp_path):
     from robustbench.formats.run_directory import RunDirectory
-    from robustbench.sweep.resolve.identity import sign
+    from robustbench.sweep.write import sign
 
     stored = shutil.copytree(Path(__file__).parents[1] / "stored/v1/run", tmp_path / "run")
     configuration = RunDirectory(stored).read_run().configuration

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from robustbench.sweep.executors import choose_executor, run_tasks
 from robustbench.sweep.request import Request
-from robustbench.sweep.workers.executors import choose_executor, run_tasks
 
 pytest.importorskip("submitit")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from robustbench.sweep import sources
+from robustbench.sweep import noise
 from robustbench.sweep.cache import Cache
 
 STORED = Path(__file__).parents[1] / "stored/v1"
@@ -25,13 +25,13 @@ def test_small_blocks_give_the_same_files_as_one_block(sweep, engines, write, mo
     arguments |= {"seeds": 2, "limit": 14, "check": "none"}
     systems = {"sturdy": engines.sturdy, "brittle": engines.brittle}
     whole = contents(sweep(systems, out="whole", **arguments).path)
-    monkeypatch.setattr(sources, "BLOCK_LINES", 30)
+    monkeypatch.setattr(noise, "BLOCK_LINES", 30)
     assert contents(sweep(systems, out="blocks", **arguments).path) == whole
 
 
 def test_a_system_gets_one_block_at_a_time(sweep, monkeypatch):
     sizes = []
-    monkeypatch.setattr(sources, "BLOCK_LINES", 30)
+    monkeypatch.setattr(noise, "BLOCK_LINES", 30)
     sweep(lambda lines: sizes.append(len(lines)) or lines, check="none")
     assert len(sizes) == 6
     assert max(sizes) <= 30

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from robustbench.sweep.plan import choose_systems
 from robustbench.sweep.request import Request
-from robustbench.sweep.resolve.systems import choose_systems, open_systems
-from robustbench.sweep.workers.shards import split_into_shards
+from robustbench.sweep.translate import open_evaluator, split_into_shards
 from robustbench.systems.base import SystemContext
 from robustbench.text.languages import parse_pair
 
@@ -114,14 +114,14 @@ def test_a_line_that_fails_on_a_worker_is_counted_and_stops_nothing(cli, write):
 @pytest.mark.parametrize(
     ("device", "asked", "precision"), [("cpu", "auto", "float32"), ("cpu", "int8", "int8"), ("cuda", "int8", "float32")]
 )
-def test_workers_are_told_the_precision_that_the_run_records(device, asked, precision):
+def test_a_run_records_the_precision_that_its_workers_will_have(device, asked, precision):
     pair = parse_pair("de")
-    choices = choose_systems(Request(systems=[(None, "bpe")]), pair)
-    system = open_systems(choices, SystemContext(pair, precision=asked), device, [])["bpe"]
-    assert system.context.precision == precision
-    assert system.record().fingerprint["precision"] == precision
-    assert system.record().fingerprint["device"] == device
-    assert ("ctranslate2" in system.record().fingerprint) == (device == "cpu")
+    (choice,) = choose_systems(Request(systems=[(None, "bpe")]), pair)
+    evaluator = open_evaluator(choice, SystemContext(pair, precision=asked), device)
+    assert evaluator.on_workers[1].precision == asked
+    fingerprint = choice.record(evaluator.system, pair).fingerprint
+    assert (fingerprint["precision"], fingerprint["device"]) == (precision, device)
+    assert ("ctranslate2" in fingerprint) == (device == "cpu")
 
 
 SUITE = """

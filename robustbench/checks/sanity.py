@@ -1,16 +1,19 @@
-"""Notices outputs that belong to other lines than the ones that they were returned for.
+"""Signs that a system's outputs as a whole are no translations of their sources, whatever they score.
 
-A program that prints a banner and later drops a line returns the right number of lines, so counting does not reveal it.
+The outputs may belong to other lines. A program that prints a banner and later drops a line returns the right number of
+lines, so counting does not reveal that. Or the outputs may hardly depend on the sources at all.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
 from heapq import nlargest
 
 import numpy as np
+from numpy.typing import NDArray
+from sacrebleu.metrics import CHRF
 
 from robustbench.corpora.corpus import Corpus
-from robustbench.sweep.sources import Block
 
 _SAMPLED_LINES = 400
 _OFFSETS = (1, -1, 2, -2, 3, -3)
@@ -22,6 +25,9 @@ _COMPARED_LINES, _FEWEST_MISPLACED = 200, 4
 
 _SHORTEST, _FEWEST_LINES = 15, 20  # characters of a line whose length says something, and how many such lines it takes
 _ODD_LENGTH_SHARE = 0.05
+
+_SHORTEST_STOCK_OUTPUT = 15  # characters. A shorter output, such as "Thank you.", suits many sources
+_FEWEST_STOCK_OUTPUTS, _STOCK_SHARE = 5, 0.05
 
 
 def _trigrams(text: str) -> frozenset[str]:
@@ -46,23 +52,22 @@ def _strongest_stretch(points: Iterable[float]) -> float:
     return best
 
 
-def looks_shifted(block: Block, outputs: Sequence[str], corpus: Corpus) -> bool:
+def looks_shifted(lines: Sequence[str], segments: NDArray[np.intp], outputs: Sequence[str], corpus: Corpus) -> bool:
     """Whether, in some stretch of the lines as the system got them, the outputs fit a neighbouring line better.
 
-    An output fits a line if it shares character trigrams with that line or with its reference.
+    An output fits a line if it shares character trigrams with that line or with its reference. `segments` gives the
+    segment of each line.
     """
-    segments = np.empty(len(block.lines), int)
-    segments[block.places] = block.segments
     of_output = cache(lambda place: _trigrams(outputs[place]))
     points: dict[int, list[float]] = {offset: [] for offset in _OFFSETS}
-    for place in range(0, len(block.lines), max(1, len(block.lines) // _SAMPLED_LINES)):
+    for place in range(0, len(lines), max(1, len(lines) // _SAMPLED_LINES)):
         if not outputs[place].strip():  # any neighbour would fit better
             continue
-        expected = [_trigrams(block.lines[place]), *(_trigrams(each[segments[place]]) for each in corpus.references)]
+        expected = [_trigrams(lines[place]), *(_trigrams(each[segments[place]]) for each in corpus.references)]
         own = max(_overlap(of_output(place), each) for each in expected)
         for offset in _OFFSETS:
             neighbour = place + offset
-            if 0 <= neighbour < len(block.lines) and segments[neighbour] != segments[place]:
+            if 0 <= neighbour < len(lines) and segments[neighbour] != segments[place]:
                 fit = max(_overlap(of_output(neighbour), each) for each in expected)
                 points[offset].append(
                     1.0 if _clearly_better(fit, own) else _OWN_FITS if _clearly_better(own, fit) else _UNCLEAR
@@ -70,7 +75,7 @@ def looks_shifted(block: Block, outputs: Sequence[str], corpus: Corpus) -> bool:
     return any(_strongest_stretch(each) >= _EVIDENCE for each in points.values())
 
 
-def fit_other_lines(corpus: Corpus, outputs: Sequence[str]) -> bool:
+def _fit_other_lines(corpus: Corpus, outputs: Sequence[str]) -> bool:
     """Whether most of the clean outputs that clearly fit one segment fit another one than their own.
 
     This reveals outputs in any wrong order, also where all the lines are about as long.
@@ -102,3 +107,49 @@ def lengths_do_not_match(sources: Sequence[str], outputs: Sequence[str]) -> bool
         return False
     deviations = of_outputs - of_sources - np.median(of_outputs - of_sources)
     return bool(min((deviations > 1).mean(), (deviations < -1).mean()) > _ODD_LENGTH_SHARE)
+
+
+def why_out_of_order(corpus: Corpus, clean_outputs: Sequence[str], *, shifted: bool) -> str | None:
+    """The strongest sign that the outputs belong to other lines. `shifted` is what `looks_shifted` found."""
+    if shifted:
+        return "look shifted against their sources: many fit a neighbouring line better than their own"
+    if _fit_other_lines(corpus, clean_outputs):
+        return "may be shifted against their sources or out of order: many fit another line better than their own"
+    if lengths_do_not_match(corpus.sources, clean_outputs):
+        return "may be shifted against their sources or out of order: their lengths do not follow those of the sources"
+    return None
+
+
+def _similarity(lines: Sequence[str]) -> float:
+    """The chrF between lines that should have nothing to do with each other."""
+    half = len(lines) // 2
+    count = min(half, _COMPARED_LINES)
+    return CHRF().corpus_score(lines[:count], [lines[half : half + count]]).score
+
+
+def why_constant(corpus: Corpus, clean_outputs: Sequence[str]) -> str | None:
+    """Says in what way the outputs hardly depend on the sources, if that is so."""
+    texts = zip(corpus.sources, clean_outputs, strict=True)
+    given = {source.strip(): output.strip() for source, output in texts if source.strip()}
+    sources, outputs = list(given), list(given.values())
+    if len(given) > 1 and 2 * len(set(outputs)) <= len(given):
+        return f"hardly varies with its input: only {len(set(outputs)):,} of its {len(given):,} clean outputs differ"
+    if len(given) <= 3 or (similarity := _similarity(outputs)) <= 50:
+        return None
+    # In a set that was made from one template, right translations are alike too.
+    if similarity <= max(map(_similarity, [sources, *corpus.references])) + 30:
+        return None
+    return f"hardly varies with its input: its outputs for unrelated sources are alike, at chrF {similarity:.0f}"
+
+
+def stock_output(corpus: Corpus, clean_outputs: Sequence[str]) -> str | None:
+    """An error message or a refusal in words that no rule knows still comes back for many different sources."""
+    given = dict(zip(corpus.sources, clean_outputs, strict=True))
+    counts = Counter(output for output in given.values() if len(output) >= _SHORTEST_STOCK_OUTPUT)
+    for output, count in counts.most_common(1):
+        if count >= max(_FEWEST_STOCK_OUTPUTS, _STOCK_SHARE * len(given)):
+            return (
+                f"gave one and the same output for {count:,} of {len(given):,} different clean sources, "
+                f"first for segment {clean_outputs.index(output) + 1:,}"
+            )
+    return None

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -24,13 +25,14 @@ from robustbench.config.specs import Spec, build, parse_specs
 from robustbench.errors import InputError, RobustbenchError, require, unknown
 from robustbench.formats import folders
 from robustbench.sweep.request import Request
-from robustbench.sweep.workers import worker
 
 log = logging.getLogger(__name__)
 
 _SLURM_WORKERS = 8
 # These variables say which cluster to use and how, and not which job this process belongs to.
 _SLURM_SETTINGS = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT", "SBATCH_")
+# The task is pickled twice. A worker then reads it all before its slow imports, and the sender need not wait.
+_START_WORKER = f"import pickle, sys; task = pickle.load(sys.stdin.buffer); from {__name__} import serve; serve(task)"
 Tick = Callable[[], None]  # called while the tasks run
 
 
@@ -43,6 +45,29 @@ class Task(Protocol):
     def done(self) -> bool: ...
 
     def __call__(self, device: str) -> None: ...
+
+
+def carry_out(task: Task, device: str) -> None:
+    """What runs in a worker."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("robustbench").setLevel(logging.INFO)
+    # submitit ignores the signal that cancels or pre-empts a job. Ending at once loses only the current chunk.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("The worker was told to stop."))
+    try:
+        task(device)
+    except (RobustbenchError, OSError) as error:
+        sys.exit(str(error))
+
+
+def serve(pickled_task: bytes) -> None:
+    """What runs in a local worker. It ends with the process that started it, which holds its input open."""
+
+    def end_with_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    carry_out(pickle.loads(pickled_task), sys.argv[1])
 
 
 def _end_of(output: bytes) -> str:
@@ -86,14 +111,14 @@ class Local:
                 for slot in [slot for slot in range(self.count) if slot not in running][: len(waiting)]:
                     task, output = waiting.pop(0)
                     device = self._devices[slot % len(self._devices)]
-                    command = [sys.executable, "-P", "-m", worker.__name__, device]
+                    command = [sys.executable, "-P", "-c", _START_WORKER, device]
                     running[slot] = process = subprocess.Popen(
                         command, stdin=subprocess.PIPE, stdout=output, stderr=output, env=environment
                     )
                     stack.callback(process.communicate)  # which closes its input, and so ends it
                     assert process.stdin is not None
                     with suppress(BrokenPipeError):  # it has died, and its log says why
-                        process.stdin.write(worker.message_for(task))
+                        process.stdin.write(pickle.dumps(pickle.dumps(task)))
                         process.stdin.flush()
                 time.sleep(0.2)
                 running = {slot: process for slot, process in running.items() if process.poll() is None}
@@ -175,7 +200,7 @@ class Slurm:
         executor.update_parameters(**self._parameters)
         try:
             with self._outside_any_job():
-                jobs = executor.map_array(worker.carry_out, tasks, [self.device] * len(tasks))
+                jobs = executor.map_array(carry_out, tasks, [self.device] * len(tasks))
         except self._submitit.core.utils.FailedJobError as error:
             raise InputError(f"Slurm refused the job: {str(error).strip()}") from None
         array, pause = jobs[0].job_id.partition("_")[0], 0.5

@@ -10,8 +10,8 @@ import robustbench
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.formats.remedies import read_remedies
 from robustbench.formats.run_directory import RunDirectory
+from robustbench.remedies.ranking import spread_conditions
 from robustbench.reports.remedies import remedy_sentences, remedy_tables
-from robustbench.sweep.remedy.trials import spread_conditions
 
 REVERSER = '''
 def translate(lines):

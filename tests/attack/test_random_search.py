@@ -1,7 +1,8 @@
 import pytest
 
+from robustbench.attack.cases import CaseEdit
 from robustbench.attack.judge import Threshold, Trial
-from robustbench.attack.search import PossibleEdit, Search, edited, edits_by_token
+from robustbench.attack.random_search import SegmentSearch, edited, edits_by_token
 from robustbench.errors import InputError
 from robustbench.noisers.apply import Noise
 from robustbench.noisers.draws import Draws
@@ -12,8 +13,8 @@ GERMAN = Language("de")
 
 def search(tokens, breaks, queries=60, edits_in_each=5):
     """The tokens of the edits that were found, and all the queries. A token starts at its number."""
-    possible = [[PossibleEdit(token, token + 1, str(n), "x") for n in range(edits_in_each)] for token in range(tokens)]
-    searching, asked = Search(possible, 3, queries, Draws(0)), []
+    possible = [[CaseEdit(token, token + 1, str(n), "x") for n in range(edits_in_each)] for token in range(tokens)]
+    searching, asked = SegmentSearch(possible, 3, queries, Draws(0)), []
     while batch := searching.next_batch():
         asked += batch
         for edits in batch:

@@ -1,0 +1,1 @@
+"""`--defences` tries defences in front of each system, and ranks them."""

@@ -1,0 +1,162 @@
+"""Makes the source text of every condition: clean, synthetic noise, real noise, and each kind of real edit.
+
+The noise is made once. It is kept in a temporary file, in blocks of segments, and every later step works on one block
+at a time. The memory that a run needs therefore hardly grows with its size.
+"""
+
+import hashlib
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from json.encoder import encode_basestring
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robustbench.formats.run_directory import LEAST_SHARE, REAL, Condition, NoiseRecord, Notice, RealKind, slug
+from robustbench.noisers.apply import Noise
+from robustbench.noisers.edits import Noised
+from robustbench.noisers.real import by_kind, count_kinds
+from robustbench.progress import Progress
+from robustbench.sweep.cache import Spool
+from robustbench.sweep.plan import Plan
+
+log = logging.getLogger(__name__)
+
+# Segments times conditions. A default sweep of 2,000 segments fits in one block, so a command is started only once.
+BLOCK_LINES = 200_000
+
+
+def batching_order(lines: Iterable[str]) -> list[str]:
+    """Each line once, longest first. Neighbours then batch well, and a resumed run forms the same batches."""
+    return sorted(sorted(set(lines)), key=len, reverse=True)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive segments, in every condition."""
+
+    segments: range
+    lines: list[str]  # each distinct text once, in batching order
+    places: NDArray[np.int32]  # [conditions, segments]: the position of each text in `lines`
+    edits: list[tuple[str, ...]]  # [conditions][segments], as JSON
+
+    def by_condition(self, texts: Sequence[str]) -> Iterator[list[str]]:
+        """`texts` has an entry for each of `lines`. This gives those of each condition, segment by segment."""
+        return ([texts[place] for place in places.tolist()] for places in self.places)
+
+    def within(self, total: int, progress: Progress) -> Progress:
+        """Turns progress on this block into progress on all `total` segments."""
+        if len(self.segments) == total:
+            return progress
+
+        def report(task: str, done: float, of: float | None, status: str) -> None:
+            reached = self.segments.start + len(self.segments) * (done / of if of else 1)
+            progress(task, reached, total, f"{int(reached):,} of {total:,} segments")
+
+        return report
+
+
+def _edits_as_json(noised: Noised) -> str:
+    """The same text as `json.dumps` gives, in a quarter of its time."""
+    return f"[{', '.join([f'[{edit.start}, {edit.end}, {encode_basestring(edit.text)}]' for edit in noised.edits])}]"
+
+
+class Sources:
+    """The source text of a plan in all its conditions. The clean condition comes first."""
+
+    def __init__(self, plan: Plan, *, split_real_noise: bool) -> None:
+        """With `split_real_noise`, each kind of edit in real noisy text is a condition too."""
+        self._plan, self.corpus, size = plan, plan.corpus, len(plan.corpus.sources)
+        self.real_kinds = _real_kinds(plan) if split_real_noise else []
+        self.conditions = [
+            Condition(),
+            *(Condition(noise.label, p, seed) for noise in plan.noises for seed in plan.seeds for p in plan.levels),
+            *([] if self.corpus.noisy is None else [Condition(REAL, None)]),
+            *(Condition(kind.label, None) for kind in self.real_kinds),
+        ]
+        self.positions = {condition: position for position, condition in enumerate(self.conditions)}
+        self.tokens = np.zeros(size, np.int32)  # in each clean segment
+        self.changed = np.zeros((len(self.conditions), size), np.int32)  # [conditions, segments]: the changed tokens
+        self.characters = np.zeros(len(self.conditions), int)  # in all the segments of each condition
+        self.blocks: Spool[Block] = Spool()
+        self._changed_at_full = dict.fromkeys(plan.noises, 0)
+        self._hash = hashlib.sha256()
+        step = max(1, BLOCK_LINES // len(self.conditions))
+        for start in range(0, size, step):
+            self.blocks.append(self._block(range(start, min(start + step, size))))
+        self.sha256 = self._hash.hexdigest()
+        self.noises = [self._record(noise) for noise in plan.noises]
+
+    def _versions(self, index: int) -> list[Noised]:
+        """One segment in every condition."""
+        plan, line, language = self._plan, self.corpus.sources[index], self._plan.pair.source
+        # Each noise is measured at p = 1, whatever the run's levels, to tell whether it does anything to this text.
+        levels = list(dict.fromkeys([*plan.levels, 1.0]))
+        versions = [Noised.clean(line, language)]
+        for noise in plan.noises:
+            for seed in plan.seeds:
+                by_level = noise.apply(line, levels, seed)
+                self._changed_at_full[noise] += by_level[levels.index(1.0)].changed
+                versions += by_level[: len(plan.levels)]
+        if self.corpus.noisy is not None:
+            written = self.corpus.noisy[index]
+            found: dict[str, Noised] = dict(by_kind(line, written, language).items()) if self.real_kinds else {}
+            versions.append(Noised.observed(line, written, language))
+            versions += [found.get(kind.kind, versions[0]) for kind in self.real_kinds]
+        return versions
+
+    def _block(self, indices: range) -> Block:
+        texts: list[str] = []
+        edits: list[list[str]] = []
+        for index in indices:
+            versions = self._versions(index)
+            self.tokens[index] = versions[0].tokens
+            self.changed[:, index] = [noised.changed for noised in versions]
+            own_texts = [noised.text for noised in versions]
+            self.characters += [len(text) for text in own_texts]
+            self._hash.update("".join(f"{text}\n" for text in own_texts).encode("utf-8", "surrogatepass"))
+            texts += own_texts
+            edits.append([_edits_as_json(noised) for noised in versions])
+        lines = batching_order(texts)
+        place_of = {line: place for place, line in enumerate(lines)}
+        places = np.array([place_of[text] for text in texts], np.int32).reshape(len(indices), -1).T
+        return Block(indices, lines, places, list(zip(*edits, strict=True)))
+
+    def _record(self, noise: Noise) -> NoiseRecord:
+        share = self._changed_at_full[noise] / max(1, int(self.tokens.sum()) * len(self._plan.seeds))
+        record = NoiseRecord(
+            label=noise.label,
+            slug=slug(noise.label),
+            spec=noise.spec,
+            parts=noise.signature(),
+            full_share=round(share, 6),
+            inert=share < LEAST_SHARE,
+            explanation=noise.explanation,
+        )
+        # Replayed noise has the rate of the user's own text, so its score is meaningful however low that rate is.
+        return record.model_copy(update={"inert": share == 0}) if record.replays_profile else record
+
+    def notices(self) -> Iterator[Notice]:
+        """Only a noiser that the user named gets a warning if it does nothing. Reports mark all of them."""
+        for noise in [noise for noise in self.noises if noise.inert]:
+            text = (
+                f"{noise.label} changes only {noise.full_share:.1%} of the tokens at p = 1, "
+                "so its scores say nothing about robustness."
+            )
+            if self._plan.names_its_noises:
+                yield Notice(text=text, noise=noise.label, affects_results=False)
+            else:
+                log.info("%s", text)
+
+
+def _real_kinds(plan: Plan) -> list[RealKind]:
+    """The kinds of edit between the corrected and the written lines, most frequent first."""
+    if plan.corpus.noisy is None:
+        return []
+    counts = count_kinds(zip(plan.corpus.sources, plan.corpus.noisy, strict=True), plan.pair.source)
+    total = sum(counts.values())
+    return [
+        RealKind(kind=kind, label=f"{REAL}:{kind}", edits=count, share=round(count / total, 6))
+        for kind, count in sorted(counts.items(), key=lambda item: -item[1])
+    ]

@@ -1,1 +1,0 @@
-"""Finds the text, noise, systems and metrics that a request names."""

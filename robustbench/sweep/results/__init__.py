@@ -1,1 +1,0 @@
-"""Scores the translations and writes the run directory."""

@@ -1,0 +1,223 @@
+"""Runs the metrics and the checks on a system's outputs, and looks for signs that its scores are misleading."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robustbench.checks import sanity
+from robustbench.checks.base import with_any
+from robustbench.corpora.corpus import Corpus
+from robustbench.corpora.plausibility import is_decomposed
+from robustbench.formats import folders
+from robustbench.formats.run_directory import (
+    FLAGS,
+    SHIFTED,
+    UNANSWERED,
+    Configuration,
+    MetricRecord,
+    Notice,
+    SystemRecord,
+)
+from robustbench.metrics.base import Output, Scorer
+from robustbench.progress import Progress, no_progress
+from robustbench.sweep.cache import Cache
+from robustbench.sweep.noise import Block, Sources
+from robustbench.sweep.translate import Translated
+from robustbench.text.segments import Translation
+
+T = TypeVar("T")
+
+SMALL = 2**16  # whole numbers below this take two bytes in memory
+MISSING = -1  # among counts, one that the system did not give
+_CHUNK = 1024  # outputs in one call of a metric or a check
+_NOTABLE_SHARE = 0.05  # a length limit on fewer of the lines than this hardly moves a score
+
+
+def cache_of(scorer: Scorer) -> Cache | None:
+    return Cache.under(folders.cache_folder(), *scorer.cache) if scorer.cache else None
+
+
+def score_outputs(
+    scorer: Scorer, outputs: Sequence[Output], task: str = "", progress: Progress = no_progress
+) -> NDArray[Any]:
+    """The statistics [outputs, columns] of a metric or a check. Runs, remedies and `break` all get them here."""
+    if (cache := cache_of(scorer)) is None:
+        return np.concatenate([scorer.statistics(part) for part in _in_chunks(outputs, _CHUNK, task, progress)])
+    keys = scorer.cache_keys(outputs)
+    by_key = dict(zip(keys, outputs, strict=True))
+    found = cache.read(by_key)
+    for part in _in_chunks([key for key in by_key if key not in found], _CHUNK // 2, task, progress):
+        entries = dict(zip(part, scorer.statistics([by_key[key] for key in part]).tolist(), strict=True))
+        cache.write(entries)
+        found |= entries
+    return np.array([found[key] for key in keys])
+
+
+def _in_chunks(items: Sequence[T], size: int, task: str, progress: Progress) -> Iterator[Sequence[T]]:
+    for start in range(0, len(items), size):
+        progress(task, start, len(items), "")
+        yield items[start : start + size]
+        if start + size >= len(items):
+            progress(task, len(items), len(items), "")
+
+
+@dataclass(frozen=True)
+class ScoredSystem:
+    """The numbers for one system's outputs. Each array is [conditions, segments, ...]."""
+
+    record: SystemRecord
+    translated: Translated
+    statistics: Mapping[str, NDArray[Any]]  # by metric
+    verdicts: Mapping[str, NDArray[np.bool_]]  # by check: whether an output failed it, and whether it applied
+    input_lengths: NDArray[np.int32]
+    unknown: NDArray[np.int32]  # the characters that the model does not know
+    unanswered: int  # outputs
+    shifted: bool  # whether the outputs seem to belong to neighbouring lines
+
+    def failed(self, check: str) -> NDArray[np.bool_]:
+        return self.verdicts[check][..., 0]
+
+
+def _distinct_outputs(
+    block: Block, translations: Sequence[Translation], clean_sources: Sequence[str]
+) -> tuple[list[Output], NDArray[np.intp]]:
+    """Each segment's distinct outputs, segment by segment, and an array [conditions, segments] of their positions.
+
+    A line often stays the same from one level to the next, and is then scored only once.
+    """
+    count = len(block.lines)
+    pairs, positions = np.unique(np.array(block.segments) * count + block.places, return_inverse=True)
+    outputs = [
+        Output(segment, clean_sources[segment], block.lines[place], translations[place])
+        for segment, place in zip((pairs // count).tolist(), (pairs % count).tolist(), strict=True)
+    ]
+    return outputs, positions.reshape(block.places.shape)
+
+
+def _compact(values: NDArray[Any]) -> NDArray[Any]:
+    is_small = ((values >= 0) & (values < SMALL) & (values == np.floor(values))).all()
+    return values.astype(np.uint16) if is_small else values
+
+
+def _counts(values: Iterable[int | None], block: Block) -> NDArray[np.int32]:
+    return np.array([MISSING if value is None else value for value in values], np.int32)[block.places]
+
+
+def _joined(parts: dict[str, list[NDArray[Any]]]) -> dict[str, NDArray[Any]]:
+    """Joins the blocks of each array. It empties `parts` as it goes, so that memory never holds everything twice."""
+    return {label: np.concatenate(parts.pop(label), axis=1) for label in list(parts)}
+
+
+def score_system(
+    system: SystemRecord,
+    translated: Translated,
+    sources: Sources,
+    metrics: Mapping[str, Scorer],
+    checks: Mapping[str, Scorer],
+    progress: Progress,
+) -> ScoredSystem:
+    corpus, unanswered, shifted = sources.corpus, 0, False
+    statistics, verdicts, counts = defaultdict(list), defaultdict(list), defaultdict(list)
+    for block, translations in zip(sources.blocks, translated.blocks, strict=True):
+        outputs, positions = _distinct_outputs(block, translations, corpus.sources)
+        within = block.within(len(corpus.sources), progress)
+        for label, metric in metrics.items():
+            rows = score_outputs(metric, outputs, f"Scoring {system.label} with {label}", within)
+            statistics[label].append(_compact(rows)[positions])
+        for label, check in checks.items():
+            task, shown = f"Checking {system.label} with {label}", within if check.cache else no_progress
+            verdicts[label].append(score_outputs(check, outputs, task, shown)[positions])
+        counts["input_lengths"].append(_counts((each.input_length for each in translations), block))
+        counts["unknown"].append(_counts((each.unknown for each in translations), block))
+        unanswered += int(_counts((each.failed for each in translations), block).sum())
+        if system.may_lose_order and not shifted:
+            segments = np.empty(len(block.lines), int)
+            segments[block.places] = block.segments
+            shifted = sanity.looks_shifted(block.lines, segments, [each.text for each in translations], corpus)
+    input_lengths, unknown = _joined(counts).values()
+    return ScoredSystem(
+        system,
+        translated,
+        _joined(statistics),
+        with_any(_joined(verdicts)),
+        input_lengths,
+        unknown,
+        unanswered,
+        shifted,
+    )
+
+
+def diagnosis_rows(configuration: Configuration, sources: Sources, scored: ScoredSystem) -> Iterator[dict[str, Any]]:
+    """For each noise and level: how much of the text it changed, and what the system made of that."""
+    size, tokens = len(sources.tokens), int(sources.tokens.sum())
+    lengths, unknown = (counts.clip(min=0).sum(axis=1) for counts in (scored.input_lengths, scored.unknown))
+    clean_length = int(lengths[0]) / size
+    for noise, p in configuration.full_grid:
+        chosen = [sources.positions[condition] for condition in configuration.conditions(noise, p)]
+        lines, characters = size * len(chosen), max(1, int(sources.characters[chosen].sum()))
+        tells_unknown = (scored.unknown[chosen] != MISSING).any()
+        yield {
+            "noise": noise,
+            "p": p,
+            "noised_share": int(sources.changed[chosen].sum()) / max(1, tokens * len(chosen)),
+            "growth": int(lengths[chosen].sum()) / lines / clean_length if clean_length else math.nan,
+            "unknown": int(unknown[chosen].sum()) / characters if tells_unknown else math.nan,
+        } | {flag: int(scored.failed(flag)[chosen].sum()) / lines for flag in FLAGS}
+
+
+def why_unranked(scored: ScoredSystem, corpus: Corpus) -> str | None:
+    """Says why a system does not translate at all. Such a system can look robust, or score well in COMET."""
+    size = len(corpus.sources)
+    for flag, fault in {"copied": "copies its source", "empty": "gives no output"}.items():
+        if 2 * (count := int(scored.failed(flag)[0].sum())) > size:
+            return f"{fault} on {count} of {size} clean segments"
+    return sanity.why_constant(corpus, scored.translated.clean)
+
+
+def _faulty_lines(scored: ScoredSystem) -> Iterator[Notice]:
+    system, empty, refused = scored.record.label, scored.failed("empty"), scored.failed("refused")
+    counts = {
+        "met a length limit on": int(scored.failed("cut_off").sum()),
+        "refused": int(refused.sum()),
+        "gave no answer for": scored.unanswered,
+        "gave an empty output for": max(0, int((empty & ~refused).sum()) - scored.unanswered),
+    }
+    for fault, count in counts.items():
+        if count:
+            # A model may return nothing for a few heavily noised lines. Any line that a server lost is worth knowing.
+            notable = count >= _NOTABLE_SHARE * empty.size or fault.startswith(("refused", "gave no answer"))
+            text = f"{system} {fault} {count:,} of {empty.size:,} lines. These outputs are scored as they are."
+            kind = UNANSWERED if fault == "gave no answer for" else None
+            yield Notice(text=text, system=system, affects_results=notable, kind=kind)
+
+
+def system_notices(scored: ScoredSystem, corpus: Corpus, metrics: Sequence[MetricRecord]) -> Iterator[Notice]:
+    system, clean = scored.record.label, scored.translated.clean
+    references = [line for lines in corpus.references for line in lines]
+    if references and is_decomposed(clean) != is_decomposed(references):
+        yield Notice(
+            text=f"The Unicode forms of {system}'s outputs and the references differ: only one side has decomposed "
+            "accents. Like sacrebleu, the scores count those as different characters.",
+            system=system,
+        )
+    yield from _faulty_lines(scored)
+    if stock := sanity.stock_output(corpus, clean):
+        yield Notice(text=f"{system} {stock}. If that is an error message, its scores are too low.", system=system)
+    for metric in [metric for metric in metrics if "truncated" in metric.columns]:
+        truncated = scored.statistics[metric.label][..., metric.columns.index("truncated")]
+        if count := int(truncated.sum()):
+            yield Notice(
+                text=f"{metric.label} read only the start of {count:,} of {system}'s {truncated.size:,} lines, "
+                "because they are too long.",
+                system=system,
+                metric=metric.label,
+                affects_results=count >= _NOTABLE_SHARE * truncated.size,
+            )
+    if scored.record.may_lose_order and (sign := sanity.why_out_of_order(corpus, clean, shifted=scored.shifted)):
+        advice = "If so, its scores are wrong. It must return one line for each line, in order, and nothing else."
+        yield Notice(text=f"The outputs of {system} {sign}. {advice}", system=system, kind=SHIFTED)

@@ -1,1 +1,0 @@
-"""Has the systems translate, in this process or in others."""
