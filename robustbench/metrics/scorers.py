@@ -5,10 +5,8 @@ A metric compares an output with the references. A consistency metric compares i
 
 import inspect
 import logging
-import sys
-import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import redirect_stdout
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any
 
@@ -121,16 +119,9 @@ class FunctionMetric:
     def _call(self, value: Callable[[str], Any]) -> Any:
         positional = [value(text) for each, text in self._texts.items() if each.kind is each.POSITIONAL_ONLY]
         named = {each.name: value(text) for each, text in self._texts.items() if each.kind is not each.POSITIONAL_ONLY}
-        if not self._imported:  # in the Python API, the caller gets the function's own exception
+        # In the Python API, the caller gets the function's own exception.
+        with registry.running_own_code(f"The metric {self.title}") if self._imported else nullcontext():
             return self._function(*positional, **named)
-        try:
-            with redirect_stdout(sys.stderr):  # what it prints is not part of the results
-                return self._function(*positional, **named)
-        except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            raise RobustbenchError(
-                f"The metric {self.title} raised {error!r} in {place.filename}, line {place.lineno}."
-            ) from error
 
     def _scores(self, samples: Sequence[dict[str, str]]) -> list[float]:
         if self._takes_lists:

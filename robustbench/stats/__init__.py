@@ -1,1 +1,4 @@
-"""Resampling, confidence intervals and significance tests. It knows no metric by name."""
+"""Resampling, confidence intervals and significance tests, from arrays of statistics to the rows of the tables.
+
+It knows no metric by name.
+"""
