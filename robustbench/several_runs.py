@@ -84,11 +84,11 @@ def find_missing(request: Request, pair: Pair, more_lookups: Iterable[Callable[[
         has_real_noise = read_corpus(request, pair).noisy is not None
     except UnavailableError as error:
         missing.append(str(error))
-    for look_up in (
+    lookups: list[Callable[[], object]] = [
         *(partial(choose_noises, [noise], pair.source, has_real_noise) for noise in request.noises),
         *(partial(choose_metrics, [metric], True) for metric in request.metrics),
-        *more_lookups,
-    ):
+    ]
+    for look_up in [*lookups, *more_lookups]:
         try:
             look_up()
         except UnavailableError as error:
@@ -234,9 +234,9 @@ def run_several(
     if not plan.run_set.manifest.exists():  # a finished set stays readable while it is repeated
         plan.run_set.write_record(plan.record)
     make_each(ready, make, skip_missing)
-    notes = list(plan.record.notes)
     if not made:
-        raise InputError("Nothing could run, because every run lacks a system.")
+        raise InputError("Nothing could run, because every run lacks something that it needs.")
+    notes = list(plan.record.notes)
     if skipped := [run.name for run in plan.runs if run.name not in made]:
         notes.append(f"These were not run, because something that they need is missing: {', '.join(skipped)}.")
     plan.run_set.write_record(plan.record.model_copy(update={"notes": notes}), made.values())

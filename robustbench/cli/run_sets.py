@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from robustbench.cli import terminal
 from robustbench.cli.dry_run import show_plan
@@ -9,18 +10,18 @@ from robustbench.cli.reporting import report_set
 from robustbench.config.specs import parse_specs
 from robustbench.reports.build import build_report
 from robustbench.several_runs import Planned, RunSetPlan, plan_several, run_several
-from robustbench.suites.model_store import untrained_models
-from robustbench.suites.planning import ExperimentPlan, SuitePlan, SuiteRequest, plan_suite
-from robustbench.suites.running import run_suite
 from robustbench.sweep.request import Request
 from robustbench.systems.lookup import default_label
+
+if TYPE_CHECKING:  # suites can train models, so they import torch. A run of several languages should not wait for that
+    from robustbench.suites.planning import ExperimentPlan, SuitePlan, SuiteRequest
 
 
 def _joined(labels: Sequence[str]) -> str:
     return ("; " if any("," in label for label in labels) else ", ").join(labels)
 
 
-def _describe(plan: ExperimentPlan) -> list[str]:
+def _describe(plan: "ExperimentPlan") -> list[str]:
     experiment, request = plan.experiment, plan.request
     verb = "analyse" if experiment.part.analyse else "translate"
     text = str(request.source or request.dataset or "the default test set")
@@ -62,8 +63,10 @@ def _show_ending(plan: RunSetPlan[Planned]) -> None:
     terminal.result(f"\nThe results would be written to {plan.run_set.path}")
 
 
-def _show_suite_plan(plan: SuitePlan, has_users_systems: bool) -> None:
+def _show_suite_plan(plan: "SuitePlan", has_users_systems: bool) -> None:
     """Only the systems from --system are opened, because a dry run must not execute code from a suite file."""
+    from robustbench.suites.model_store import untrained_models
+
     terminal.result(plan.record.title)
     for each in plan.runs:
         terminal.result("\n".join(_describe(each)))
@@ -79,7 +82,10 @@ def _show_suite_plan(plan: SuitePlan, has_users_systems: bool) -> None:
     _show_ending(plan)
 
 
-def suite(request: SuiteRequest, dry_run: bool, skip_missing: bool, paper: bool) -> None:
+def suite(request: "SuiteRequest", dry_run: bool, skip_missing: bool, paper: bool) -> None:
+    from robustbench.suites.planning import plan_suite
+    from robustbench.suites.running import run_suite
+
     plan = plan_suite(request)
     if dry_run:
         _show_suite_plan(plan, bool(request.flags.systems))

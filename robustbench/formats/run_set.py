@@ -107,8 +107,12 @@ class RunSet:
         return os.path.relpath(run.path.resolve(), self.path.resolve())
 
     def write_record(self, record: RunSetRecord, runs: Iterable[RunDirectory] = ()) -> None:
-        with self.owning():
+        with self.owning() as ledger:
             files.write_json(self.manifest, record.model_dump() | {"runs": list(map(self.relative, runs))})
+            if not record.parts:  # an earlier release stored several languages as a suite, whose files are now outdated
+                for pattern in ("parts/all.*.json", "comparison.csv", "tables/measured.*"):
+                    for path in list(self.path.glob(pattern)):
+                        ledger.remove(path)
 
     def write_experiment(self, record: ExperimentRecord) -> None:
         with self.owning():

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from robustbench.errors import InputError
 from robustbench.formats import files
 from robustbench.formats.comparability import differences, shared_metrics
-from robustbench.formats.run_directory import Comparison, Configuration, Run, RunDirectory
+from robustbench.formats.run_directory import Run, RunDirectory
 from robustbench.formats.run_set import MERGED, RunSet, RunSetRecord
 from robustbench.formats.wording import counted, listed
 from robustbench.reports.scores import Scores
@@ -69,11 +69,11 @@ def _origins(group: Sequence[_StoredRun]) -> _Origins:
     }
 
 
-def _tests(origins: _Origins, configuration: Configuration, resamples: int) -> list[Comparison]:
-    """The tests between all the systems, made anew from the statistics of the segments."""
-    segments = configuration.dataset.segments
-    bootstrap, tests = Bootstrap(segments, resamples), []
-    for metric in configuration.metrics:
+def _compared(origins: _Origins, joined: Run, *, checks: bool) -> Scores:
+    """The stored scores of the metrics or of the checks, under the new labels. The tests are made anew."""
+    configuration, tests = joined.configuration, []
+    bootstrap = Bootstrap(configuration.dataset.segments, joined.signature.test_resamples)
+    for metric in configuration.checks if checks else configuration.metrics:
         curves = {
             name: Curves.estimate(
                 run.scores.configuration, metric, run.directory.read_statistics(label, metric), bootstrap
@@ -81,17 +81,17 @@ def _tests(origins: _Origins, configuration: Configuration, resamples: int) -> l
             for name, (run, label) in origins.items()
         }
         tests += compare_systems(curves)
-    return tests
 
+    def relabelled(table: str) -> dict[Any, Any]:
+        """The keys of both lookup tables have the system in second place."""
+        return {
+            (key[0], name, *key[2:]): row
+            for name, (run, label) in origins.items()
+            for key, row in getattr(run.scores.rates if checks else run.scores, table).items()
+            if key[1] == label
+        }
 
-def _relabelled(origins: _Origins, table: str) -> dict[Any, Any]:
-    """One of the lookup tables of `Scores`, whose keys have the system in second place."""
-    return {
-        (key[0], name, *key[2:]): row
-        for name, (run, label) in origins.items()
-        for key, row in getattr(run.scores, table).items()
-        if key[1] == label
-    }
+    return Scores(joined, relabelled("rows"), relabelled("summaries"), tests, list(origins))
 
 
 def _join(group: Sequence[_StoredRun]) -> Scores:
@@ -106,8 +106,10 @@ def _join(group: Sequence[_StoredRun]) -> Scores:
         if system.label == label
     ]
     metrics = shared_metrics(*(run.scores.configuration for run in group))
-    # Failure rates and the kinds of real noise stay in the runs' own reports.
-    changes = {"systems": systems, "metrics": metrics, "checks": [], "real_kinds": []}
+    # A run with more checks finds more failures. The kinds of real noise stay in the runs' own reports.
+    same_checks = all(run.scores.configuration.checks == first.configuration.checks for run in group)
+    checks = first.configuration.checks if same_checks else []
+    changes = {"systems": systems, "metrics": metrics, "checks": checks, "real_kinds": []}
     configuration = first.configuration.model_copy(update=changes)
     resamples = resamples_for(count_tests(configuration, len(systems)))
     identity = "+".join(run.scores.run.signature.id for run in group)
@@ -123,10 +125,9 @@ def _join(group: Sequence[_StoredRun]) -> Scores:
             if label in run.scores.run.unranked
         },
     )
-    notices = list(dict.fromkeys(notice for run in group for notice in run.scores.run.notices))
-    rows, summaries = _relabelled(origins, "rows"), _relabelled(origins, "summaries")
-    tests = _tests(origins, configuration, resamples)
-    return Scores(joined.with_notices(notices), rows, summaries, tests, list(origins))
+    joined = joined.with_notices(list(dict.fromkeys(notice for run in group for notice in run.scores.run.notices)))
+    rates = _compared(origins, joined, checks=True) if checks else None
+    return replace(_compared(origins, joined, checks=False), rates=rates)
 
 
 def join_comparable_runs(directories: Sequence[RunDirectory]) -> list[tuple[Scores, list[RunDirectory]]]:

@@ -8,7 +8,8 @@ def test_runs_on_the_same_data_are_ranked_as_one_run_would_be(cli, sweep, engine
     assert "not ranked" not in done.out
     sentences = [line[2:] for line in cli("report", together).out.splitlines() if line.startswith("- ")]
     assert "sturdy has the highest chrF" in sentences[0]
-    for sentence in sentences[:3]:  # the later ones are about failure rates, which a merged report leaves out
+    assert any("fail a check" in sentence for sentence in sentences)
+    for sentence in sentences:
         assert sentence in html.unescape(Path("both/report.html").read_text())
     assert Path("both/report.pdf").read_bytes().startswith(b"%PDF")
     clean, noisy = Path("both/tables/languages.chrf.md").read_text().splitlines()[4:6]
