@@ -21,7 +21,7 @@ FLOORS = [
 # What a package may import from its own floor.
 SAME_FLOOR = {
     "formats": {"config", "text"},
-    "systems": {"nmt", "noisers"},  # a defence reads the table of the noiser `slang`
+    "systems": {"corpora", "nmt", "noisers"},  # `visrep` downloads, and a defence reads the table of `slang`
     "noisers": {"corpora"},  # `natural` reads a lexicon
     "metrics": {"stats", "systems"},  # a label leaves out secrets in the same way for both
     "checks": {"corpora", "metrics"},

@@ -46,6 +46,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
     },
     "system": {
         "model": "systems.native:NativeSystem",
+        "visrep": "systems.visrep:VisrepSystem",
         "hf": "systems.huggingface:TransformersSystem",
         "ct2": "systems.ctranslate:CTranslate2System",
         "openai": "systems.endpoint:EndpointSystem",

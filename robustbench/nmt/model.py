@@ -66,20 +66,30 @@ def _batches(lengths: Sequence[int], beam: int, device: str) -> Iterator[range]:
 
 
 class Model(nn.Module):
-    def __init__(self, config: ModelConfig, files: Mapping[str, bytes]) -> None:
+    end_marks = 1  # the positions that follow the text, which do not count towards its length
+
+    def __init__(
+        self, config: ModelConfig, files: Mapping[str, bytes], embedder: Any = None, vocabulary: Any = None
+    ) -> None:
+        """A model that another toolkit trained brings its own embedder and target vocabulary."""
         super().__init__()
         self.config = config
         self.files = dict(files)
-        self.target_vocabulary = open_vocabulary(files[TARGET_VOCABULARY])
-        kind = registry.load("embedder", config.source.embedder)
-        self.options = kind.Options.parse(config.source.options, "source")
-        self.embedder: Embedder = kind(self.options, files, config.transformer.width)
+        self.target_vocabulary = vocabulary or open_vocabulary(files[TARGET_VOCABULARY])
+        if embedder is None:
+            kind = registry.load("embedder", config.source.embedder)
+            self.options = kind.Options.parse(config.source.options, "source")
+            embedder = kind(self.options, files, config.transformer.width)
+        self.embedder: Embedder = embedder
         self.encoder = Encoder(config.transformer)
         self.decoder = Decoder(config.transformer, len(self.target_vocabulary))
 
     @property
     def device(self) -> torch.device:
         return self.decoder.embedding.weight.device
+
+    def output_limit(self, text: str) -> int:
+        return output_limit(text)
 
     def encode(self, units: Tensor, mask: Tensor) -> Tensor:
         return self.encoder(self.embedder(units, mask), mask)
@@ -126,12 +136,12 @@ class Model(nn.Module):
         results = [Translation("", input_length=0, unknown=0)] * len(texts)
         for sources in prefetch(encode, blocks, self.device) if len(blocks) > 1 else map(encode, blocks):
             rows = [source.units[:most] for _, source in sources]
-            found = (search or self._search)(rows, [output_limit(texts[index]) for index, _ in sources], beam)
+            found = (search or self._search)(rows, [self.output_limit(texts[index]) for index, _ in sources], beam)
             for (index, source), hypothesis in zip(sources, found, strict=True):
                 results[index] = Translation(
                     self.target_vocabulary.decode(hypothesis.pieces),
                     cut_off=hypothesis.cut_off or len(source.units) > most,
-                    input_length=len(source.units) - 1,
+                    input_length=len(source.units) - self.end_marks,
                     unknown=source.unknown,
                 )
         return results
