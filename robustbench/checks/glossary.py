@@ -12,7 +12,7 @@ from unicodedata import normalize
 import regex
 
 from robustbench.checks.base import LightCheck
-from robustbench.corpora.readers.spreadsheets import Table, read_word_table, width
+from robustbench.corpora.readers.spreadsheets import Spreadsheet, read_word_table, width
 from robustbench.errors import InputError
 from robustbench.metrics.base import Output, TestSet
 from robustbench.text.languages import Language, Pair, find_code
@@ -61,7 +61,7 @@ def _named_columns(pair: Pair, cells: Sequence[str]) -> list[int]:
     return sources + targets if sources and targets else []
 
 
-def _check_without_header(path: Path, table: Table, pair: Pair) -> None:
+def _check_without_header(path: Path, table: Spreadsheet, pair: Pair) -> None:
     advice = f"Give the columns the headings {pair.source} and {pair.target}, or source and target."
     # Only the first row is taken for a wrong header, since a term may be a language's name or code too.
     for number, cells in table.rows[:1]:

@@ -6,7 +6,7 @@ from robustbench.cli import terminal
 from robustbench.config import registry
 from robustbench.config.specs import options_of
 
-_KINDS: tuple[registry.Kind, ...] = ("noiser", "system", "defence", "metric", "check", "embedder")
+_KINDS: tuple[registry.PartKind, ...] = ("noiser", "system", "defence", "metric", "check", "embedder")
 # Parts that are made from another part, and so have no entry in the registry.
 _OTHER_FORMS = {
     "noiser": [("py:MODULE:NAME", "Your own Python function or class", "any language", "unit")],
@@ -16,7 +16,7 @@ _OTHER_FORMS = {
 }
 
 
-def part_rows(kind: registry.Kind) -> Iterator[tuple[str, str, str, str]]:
+def part_rows(kind: registry.PartKind) -> Iterator[tuple[str, str, str, str]]:
     from robustbench.noisers.building import units_of
     from robustbench.systems.lookup import FORMS, SHARED_OPTIONS
 

@@ -15,9 +15,9 @@ from typing import Any, Literal
 
 from robustbench.errors import InputError, RobustbenchError, unknown
 
-Kind = Literal["noiser", "system", "defence", "metric", "check", "embedder", "reader"]
+PartKind = Literal["noiser", "system", "defence", "metric", "check", "embedder", "reader"]
 
-_BUILT_IN: dict[Kind, dict[str, str]] = {
+_BUILT_IN: dict[PartKind, dict[str, str]] = {
     "noiser": {
         "swap": "noisers.permutations:Swap",
         "cambridge": "noisers.permutations:Cambridge",
@@ -31,7 +31,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "natural": "noisers.typos:Natural",
         "harakat": "noisers.arabic:Harakat",
         "keyboard": "noisers.keyboard:Keyboard",
-        "case": "noisers.casual:Case",
+        "case": "noisers.casual:LetterCase",
         "accents": "noisers.casual:Accents",
         "spacing": "noisers.casual:Spacing",
         "punctuation": "noisers.casual:Punctuation",
@@ -40,7 +40,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "invisible": "noisers.lookalikes:Invisible",
         "nfd": "noisers.lookalikes:Decomposed",
         "fullwidth": "noisers.lookalikes:FullWidth",
-        "emoji": "noisers.casual:Emoji",
+        "emoji": "noisers.casual:AddedEmoji",
         "slang": "noisers.slang:Slang",
         "like": "noisers.like:Like",
     },
@@ -128,29 +128,29 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
 
 
 @cache
-def _scan_packages(kind: Kind, search_path: tuple[str, ...]) -> dict[str, Any]:
+def _scan_packages(kind: PartKind, search_path: tuple[str, ...]) -> dict[str, Any]:
     """Reading the metadata of every package is slow, so it is done once for each value of `sys.path`."""
     from importlib.metadata import entry_points
 
     return {point.name: point for point in entry_points(group=f"robustbench.{kind}s")}
 
 
-def _plugins(kind: Kind) -> dict[str, Any]:
+def _plugins(kind: PartKind) -> dict[str, Any]:
     return _scan_packages(kind, tuple(sys.path))
 
 
-def names(kind: Kind) -> list[str]:
+def names(kind: PartKind) -> list[str]:
     """The built-in names in their own order, then those of other packages."""
     return list(dict.fromkeys([*_BUILT_IN[kind], *sorted(_plugins(kind))]))
 
 
-def plugin(kind: Kind, name: str) -> str | None:
+def plugin(kind: PartKind, name: str) -> str | None:
     """The class that another package has registered under this name, as MODULE:NAME. It is not imported."""
     point = None if name in _BUILT_IN[kind] else _plugins(kind).get(name)
     return point and point.value
 
 
-def load(kind: Kind, name: str) -> Any:
+def load(kind: PartKind, name: str) -> Any:
     """The class registered under a name. A built-in name cannot be taken over."""
     if name in _BUILT_IN[kind]:
         module, attribute = _BUILT_IN[kind][name].split(":")

@@ -52,10 +52,15 @@ class Dataset(ABC):
     def about(self, pair: Pair) -> tuple[str, str]:
         return self.description, self.terms
 
+    def manual_download(self, codes: Codes, split: str) -> str | None:
+        """What the user must do, if `data get` cannot fetch this part of the set."""
+        return None
+
     def how_to_get(self, pair: Pair, split: str) -> str:
         if self.codes_for(pair) not in self.pairs():
             return f"Its pairs are: {', '.join('-'.join(codes) for codes in self.pairs())}."
-        return f"Download it with: robustbench data get {self.name} --lang {pair}"
+        automatic = f"Download it with: robustbench data get {self.name} --lang {pair}"
+        return self.manual_download(self.codes_for(pair), split) or automatic
 
     def has(self, codes: Codes, split: str) -> bool:
         return codes in self.pairs() and self.present(codes, split)

@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 from rapidfuzz.distance import Indel
 
-from robustbench.corpora.readers.spreadsheets import SEPARATORS, Table, read_word_table
+from robustbench.corpora.readers.spreadsheets import SEPARATORS, Spreadsheet, read_word_table
 from robustbench.errors import InputError
 from robustbench.formats import files
 from robustbench.text.alignment import align
@@ -45,7 +45,7 @@ def _most(rows: Sequence[_Row], holds: Callable[[Sequence[str]], object]) -> boo
     return 2 * sum(bool(holds(row.cells)) for row in rows) > len(rows)
 
 
-def _rows(path: Path, table: Table) -> list[_Row]:
+def _rows(path: Path, table: Spreadsheet) -> list[_Row]:
     rows = []
     for number, cells in table.rows:
         columns = [" ".join(normalize("NFC", cell).split()) for cell in (cells if cells[1:] else cells[0].split())]

@@ -124,10 +124,8 @@ class Mtnt(AlignedFiles):
             return "WMT20 robustness set 3, which stands in for MTNT because that has no German", "WMT20; for research"
         return super().about(pair)
 
-    def how_to_get(self, pair: Pair, split: str) -> str:
-        if pair.source.base == "de" and split != "test":
-            return "For German it has a test set only."
-        return super().how_to_get(pair, split)
+    def manual_download(self, codes: Codes, split: str) -> str | None:
+        return "For German it has a test set only." if codes[0] == "de" and split != "test" else None
 
     def downloads(self, codes: Codes) -> list[Download]:
         ((url, checksum),) = checksums("wmt20/robust/set3" if codes[0] == "de" else "mtnt1.1/test").items()
@@ -169,14 +167,12 @@ class Iwslt(Dataset):
             if (name := url.rsplit("/", 1)[-1]) in names
         ]
 
-    def how_to_get(self, pair: Pair, split: str) -> str:
-        if self.codes_for(pair) not in self.pairs() or (
-            split in ("tst2016", "tst2017") and self.downloads(self.codes_for(pair))
-        ):
-            return super().how_to_get(pair, split)
+    def manual_download(self, codes: Codes, split: str) -> str | None:
+        if split in ("tst2016", "tst2017") and self.downloads(codes):
+            return None
         return (
             "You must download it yourself: take the IWSLT 2016 archive for this pair from https://wit3.fbk.eu, "
-            f"then run: tar -xzf {'-'.join(self.codes_for(pair))}.tgz -C {folders.data_folder() / 'iwslt'}"
+            f"then run: tar -xzf {'-'.join(codes)}.tgz -C {folders.data_folder() / 'iwslt'}"
         )
 
 
@@ -215,12 +211,12 @@ class Wmt20(Dataset):
         ((url, checksum),) = checksums("wmt20").items()
         return [Download(url, checksum, [folders.data_folder() / "wmt20/test.tgz"])]
 
-    def how_to_get(self, pair: Pair, split: str) -> str:
-        if self.codes_for(pair) not in self.pairs() or split == "test":
-            return super().how_to_get(pair, split)
+    def manual_download(self, codes: Codes, split: str) -> str | None:
+        if split == "test":
+            return None
         return (
             "You must download it yourself: put the corpora from https://www.statmt.org/wmt20/translation-task.html "
-            f"in {self._training(self.codes_for(pair))}, as .tsv.gz files or as CORPUS.LANGUAGE pairs."
+            f"in {self._training(codes)}, as .tsv.gz files or as CORPUS.LANGUAGE pairs."
         )
 
 
@@ -239,13 +235,9 @@ class Rocs(AlignedFiles):
         *sides, noisy = ((str(path), read_lines(path)) for path in self.paths(codes, split))
         return aligned(self.name, sides, noisy)
 
-    def how_to_get(self, pair: Pair, split: str) -> str:
-        if self.codes_for(pair) not in self.pairs():
-            return super().how_to_get(pair, split)
-        return (
-            "You must download it yourself: "
-            f"git clone https://github.com/rbawden/RoCS-MT {folders.data_folder() / 'RoCS-MT'}"
-        )
+    def manual_download(self, codes: Codes, split: str) -> str | None:
+        folder = folders.data_folder() / "RoCS-MT"
+        return f"You must download it yourself: git clone https://github.com/rbawden/RoCS-MT {folder}"
 
 
 # The lexicons of Belinkov and Bisk 2018, at a fixed commit.

@@ -19,7 +19,7 @@ _CASED_LETTER = regex.compile(r"\p{Cased}\u0307?")  # a decomposed İ ends in U+
 _PUNCTUATION = regex.compile(r"(?:(?<!\d)|(?!.\d))[\p{Punctuation}--[%#&@*/\\§]](?!\p{Mark})", regex.V1)
 
 
-class Case:
+class LetterCase:
     """Writes a word in lower case or in capitals, or changes its first letter's case. For scripts with capitals."""
 
     def __init__(self, language: Language) -> None:
@@ -90,7 +90,7 @@ class Repeat(AnyLanguage):
         return "".join(characters)
 
 
-class Emoji(AnyLanguage):
+class AddedEmoji(AnyLanguage):
     """Adds an emoji to the end of a word. For any language."""
 
     version = 1

@@ -21,7 +21,7 @@ import regex
 from robustbench.errors import UnavailableError
 from robustbench.formats.profile import FrequentEdit, ReplayParameters, read_profile
 from robustbench.noisers.base import Proposal
-from robustbench.noisers.casual import Emoji
+from robustbench.noisers.casual import AddedEmoji
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.lookalikes import Invisible
 from robustbench.text.alignment import Place, phrases, pieces, place_of, plain_apostrophes
@@ -160,7 +160,7 @@ def general_rules(
     listed = ((edit.clean, edit.noisy) for edit in reversed(edits) if edit.kind == "lookalike")
     lookalikes = {**lookalikes, **lookalike_letters(listed)}
     letters = "".join(filter(str.isalpha, "".join(misspelt).lower()))
-    space, emoji = " " if language.spaced else "", Emoji(language)
+    space, emoji = " " if language.spaced else "", AddedEmoji(language)
     return {
         **_spelling_rules(letters[:1000]),
         **_case_rules(language),

@@ -18,14 +18,14 @@ _KEY = re.compile(
 )
 _NETWORKED = ("openai", "hf", "visrep", "comet", "bertscore")  # they call a server, or can download a model
 
-_Named = tuple[registry.Kind, Spec]
+_Named = tuple[registry.PartKind, Spec]
 
 
 @dataclass(frozen=True)
 class Outsider:
     """A part that runs code which is not robustbench's, or that reaches the network."""
 
-    kind: registry.Kind
+    kind: registry.PartKind
     spec: Spec
     plugin: str | None  # the class, if an installed package provides it
 

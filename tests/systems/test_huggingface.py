@@ -102,22 +102,22 @@ def test_a_sweep_reports_the_growth_in_the_models_own_pieces(zoo, no_report):
 
 
 @pytest.mark.parametrize("family", ["marian", "m2m100", "mbart", "t5"])
-def test_lines_that_end_at_different_steps_leave_the_batch_and_change_nothing(zoo, system, monkeypatch, family):
-    def translate(ends=None):
-        adapter = system(f"hf:{zoo(family)},max_tokens=12").adapter
-        adapter._generation.eos_token_id = ends or adapter._generation.eos_token_id
-        return adapter, adapter.translate(lines)
+def test_lines_that_end_early_leave_the_batch_and_change_nothing(zoo, system, monkeypatch, tmp_path, family):
+    def translate():
+        return list(system(f"hf:{folder},max_tokens=12").translate(lines))
 
+    folder = shutil.copytree(zoo(family), tmp_path / "model")
     lines = [" ".join(LINES[2].split()[:count] + LINES[0].split()[count:]) for count in range(6)] + LINES
-    adapter, endless = translate()
+    tokenizer = zoo.transformers.AutoTokenizer.from_pretrained(folder)
     # Random weights never end a sentence, so a piece that only some outputs have stands in for the end.
-    pieces = [set(adapter._pieces(each.text)) for each in endless]
+    pieces = [set(tokenizer.encode(each.text, add_special_tokens=False)) for each in translate()]
     ends = sorted(pieces[0] - set.intersection(*pieces))[:2]
-    _, quick = translate(ends)
+    zoo.transformers.GenerationConfig.from_pretrained(folder, eos_token_id=ends).save_pretrained(folder)
+    quick = translate()
     assert len({len(each.text) for each in quick}) > 1
     assert not all(each.cut_off for each in quick)
     monkeypatch.setattr("robustbench.systems.huggingface.can_drop_finished_rows", lambda *_: False)
-    assert translate(ends)[1] == quick
+    assert translate() == quick
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ def _size(line: SampledLine) -> int:
     return max(len(line.noisy), len(line.clean), _LEAST_LENGTH)
 
 
-class Sample:
+class Reservoir:
     """A random sample of fixed size. Each line gets a random number, and those with the highest numbers are kept."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from robustbench.analysis.profile.description import KindRow, draw_profile, kind_rows, unseen_kinds
-from robustbench.analysis.profile.fit import Sample, SampledLine, fit
+from robustbench.analysis.profile.fit import Reservoir, SampledLine, fit
 from robustbench.analysis.profile.guess import Guesser, Speller
 from robustbench.config import limits
 from robustbench.corpora.user_files import Lines, paired, read_versions
@@ -73,7 +73,7 @@ def build_profile(
         lines: Iterator[SampledLine] = map(guesser.line, filter(None, map(str.strip, noisy)))
     else:
         lines = _aligned(noisy, _without_long_lines(() if clean is None else clean, long_lines), language)
-    sample, count, tokens, noisy_lines = Sample(), 0, 0, 0
+    sample, count, tokens, noisy_lines = Reservoir(), 0, 0, 0
     edits: Counter[str] = Counter()
     lines_with: Counter[str] = Counter()
     typos: Counter[str] = Counter()

@@ -9,7 +9,7 @@ from typing import Any
 
 from robustbench.config import limits
 from robustbench.corpora.readers.base import Contents, InputFile
-from robustbench.corpora.readers.spreadsheets import SEPARATORS, Table, parse_table, parse_workbook, width
+from robustbench.corpora.readers.spreadsheets import SEPARATORS, Spreadsheet, parse_table, parse_workbook, width
 from robustbench.errors import InputError
 from robustbench.text.languages import Language, english_name
 
@@ -63,7 +63,7 @@ def named_columns(file: InputFile, cells: Sequence[str]) -> list[int]:
     return [sources[0], *others[:1]]
 
 
-def with_header(file: InputFile, table: Table) -> Table:
+def with_header(file: InputFile, table: Spreadsheet) -> Spreadsheet:
     """The table with the names by which its columns are chosen. Without a header, these are their numbers."""
     if not table.header and not table.rows:
         raise InputError(f"{file} is empty.")
@@ -85,7 +85,7 @@ def with_header(file: InputFile, table: Table) -> Table:
 @dataclass(frozen=True)
 class ColumnChoice:
     file: InputFile
-    table: Table
+    table: Spreadsheet
 
     def _column(self, place: int) -> list[str]:
         return [cells[place] if place < len(cells) else "" for _, cells in self.table.rows]
@@ -305,7 +305,7 @@ class JsonLines(TableReader):
         header = list(dict.fromkeys(key for _, record in records for key, text in record.items() if text is not None))
         limits.check(f"cells of {file}", len(records) * len(header), limits.CELLS, "Keep only the keys that you need.")
         rows = [(number, [record.get(key) or "" for key in header]) for number, record in records]
-        contents = ColumnChoice(file, Table(header, rows)).contents()
+        contents = ColumnChoice(file, Spreadsheet(header, rows)).contents()
         source, *references = contents.columns
         for number, record in records:
             stated = {key.strip(): text for key, text in record.items()}

@@ -9,7 +9,7 @@ from robustbench.corpora.readers.base import Contents, InputFile
 from robustbench.errors import InputError
 from robustbench.text.languages import Language, Pair, find_code, is_language
 
-Direction = tuple[str | None, str | None]  # the tags of a file's source and target, where it states them
+LanguageTags = tuple[str | None, str | None]  # the tags of a file's source and target, where it states them
 _VARIANT = re.compile(r"[a-z]{2,3}[-_](?:[a-z]{4}|(?:[a-z]{4}[-_])?(?:[a-z]{2}|\d{3}))", re.IGNORECASE)
 
 
@@ -28,7 +28,7 @@ def _stated(tag: str | None) -> str | None:
     return tag if tag and is_language(_code(tag)) else None
 
 
-def _fits(direction: Direction, pair: Pair) -> bool:
+def _fits(direction: LanguageTags, pair: Pair) -> bool:
     """A side whose language is not stated fits any language. If the pair has one language, only its source counts."""
     source, target = map(_stated, direction)
     if source and not names_language(source, pair.source):
@@ -38,7 +38,7 @@ def _fits(direction: Direction, pair: Pair) -> bool:
     return not target or names_language(target, pair.target)
 
 
-def _reversed(direction: Direction, pair: Pair) -> bool:
+def _reversed(direction: LanguageTags, pair: Pair) -> bool:
     """Whether the file's targets are the sources of the pair."""
     return not _fits(direction, pair) and _fits((direction[1], direction[0]), pair)
 
@@ -48,7 +48,7 @@ def _is_variant(tag: str | None) -> TypeGuard[str]:
     return tag is not None and _VARIANT.fullmatch(tag) is not None
 
 
-def _one_variant(directions: list[Direction], *languages: Language) -> list[Direction]:
+def _one_variant(directions: list[LanguageTags], *languages: Language) -> list[LanguageTags]:
     """Where a file has several variants of a language, such as pt-BR and pt-PT, keeps the closest one."""
     for side, language in enumerate(languages):
         closest = find_code(language, filter(_is_variant, (each[side] for each in directions)))
@@ -59,7 +59,7 @@ def _one_variant(directions: list[Direction], *languages: Language) -> list[Dire
     return directions
 
 
-def choose_directions(directions: Iterable[Direction], pair: Pair) -> list[Direction]:
+def choose_directions(directions: Iterable[LanguageTags], pair: Pair) -> list[LanguageTags]:
     """In a file with several pairs of languages, those to read. If none suits, `orient` will say so."""
     stated = list(dict.fromkeys(directions))
     if forward := [each for each in stated if _fits(each, pair)]:
@@ -67,7 +67,7 @@ def choose_directions(directions: Iterable[Direction], pair: Pair) -> list[Direc
     return _one_variant([each for each in stated if _reversed(each, pair)], pair.target, pair.source) or stated[:1]
 
 
-def _script_warnings(file: InputFile, direction: Direction, source: Language, target: Language) -> list[str]:
+def _script_warnings(file: InputFile, direction: LanguageTags, source: Language, target: Language) -> list[str]:
     """A bare tag such as `sr` says nothing about the script, but `zh-TW` and `sr-Latn` do."""
     return [
         f"{file} has its text in {tag}, which uses another script than {language}. Check --lang."

@@ -9,7 +9,7 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from robustbench.corpora.readers.base import Code, Contents, InputFile, Piece, render
-from robustbench.corpora.readers.directions import Direction, choose_directions, names_language
+from robustbench.corpora.readers.directions import LanguageTags, choose_directions, names_language
 from robustbench.errors import InputError
 from robustbench.text.languages import Language, find_code
 
@@ -181,7 +181,7 @@ class Xliff:
 
     def read(self, file: InputFile) -> Contents:
         root = parse_xml(file)
-        parts: list[tuple[Direction, Element]] = [
+        parts: list[tuple[LanguageTags, Element]] = [
             ((part.get("source-language", root.get("srcLang")), part.get("target-language", root.get("trgLang"))), part)
             for part in root.iterfind("{*}file")
         ]

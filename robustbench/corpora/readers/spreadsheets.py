@@ -22,7 +22,7 @@ from robustbench.config import limits
 from robustbench.errors import InputError
 from robustbench.text.lines import decode, read_bytes
 
-Row = tuple[int, list[str]]  # its line in the file, and its cells
+NumberedRow = tuple[int, list[str]]  # its line in the file, and its cells
 # Tells whether some cells can be the header. It gives a place for each kind of column that they name, or else nothing.
 Naming = Callable[[Sequence[str]], Sequence[int]]
 _Rank = tuple[int, bool, bool, int]
@@ -35,9 +35,9 @@ _QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"\t]|"")*+"(?![^\t\r\n])')
 
 
 @dataclass(frozen=True)
-class Table:
+class Spreadsheet:
     header: Sequence[str]  # empty if the table has none
-    rows: Sequence[Row]  # those below the header that are not empty. A row may lack its last cells
+    rows: Sequence[NumberedRow]  # those below the header that are not empty. A row may lack its last cells
     warnings: Sequence[str] = ()
     separator: str = ""
 
@@ -56,7 +56,7 @@ def _is_row_of_names(cells: Sequence[str]) -> bool:
     return width(cells) > 1 and not re.search(r"(?<!\S)\d+(?!\S)|[.!?]$", " ".join(cells))
 
 
-def _rank(rows: Sequence[Row], index: int, places: Sequence[int]) -> _Rank | None:
+def _rank(rows: Sequence[NumberedRow], index: int, places: Sequence[int]) -> _Rank | None:
     """How well a row serves as the header. None if it only happens to hold a name, as a title or a row of data can."""
     header = rows[index][1]
     below = [cells for _, cells in rows[index + 1 :] if _names(cells) != _names(header)]
@@ -72,7 +72,7 @@ def _rank(rows: Sequence[Row], index: int, places: Sequence[int]) -> _Rank | Non
     return len(places), min(len(header), usual) > 1, width(header) >= usual, text
 
 
-def find_header(rows: Iterable[Row], naming: Naming) -> tuple[_Rank, Row] | None:
+def find_header(rows: Iterable[NumberedRow], naming: Naming) -> tuple[_Rank, NumberedRow] | None:
     """The best header among the first rows: it names the most columns, covers the rows below, and has text under it."""
     first = list(itertools.islice(rows, _EXAMINED_ROWS))
     ranked = [
@@ -83,7 +83,7 @@ def find_header(rows: Iterable[Row], naming: Naming) -> tuple[_Rank, Row] | None
     return max(ranked, key=lambda each: each[0], default=None)
 
 
-def below_header(header: Row, rows: Iterable[Row]) -> list[Row]:
+def below_header(header: NumberedRow, rows: Iterable[NumberedRow]) -> list[NumberedRow]:
     """The rows after the header, without its repetitions."""
     names, place = _names(header[1]), width(header[1]) - 1
     return [
@@ -115,7 +115,7 @@ def _quotes_are_text(text: str) -> bool:
     return not is_needed and any(map(str.isalpha, rest))
 
 
-def _split(name: str, text: str, separator: str, quoted: bool, strict_from: int | None = None) -> Iterator[Row]:
+def _split(name: str, text: str, separator: str, quoted: bool, strict_from: int | None = None) -> Iterator[NumberedRow]:
     """The rows that are not empty. With `strict_from`, it starts at that line, and refuses a stray quote."""
     number = first = strict_from or 1
     lines = itertools.islice(io.StringIO(text, newline="\n"), first - 1, None)
@@ -144,7 +144,7 @@ def has_header(text: str, naming: Naming, separator: str) -> bool:
     return _is_row_of_names(names) and 2 * sum(len(cells) == len(names) for _, cells in rows) > len(rows)
 
 
-def _likely_separator(first_rows: dict[str, list[Row]]) -> str:
+def _likely_separator(first_rows: dict[str, list[NumberedRow]]) -> str:
     """For a table with no header: the one that cuts the most rows. A space counts as cutting just over half."""
 
     def share(separator: str) -> float:
@@ -155,7 +155,9 @@ def _likely_separator(first_rows: dict[str, list[Row]]) -> str:
 
 
 @_cells_of_any_length()
-def parse_table(name: str, text: str, naming: Naming, separators: str = SEPARATORS, *, quoted: bool = False) -> Table:
+def parse_table(
+    name: str, text: str, naming: Naming, separators: str = SEPARATORS, *, quoted: bool = False
+) -> Spreadsheet:
     """`quoted` says that cells may be in quotes even between tabs. The separator " " stands for any white space."""
     if "\n" not in text:  # as older spreadsheets on a Mac save it
         text = text.replace("\r", "\n")
@@ -183,11 +185,11 @@ def parse_table(name: str, text: str, naming: Naming, separators: str = SEPARATO
             "If a spreadsheet added them, save the table as CSV or XLSX."
         )
     if header is None:
-        return Table([], list(rows), warnings, separator)
-    return Table(header[1][: width(header[1])], below_header(header, rows), warnings, separator)
+        return Spreadsheet([], list(rows), warnings, separator)
+    return Spreadsheet(header[1][: width(header[1])], below_header(header, rows), warnings, separator)
 
 
-def read_word_table(path: Path, encoding: str, naming: Naming, separators: str = SEPARATORS) -> Table:
+def read_word_table(path: Path, encoding: str, naming: Naming, separators: str = SEPARATORS) -> Spreadsheet:
     """Reads a glossary or a lexicon, from a workbook or from a text file of any name."""
     content = read_bytes(path)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
@@ -231,7 +233,7 @@ def _cell_text(cell: Any) -> str:
     return unescape(str(value)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _sheet_rows(name: str, sheet: Any) -> list[Row]:
+def _sheet_rows(name: str, sheet: Any) -> list[NumberedRow]:
     """A cell that is only formatted does not count, since it may be thousands of columns to the right."""
     sheet.reset_dimensions()  # some programs state a wrong size, and rows would be lost
     rows, size = [], 0
@@ -244,7 +246,7 @@ def _sheet_rows(name: str, sheet: Any) -> list[Row]:
     return rows
 
 
-def _sheets(name: str, content: bytes) -> dict[str, list[Row]]:
+def _sheets(name: str, content: bytes) -> dict[str, list[NumberedRow]]:
     """The rows of each visible sheet that has any. A formula gives the value that was saved with it."""
     import openpyxl  # it is slow to import
 
@@ -269,11 +271,11 @@ def _sheets(name: str, content: bytes) -> dict[str, list[Row]]:
         ) from None
 
 
-def parse_workbook(name: str, content: bytes, naming: Naming) -> Table:
+def parse_workbook(name: str, content: bytes, naming: Naming) -> Spreadsheet:
     """The first sheet that has a header, or else the first sheet."""
     sheets = _sheets(name, content)
     headers = {title: found[1] for title, rows in sheets.items() if (found := find_header(rows, naming))}
     first, *others = headers or sheets or [""]
     left_out = [f"Only the sheet {first} of {name} is read. These sheets are left out: {', '.join(others)}."]
     rows = below_header(headers[first], sheets[first]) if headers else sheets.get(first, [])
-    return Table(headers[first][1] if headers else [], rows, left_out if others else [])
+    return Spreadsheet(headers[first][1] if headers else [], rows, left_out if others else [])
