@@ -13,7 +13,7 @@ from robustbench.attack.judge import Replay
 from robustbench.attack.random_search import SearchJob
 from robustbench.formats.run_directory import RunDirectory
 from robustbench.formats.run_set import RunSet, runs_in
-from robustbench.remedies.ranking import execute_and_rank
+from robustbench.remedies.best_chain import execute_and_rank
 from robustbench.reports.build import build_report, notebook_html
 from robustbench.reports.remedies import remedy_frame
 from robustbench.reports.set_report import SetReport

@@ -16,7 +16,7 @@ from robustbench.formats.run_directory import REAL, RunDirectory
 from robustbench.formats.run_set import SEVERAL_RUNS, RunSet, RunSetRecord, experiment_name
 from robustbench.metrics.scorers import choose_metrics
 from robustbench.progress import Progress, no_progress
-from robustbench.remedies.ranking import execute_and_rank
+from robustbench.remedies.best_chain import execute_and_rank
 from robustbench.sweep import prepare
 from robustbench.sweep.plan import choose_noises, read_corpus
 from robustbench.sweep.request import Request

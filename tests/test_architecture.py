@@ -39,14 +39,18 @@ def may_import(package):
     return {package} | below | SAME_FLOOR.get(package, set())
 
 
-def imported_packages(path):
+def imported_names(path):
     names = []
     for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.ImportFrom):
             names += [f"{node.module}.{alias.name}" for alias in node.names]
         elif isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
-    return {name.split(".")[1] for name in names if name.startswith("robustbench.")}
+    return [name for name in names if name.startswith("robustbench.")]
+
+
+def imported_packages(path):
+    return {name.split(".")[1] for name in imported_names(path)}
 
 
 def package_of(path):
@@ -64,6 +68,14 @@ def test_imports_point_down():
         for name in imported_packages(path) - may_import(package_of(path))
     ]
     assert wrong == []
+
+
+def test_a_step_of_a_sweep_imports_only_the_steps_before_it():
+    steps = ["request", "cache", "executors", "plan", "noise", "translate", "score", "write"]
+    assert {path.stem for path in (PACKAGE / "sweep").rglob("*.py")} == {"__init__", *steps}
+    for number, step in enumerate(steps):
+        names = [name.split(".") for name in imported_names(PACKAGE / "sweep" / f"{step}.py")]
+        assert {name[2] for name in names if name[1] == "sweep"} <= set(steps[:number]), step
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["noise", "mix", "--p", "1"], ["data", "list"]])

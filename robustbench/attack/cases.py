@@ -27,7 +27,7 @@ class CaseEdit:
     noise: str
 
 
-class Case(Record):
+class BreakCase(Record):
     """A source, and a noisy form of it that broke the translation. Only these two are needed to run it again."""
 
     segment: int | None = None  # counted from 1, among the segments that were searched
@@ -80,11 +80,11 @@ class BreakSummary(Record):
     shares: list[BrokenShare]
 
 
-def _json_line(case: Case) -> str:
+def _json_line(case: BreakCase) -> str:
     return json.dumps(case.model_dump(exclude=set() if case.references else {"references"}), ensure_ascii=False)
 
 
-def _add_cases(folder: Path, cases: Sequence[Case]) -> None:
+def _add_cases(folder: Path, cases: Sequence[BreakCase]) -> None:
     """Appends the cases that the file lacks, and leaves each of its lines as it is."""
     known = {(case.source, case.noisy) for case in read_cases(folder)}
     if lines := [_json_line(case) for case in cases if (case.source, case.noisy) not in known]:
@@ -93,7 +93,7 @@ def _add_cases(folder: Path, cases: Sequence[Case]) -> None:
             stream.write(start + "".join(f"{line}\n" for line in lines))
 
 
-def write_results(folder: Path, ledger: files.Ledger, summary: BreakSummary, cases: Sequence[Case]) -> None:
+def write_results(folder: Path, ledger: files.Ledger, summary: BreakSummary, cases: Sequence[BreakCase]) -> None:
     """Users are invited to add their own cases. A set that they have changed is added to, and never replaced."""
     files.write_json(folder / SUMMARY, summary.model_dump())
     if ledger.may_replace(folder / CASES):
@@ -108,7 +108,7 @@ def write_results(folder: Path, ledger: files.Ledger, summary: BreakSummary, cas
     )
 
 
-def _table_row(case: Case) -> list[object]:
+def _table_row(case: BreakCase) -> list[object]:
     noises = " ".join(dict.fromkeys(edit.noise for edit in case.edits))
     texts = (case.source, case.noisy, "".join(case.references[:1]), case.clean_output, case.output)
     facts = [case.segment, len(case.edits), noises, " ".join(case.checks), case.clean_score, case.score]
@@ -119,7 +119,7 @@ def read_summary(folder: Path) -> BreakSummary:
     return BreakSummary.read(folder / SUMMARY, "folder that `break` wrote", FORMAT_VERSION)
 
 
-def read_cases(folder: Path) -> list[Case]:
+def read_cases(folder: Path) -> list[BreakCase]:
     path, cases = folder / CASES, []
     for number, line in enumerate(read_lines(path, option=None), start=1):
         if not line.strip():
@@ -129,7 +129,7 @@ def read_cases(folder: Path) -> list[Case]:
             json.dumps(values, ensure_ascii=False).encode()  # refuses half of a surrogate pair
         except ValueError as error:
             raise InputError(f"{path}, line {number} is not valid JSON: {error}.") from None
-        cases.append(Case.parse(values, f"{path}, line {number}"))
+        cases.append(BreakCase.parse(values, f"{path}, line {number}"))
         if len(cases[-1].references) != len(cases[0].references):
             raise InputError(f"{path}, line {number}: every case must have the same number of references.")
     return cases

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from robustbench.attack.cases import CASES, Case, Criteria, read_cases, read_summary
+from robustbench.attack.cases import CASES, BreakCase, Criteria, read_cases, read_summary
 from robustbench.checks.base import choose_checks, open_checks
 from robustbench.config import limits
 from robustbench.corpora.corpus import Corpus
@@ -188,7 +188,7 @@ class Replay:
         # A search that broke nothing leaves an empty set, which every system passes.
         self.judge = Judge(request, corpus, stored) if self.cases else None
 
-    def run(self, progress: Progress = no_progress) -> list[Case]:
+    def run(self, progress: Progress = no_progress) -> list[BreakCase]:
         """The cases that break this system, each with the system's own outputs and scores."""
         if self.judge is None:
             return []

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 
 from robustbench.attack import cases
-from robustbench.attack.cases import BreakSummary, BrokenShare, Case, CaseEdit, Criteria
+from robustbench.attack.cases import BreakCase, BreakSummary, BrokenShare, CaseEdit, Criteria
 from robustbench.attack.judge import Judge, Trial
 from robustbench.config import limits
 from robustbench.config.registry import is_dry_run
@@ -176,8 +176,8 @@ class SearchJob:
         progress(task, most, most, f"{self.judge.queries - before:,} queries")
         return sorted(found, key=lambda each: _rank(*each[1:]))
 
-    def _case(self, index: int, edits: Edits, trial: Trial) -> Case:
-        return Case(
+    def _case(self, index: int, edits: Edits, trial: Trial) -> BreakCase:
+        return BreakCase(
             segment=index + 1,
             source=self.corpus.sources[index],
             noisy=trial.noisy_source,
@@ -186,7 +186,7 @@ class SearchJob:
             **self.judge.outcome(index, trial),
         )
 
-    def run(self, progress: Progress = no_progress) -> tuple[BreakSummary, list[Case]]:
+    def run(self, progress: Progress = no_progress) -> tuple[BreakSummary, list[BreakCase]]:
         """Searches and writes the folder. The cases with the fewest edits come first, and among them the worst."""
         judge, replaced = self.judge, [self.folder / cases.SUMMARY, self.folder / cases.TABLE]
         with files.owning(self.folder / cases.SUMMARY, unlisted=replaced) as ledger:
@@ -211,7 +211,7 @@ class SearchJob:
                 self._resume.clear()
         return summary, found
 
-    def _summary(self, segments: Sequence[int], found: Sequence[Case]) -> BreakSummary:
+    def _summary(self, segments: Sequence[int], found: Sequence[BreakCase]) -> BreakSummary:
         return BreakSummary(
             id=self._id,
             version=__version__,

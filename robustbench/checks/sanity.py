@@ -11,7 +11,6 @@ from heapq import nlargest
 
 import numpy as np
 from numpy.typing import NDArray
-from sacrebleu.metrics import CHRF
 
 from robustbench.corpora.corpus import Corpus
 
@@ -122,6 +121,8 @@ def why_out_of_order(corpus: Corpus, clean_outputs: Sequence[str], *, shifted: b
 
 def _similarity(lines: Sequence[str]) -> float:
     """The chrF between lines that should have nothing to do with each other."""
+    from sacrebleu.metrics import CHRF  # slow to import, and a process that only translates has no use for it
+
     half = len(lines) // 2
     count = min(half, _COMPARED_LINES)
     return CHRF().corpus_score(lines[:count], [lines[half : half + count]]).score

@@ -10,14 +10,14 @@ from robustbench.cli import options, terminal
 from robustbench.cli.options import Protect
 
 if TYPE_CHECKING:
-    from robustbench.attack.cases import Case
+    from robustbench.attack.cases import BreakCase
     from robustbench.attack.judge import Replay
     from robustbench.attack.random_search import SearchJob
 
 _SHOWN = 3  # cases
 
 
-def _show_cases(cases: Sequence["Case"], title: str) -> None:
+def _show_cases(cases: Sequence["BreakCase"], title: str) -> None:
     for case in cases:
         failed = f" Failed checks: {', '.join(case.checks)}." if case.checks else ""
         name = "" if case.segment is None else f"Segment {case.segment}. "

@@ -173,21 +173,13 @@ def analyse(
     and the kinds of edit that the noise makes.
     """
     from robustbench.corpora.plausibility import text_warnings
-    from robustbench.corpora.readers.base import Columns
     from robustbench.noisers.apply import parse_levels
     from robustbench.reports.set_tables import measurement_table
     from robustbench.suites import representations
     from robustbench.sweep.plan import choose_noises, choose_pair, read_corpus
-    from robustbench.sweep.request import Request
+    from robustbench.sweep.request import DEFAULT_LANG, Request
 
-    request = Request(
-        lang=lang or ("de" if src else None),
-        dataset=dataset,
-        source=src,
-        noisy=noisy,
-        columns=Columns(src_column, (), noisy_column),
-        encoding=encoding,
-    )
+    request = Request.from_flags(locals() | {"lang": lang or (DEFAULT_LANG if src else None)})
     pair, levels = choose_pair(request), parse_levels(p or ["1.0"])
     corpus = read_corpus(request, pair)
     for warning in [*corpus.warnings, *text_warnings("source", corpus.sources, pair.source)]:

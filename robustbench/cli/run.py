@@ -35,7 +35,7 @@ class GroupedHelp(Command):
 
 
 def _sweep(request: "Request", paper: bool) -> None:
-    from robustbench.remedies.ranking import execute_and_rank
+    from robustbench.remedies.best_chain import execute_and_rank
     from robustbench.sweep import prepare
 
     sweep = prepare(request)

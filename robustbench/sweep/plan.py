@@ -31,7 +31,7 @@ from robustbench.text.languages import Language, Pair, parse_pair
 log = logging.getLogger(__name__)
 
 _ALL, _NONE, _REAL = [Spec("all")], [Spec("none")], [Spec(REAL)]
-_DEFENCE_OPTIONS = {"pre", "dictionary", "baseline"}
+_DEFENCE_OPTIONS = {"pre", "dictionary", "baseline", "version"}  # the user's own defence may need a version
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,8 @@ class Request:
         None means the default. Arguments that are no part of a request, such as `dry_run`, are passed over.
         """
         given = {name: value for name, value in flags.items() if value is not None}
-        values = {each.name: given[each.name] for each in fields(cls) if each.name in given}
+        plain = {each.name for each in fields(cls)} - {name for name, _ in _CONVERTED.values()}
+        values = {name: given[name] for name in plain & given.keys()}
         values |= {name: convert(given[flag]) for flag, (name, convert) in _CONVERTED.items() if flag in given}
         references = list(_several(given.get("ref_column", ())))
         return cls(**values, columns=Columns(given.get("src_column"), references, given.get("noisy_column")))

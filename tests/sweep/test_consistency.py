@@ -40,7 +40,7 @@ def test_with_no_reference_the_clean_output_is_one_and_the_figure_is_called_cons
         lambda lines: [f"I am sorry, but I cannot translate a text of {sum(map(ord, line))} points." for line in lines],
     ],
 )
-def test_a_system_that_hardly_varies_is_flagged_and_not_ranked_first(cli, write, lazy):
+def test_a_system_that_hardly_varies_is_flagged_and_not_ranked_first(cli, write, no_report, lazy):
     systems = {"lazy": lazy, "honest": backwards, "shouting": lambda lines: [line.upper() for line in lines]}
     result = robustbench.run(systems, "delete", src=write("a.de", SOURCES), lang="de", p=1, metric="chrf")
     noisy = result.table[result.table.noise == "delete"]

@@ -67,25 +67,32 @@ def test_whole_chunks_go_to_the_shard_with_the_least_text():
     assert split_into_shards([], None, 2) == []
 
 
+def sweep_with_own_cache(cli, monkeypatch, out, *flags):
+    monkeypatch.setenv("ROBUSTBENCH_CACHE", str(Path(f"{out}.cache").resolve()))
+    done = cli(*SWEEP, "--check", "none", "--out", out, *flags)
+    assert done.status == 0, done.err
+    return done.err, Path(out, "run.json").read_bytes()
+
+
 @either
-def test_workers_give_a_local_runs_results_and_redo_nothing_after_one_is_stopped(
-    cli, toy, write, monkeypatch, executor
-):
-    # These short lines in 151 conditions are three chunks or more, so some worker reaches its second.
-    text = ["--lang", "de", "--src", write("a.de", toy.sources), "--ref", write("a.en", toy.targets), "--seeds", 5]
+def test_a_model_on_a_worker_gives_a_local_runs_results(cli, monkeypatch, executor):
+    flags = ["--system", "bpe", "--limit", 4, "--p", 0.5]
+    _, expected = sweep_with_own_cache(cli, monkeypatch, "alone", *flags)
+    messages, found = sweep_with_own_cache(cli, monkeypatch, "shared", *flags, "--workers", 2, "--executor", executor)
+    assert found == expected
+    assert "runs in this process" not in messages
 
-    def sweep(out, *flags):
-        monkeypatch.setenv("ROBUSTBENCH_CACHE", str(Path(f"{out}.cache").resolve()))
-        systems = f"py:engine:translate,version=1,model:{toy.model('bpe')}"
-        done = cli(*SWEEP, "--system", systems, *text, "--check", "none", "--out", out, *flags)
-        assert done.status == 0, done.err
-        return done.err, Path(out, "run.json").read_bytes()
 
-    _, expected = sweep("alone")
+@either
+def test_workers_give_a_local_runs_results_and_redo_nothing_after_one_is_stopped(cli, write, monkeypatch, executor):
+    # These short lines in 4 conditions are three chunks, so some worker reaches its second.
+    text = write("a.de", [f"Haus {number} steht hier" for number in range(600)])
+    flags = ["--system", "py:engine:translate,version=1", "--lang", "de", "--src", text, "--ref", text, "--p", 1]
+    _, expected = sweep_with_own_cache(cli, monkeypatch, "alone", *flags)
     ((log, lines),) = asked().items()
     log.unlink()
     write("fuse", [])
-    messages, found = sweep("shared", "--workers", 2, "--executor", executor)
+    messages, found = sweep_with_own_cache(cli, monkeypatch, "shared", *flags, "--workers", 2, "--executor", executor)
     assert found == expected
     assert "Trying again: shard" in messages
     assert log not in asked()

@@ -13,7 +13,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from robustbench.formats.remedies import DefenceRanking, DefendedScores, Interval, PlainScores, RankedDefence, Remedies
+from robustbench.formats.defence_ranking import (
+    DefenceRanking,
+    DefendedScores,
+    Interval,
+    PlainScores,
+    RankedDefence,
+    Remedies,
+)
 from robustbench.formats.run_directory import Condition, MetricRecord, with_bounds
 from robustbench.metrics.base import Output
 from robustbench.noisers.draws import Draws

@@ -8,9 +8,9 @@ import sacrebleu
 
 import robustbench
 from robustbench.errors import InputError, RobustbenchError
-from robustbench.formats.remedies import read_remedies
+from robustbench.formats.defence_ranking import read_remedies
 from robustbench.formats.run_directory import RunDirectory
-from robustbench.remedies.ranking import spread_conditions
+from robustbench.remedies.best_chain import spread_conditions
 from robustbench.reports.remedies import remedy_sentences, remedy_tables
 
 REVERSER = '''
@@ -117,6 +117,40 @@ def test_synthetic_noise_is_ranked_without_references(run):
     table = run("nfkc,strip-invisible", noise="fullwidth,invisible", p=[0.5, 1], ref=None, metric=None).remedies
     assert set(table.defence[table.chosen]) == {"nfkc+strip-invisible"}
     assert table.recovered[table.chosen].tolist() == pytest.approx([1, 1])
+
+
+@pytest.mark.parametrize("references", [{}, {"ref": None}], ids=["references", "consistency"])
+def test_a_defence_scores_as_the_same_system_with_pre_and_a_baseline_does(run, references):
+    noisy = two_kinds_of_noise()
+    ranked = run("nfkc+truecase", noisy, **references).remedies.iloc[0]
+    assert ranked.cost > 10
+
+    second_half = {"src": "test.en", "ref": "test.de", "noisy": "written.en"}
+    for name in second_half.values():
+        Path(name).write_text("\n".join(Path(name).read_text().splitlines()[20:]))
+    systems = [f"{SYSTEM},label=plain", f"{SYSTEM},pre={ranked.pre},baseline=plain,label=defended"]
+    table = robustbench.run(
+        systems, "none", lang="en-de", metric="bleu", check="none", **second_half | references
+    ).table
+    clean, real = (table.set_index(["system", "noise"]).loc["defended", noise] for noise in ("clean", "real"))
+    assert (clean.score, real.score) == pytest.approx((ranked.clean, ranked.noisy), abs=1e-5)
+    for name in ("recovered", "recovered_low", "recovered_high"):
+        assert real[name] == pytest.approx(ranked[name], abs=1e-5)
+
+
+def test_another_system_with_a_baseline_is_consistent_with_its_own_clean_outputs(run):
+    systems = [f"{SYSTEM},label=plain", "py:builtins:list,pre=truecase,baseline=plain"]
+    table = run(None, two_kinds_of_noise(), system=systems, ref=None).table
+    assert table.score[table.noise == "clean"].tolist() == pytest.approx([100, 100])
+
+
+def test_a_dry_run_counts_at_least_the_lines_that_the_defences_add(run, cli):
+    given = []
+    run("nfkc,truecase", two_kinds_of_noise(), system=lambda lines: given.append(lines) or [x[::-1] for x in lines])
+    files = ["--src", "test.en", "--noisy", "written.en", "--lang", "en-de", "--noise", "real"]
+    done = cli("run", "--system", SYSTEM, *files, "--defences", "nfkc,truecase", "--dry-run")
+    assert "up to 240 lines more" in done.out
+    assert 0 < sum(map(len, given[1:])) <= 240
 
 
 def test_both_halves_get_the_same_mixture_of_conditions():
