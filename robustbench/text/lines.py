@@ -13,7 +13,7 @@ from robustbench.errors import InputError
 
 # Everything that some program takes for the end of a line. The sacrebleu command also splits at a tab.
 _BREAKS = re.compile(r"\r\n|[\n\r\t\v\f\x1c-\x1e\x85\u2028\u2029]")
-_EXAMINED_LINES = 1000
+_BLOCK = 2**20  # bytes that are decoded at a time when a file is streamed
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -21,8 +21,13 @@ def one_line(text: str) -> str:
     return _BREAKS.sub(" ", text)
 
 
-def _unknown_encoding(encoding: str, option: str | None) -> InputError:
-    return InputError(f"Unknown {option} '{encoding}'. Use a name such as utf-8, cp1252 or utf-16.")
+def _codec(encoding: str, option: str | None) -> str:
+    """The encoding's standard name."""
+    try:
+        "a".encode(encoding)  # it refuses the codecs that are not for text, such as hex
+    except (LookupError, ValueError):
+        raise InputError(f"Unknown {option} '{encoding}'. Use a name such as utf-8, cp1252 or utf-16.") from None
+    return codecs.lookup(encoding).name
 
 
 def _advice(option: str | None, start: bytes) -> str:
@@ -34,49 +39,41 @@ def _advice(option: str | None, start: bytes) -> str:
     return f"Save it as UTF-8, or name its encoding with {option}, such as cp1252 or utf-16."
 
 
-def _is_legacy(encoding: str) -> bool:
-    return not codecs.lookup(encoding).name.startswith("utf")
-
-
 def _is_utf8(content: bytes) -> bool:
     """Text in an older encoding is hardly ever valid UTF-8, unless it is all ASCII."""
     return not content.isascii() and content.decode(errors="ignore").encode() == content
 
 
-def _not_legacy(name: str, encoding: str, option: str | None) -> InputError:
-    return InputError(
-        f"{name} is in UTF-8, so it would be misread as {encoding}. Save every file as UTF-8, and leave out {option}."
-    )
+def decode(content: bytes, name: str, encoding: str, option: str | None = "--encoding", first_line: int = 1) -> str:
+    """The text without its byte order mark.
 
-
-def decode(content: bytes, name: str, encoding: str, option: str | None = "--encoding") -> str:
-    """`option` is the flag or option with which the user can name another encoding, if there is one."""
+    `option` is the flag or option with which the user can name another encoding, if there is one. `first_line` is the
+    number of the line at which the content starts in its file.
+    """
+    if not _codec(encoding, option).startswith("utf") and _is_utf8(content):
+        raise InputError(
+            f"{name} is in UTF-8, so it would be misread as {encoding}. "
+            f"Save every file as UTF-8, and leave out {option}."
+        )
     try:
-        if _is_legacy(encoding) and _is_utf8(content):
-            raise _not_legacy(name, encoding, option)
         text = content.decode(encoding)
-    except LookupError:
-        raise _unknown_encoding(encoding, option) from None
     except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        line = first_line + content.count(b"\n", 0, getattr(error, "start", 0))
         raise InputError(f"{name}, line {line}: the text is not {encoding}. {_advice(option, content)}") from None
     if 4 * text.count("\0") > len(text):
         raise InputError(
             f"{name} is full of NUL bytes, as UTF-16 is when it is read as {encoding}. {_advice(option, content)}"
         )
-    return text
+    return text.removeprefix("\ufeff") if first_line == 1 else text
 
 
-def _check_line_ends(only_line: str, name: str) -> None:
-    if "\r" in only_line.rstrip("\r"):
-        raise InputError(f"{name} has carriage returns but no line feed. Save it with Unix or Windows line ends.")
-
-
-def split_lines(content: bytes, name: str, encoding: str, option: str | None = "--encoding") -> list[str]:
+def split_lines(
+    content: bytes, name: str, encoding: str, option: str | None = "--encoding", first_line: int = 1
+) -> list[str]:
     """The lines without their LF or CRLF. U+2028, a form feed or a lone CR is part of its line."""
-    lines = decode(content, name, encoding, option).removeprefix("\ufeff").split("\n")
-    if len(lines) == 1:
-        _check_line_ends(lines[0], name)
+    lines = decode(content, name, encoding, option, first_line).split("\n")
+    if first_line == len(lines) == 1 and "\r" in lines[0].rstrip("\r"):
+        raise InputError(f"{name} has carriage returns but no line feed. Save it with Unix or Windows line ends.")
     if not lines[-1]:
         lines.pop()
     return [line.removesuffix("\r") for line in lines]
@@ -103,27 +100,15 @@ def read_lines(path: Path, encoding: str = "utf-8", option: str | None = "--enco
 
 def iterate_lines(path: Path, encoding: str = "utf-8", option: str | None = "--encoding") -> Iterator[str]:
     """The same lines as `read_lines` gives, without holding the file in memory."""
+    codec, number = _codec(encoding, option).removesuffix("-sig"), 1
     with _opened(path) as stream:
-        start, number = stream.peek(2), 0
-        not_ascii: list[str] = []
-        try:
-            is_legacy = _is_legacy(encoding)
-            for number, line in enumerate(io.TextIOWrapper(stream, encoding, newline="\n"), start=1):
-                if number == 1:
-                    line = line.removeprefix("\ufeff")
-                    if 4 * line.count("\0") > len(line):
-                        raise UnicodeError
-                    if not line.endswith("\n"):
-                        _check_line_ends(line, str(path))
-                if is_legacy and len(not_ascii) < _EXAMINED_LINES and not line.isascii():
-                    not_ascii.append(line)
-                if line:
-                    yield line.removesuffix("\n").removesuffix("\r")
-        except LookupError:
-            raise _unknown_encoding(encoding, option) from None
-        except UnicodeError as error:
-            if isinstance(error, UnicodeDecodeError):  # it holds the bytes that came after the last whole line
-                number += error.object.count(b"\n", 0, error.start) + 1
-            raise InputError(f"{path}, line {number}: the text is not {encoding}. {_advice(option, start)}") from None
-    if _is_utf8("".join(not_ascii).encode(encoding)):
-        raise _not_legacy(str(path), encoding, option)
+        if codec in ("utf-16", "utf-32"):  # only the first block has the mark that tells the order of the bytes
+            is_big_endian = stream.peek(4).startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
+            encoding = codec = f"{codec}-be" if is_big_endian else f"{codec}-le"
+        line_feed = "\n".encode(codec)
+        while block := bytearray(stream.read(_BLOCK)):
+            while not block.endswith(line_feed) and (more := stream.read(len(line_feed))):
+                block += more
+            lines = split_lines(bytes(block), str(path), encoding, option, number)
+            number += len(lines)
+            yield from lines

@@ -107,3 +107,24 @@ def test_utf8_that_was_read_in_another_encoding_gives_a_warning():
 def test_message_keys_in_place_of_text_give_a_warning():
     (warning,) = corpus_warnings(Corpus("x", ("menu.open", "BUTTON_SAVE", "Ja."), ()), parse_pair("de"))
     assert "look like keys" in warning
+
+
+@pytest.mark.parametrize(
+    ("mark", "saved", "named"),
+    [
+        ("\ufeff", "utf-8", "utf-8"),
+        ("", "cp1252", "cp1252"),
+        ("", "utf-16-le", "utf-16"),
+        ("\ufeff", "utf-16-be", "utf-16"),
+    ],
+)
+def test_a_large_file_gives_the_same_lines_whole_and_as_a_stream(tmp_path, mark, saved, named):
+    lines = [f"Grüße {number} " + "x€" * 500 for number in range(2500)]
+    (tmp_path / "a").write_bytes((mark + "\r\n".join(lines)).encode(saved))
+    assert list(iterate_lines(tmp_path / "a", named)) == read_lines(tmp_path / "a", named) == lines
+
+
+def test_a_bad_byte_far_into_a_stream_is_named_by_its_line(tmp_path):
+    (tmp_path / "a").write_bytes((b"x" * 1000 + b"\n") * 2500 + b"Gr\xfc\xdfe\n")
+    with pytest.raises(InputError, match="line 2501: the text is not utf-8"):
+        list(iterate_lines(tmp_path / "a"))

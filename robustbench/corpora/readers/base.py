@@ -65,7 +65,7 @@ class InputFile:
 
     def text(self) -> str:
         """The content, decoded as `--encoding` says and without a byte order mark."""
-        return decode(self.content, str(self), self.encoding).removeprefix("\ufeff")
+        return decode(self.content, str(self), self.encoding)
 
     def lines(self) -> list[str]:
         """The lines of the text, without their line ends."""

@@ -194,7 +194,7 @@ def read_word_table(path: Path, encoding: str, naming: Naming, separators: str =
     content = read_bytes(path)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return parse_workbook(str(path), content, naming)
-    text = decode(content, str(path), encoding, "encoding=").removeprefix("\ufeff")
+    text = decode(content, str(path), encoding, "encoding=")
     if re.match(r'\s*(<\?xml|<martif|<tbx|[\[{][\s\[{]*")', text):
         raise InputError(f"{path} is JSON or XML, and not a table. Save it as CSV, TSV or XLSX.")
     return parse_table(str(path), text, naming, separators)
