@@ -1,5 +1,9 @@
 """One run over several language pairs and test sets."""
 
+import json
+from pathlib import Path
+
+import pypdf
 import pytest
 
 from robustbench.errors import InputError
@@ -94,3 +98,59 @@ def test_the_directory_depends_on_what_is_measured_and_not_on_how():
 
 def test_a_consistency_metric_is_accepted():
     assert plan_several(request(metrics=["consistency:chrf"])).missing == ""
+
+
+SMALL = ["--dataset", "talks", "--system", "py:builtins:list", "--noise", "swap", "--p", 1]
+SMALL += ["--metric", "chrf", "--check", "none"]
+
+
+@pytest.fixture
+def no_run_reports(monkeypatch):
+    monkeypatch.setattr("robustbench.cli.run_sets.build_report", lambda directory, paper: None)
+
+
+def own_files(folder):
+    names = (path.relative_to(folder) for path in Path(folder).rglob("[!.]*") if path.is_file())
+    return {name.as_posix() for name in names if name.parts[0] != "runs"}
+
+
+def test_a_set_writes_few_files_and_is_reported_again_after_a_move(cli, no_run_reports):
+    done = cli("run", *SMALL, "--lang", "de,ru", "--out", "out")
+    assert done.status == 0, done.err
+    pages = {"report.html", "report.pdf", "summary.pdf"}
+    assert own_files("out") == {"runs.json", "scores.csv", "figures/languages.talks.chrf.svg", *pages}
+    (page,) = pypdf.PdfReader("out/summary.pdf").pages
+    for text in ("talks de-en", "talks ru-en", "chrF of each system"):
+        assert text in " ".join(page.extract_text().split())
+    Path("out").rename("moved")
+    assert cli("report", "moved").out == done.out.replace("out/", "moved/")
+    assert "holds other runs" in cli("run", *SMALL, "--lang", "de,ru", "--seed", 1, "--out", "moved").err
+
+
+def test_a_run_that_is_skipped_is_named_in_the_report(cli, no_run_reports):
+    done = cli("run", *SMALL, "--lang", "de,ko", "--skip-missing", "--out", "out")
+    assert done.status == 0, done.err
+    assert "something that they need is missing: ko-en talks." in Path("out/report.html").read_text("utf-8")
+
+
+def test_a_set_that_was_stored_as_a_suite_is_resumed_and_keeps_no_outdated_scores(write):
+    """The id is the one that the first release gave to this request."""
+    record = {"format_version": 1, "id": "1090a13c1b27", "name": "", "title": "", "paper": "", "notes": []}
+    write("out/suite.json", [json.dumps(record | {"parts": {"all": ["de-en", "ru-en"]}})])
+    write("out/comparison.csv", ["outdated"])
+    write("out/notes.txt", ["mine"])
+    plan = plan_several(
+        Request(systems=[(None, "py:builtins:list")], lang="de,ru", dataset="talks", noises=["none"], out=Path("out"))
+    )
+    run_several(plan, lambda run: None)
+    assert len(plan.run_set.run_directories()) == 2
+    assert own_files("out") == {"suite.json", "notes.txt"}
+
+
+def test_a_set_that_did_not_finish_says_how_to_resume_it(cli):
+    def stop(run):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_several(plan_several(request(out=Path("out"), noises=["none"])), stop)
+    assert "did not finish. Repeat their command" in cli("report", "out").err

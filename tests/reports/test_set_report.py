@@ -49,3 +49,15 @@ def test_one_label_in_two_runs_is_told_apart_by_its_folder(cli, sweep, engines):
     assert cli("report", may.path, june.path).status == 0
     assert "mine (june) has the highest chrF" in Path("results/merged/report.html").read_text()
     assert "does not hold a merged report" in cli("report", may.path, june.path, "--out", "may").err
+
+
+def test_a_merged_report_opens_again_and_writes_nothing_into_its_runs(cli, sweep, engines, write):
+    runs = [sweep(engines.sturdy, "none", lang=lang, out=lang, limit=5, check="none").path for lang in ("de", "nl")]
+    before = [sorted(run.rglob("*")) for run in runs]
+    write("both/merged.json", ['{"runs": ["0123", "4567"]}'])  # as the first release wrote it
+    done = cli("report", *runs, "--out", "both")
+    assert done.status == 0, done.err
+    assert not Path("both/tables").exists()
+    assert cli("report", "both", "--paper").out == done.out
+    assert Path("both/tables/languages.chrf.tex").exists()
+    assert [sorted(run.rglob("*")) for run in runs] == before
