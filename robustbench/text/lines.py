@@ -13,7 +13,7 @@ from robustbench.errors import InputError
 
 # Everything that some program takes for the end of a line. The sacrebleu command also splits at a tab.
 _BREAKS = re.compile(r"\r\n|[\n\r\t\v\f\x1c-\x1e\x85\u2028\u2029]")
-_BLOCK = 2**20  # bytes that are decoded at a time when a file is streamed
+_BLOCK = 2**16  # bytes that are decoded at a time when a file is streamed
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -39,9 +39,14 @@ def _advice(option: str | None, start: bytes) -> str:
     return f"Save it as UTF-8, or name its encoding with {option}, such as cp1252 or utf-16."
 
 
-def _is_utf8(content: bytes) -> bool:
+def _check_encoding(content: bytes, name: str, encoding: str, option: str | None) -> None:
     """Text in an older encoding is hardly ever valid UTF-8, unless it is all ASCII."""
-    return not content.isascii() and content.decode(errors="ignore").encode() == content
+    is_legacy = not _codec(encoding, option).startswith("utf")
+    if is_legacy and not content.isascii() and content.decode(errors="ignore").encode() == content:
+        raise InputError(
+            f"{name} is in UTF-8, so it would be misread as {encoding}. "
+            f"Save every file as UTF-8, and leave out {option}."
+        )
 
 
 def decode(content: bytes, name: str, encoding: str, option: str | None = "--encoding", first_line: int = 1) -> str:
@@ -50,11 +55,8 @@ def decode(content: bytes, name: str, encoding: str, option: str | None = "--enc
     `option` is the flag or option with which the user can name another encoding, if there is one. `first_line` is the
     number of the line at which the content starts in its file.
     """
-    if not _codec(encoding, option).startswith("utf") and _is_utf8(content):
-        raise InputError(
-            f"{name} is in UTF-8, so it would be misread as {encoding}. "
-            f"Save every file as UTF-8, and leave out {option}."
-        )
+    if first_line == 1:
+        _check_encoding(content, name, encoding, option)
     try:
         text = content.decode(encoding)
     except UnicodeError as error:
@@ -100,7 +102,7 @@ def read_lines(path: Path, encoding: str = "utf-8", option: str | None = "--enco
 
 def iterate_lines(path: Path, encoding: str = "utf-8", option: str | None = "--encoding") -> Iterator[str]:
     """The same lines as `read_lines` gives, without holding the file in memory."""
-    codec, number = _codec(encoding, option).removesuffix("-sig"), 1
+    codec, number, all_ascii = _codec(encoding, option).removesuffix("-sig"), 1, True
     with _opened(path) as stream:
         if codec in ("utf-16", "utf-32"):  # only the first block has the mark that tells the order of the bytes
             is_big_endian = stream.peek(4).startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
@@ -109,6 +111,8 @@ def iterate_lines(path: Path, encoding: str = "utf-8", option: str | None = "--e
         while block := bytearray(stream.read(_BLOCK)):
             while not block.endswith(line_feed) and (more := stream.read(len(line_feed))):
                 block += more
+            if all_ascii and not (all_ascii := block.isascii()):  # the first block that can show the encoding
+                _check_encoding(bytes(block), str(path), encoding, option)
             lines = split_lines(bytes(block), str(path), encoding, option, number)
             number += len(lines)
             yield from lines

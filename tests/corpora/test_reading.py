@@ -119,12 +119,21 @@ def test_message_keys_in_place_of_text_give_a_warning():
     ],
 )
 def test_a_large_file_gives_the_same_lines_whole_and_as_a_stream(tmp_path, mark, saved, named):
-    lines = [f"Grüße {number} " + "x€" * 500 for number in range(2500)]
+    lines = [f"Grüße {number} " + "x€" * 500 for number in range(200)]
     (tmp_path / "a").write_bytes((mark + "\r\n".join(lines)).encode(saved))
     assert list(iterate_lines(tmp_path / "a", named)) == read_lines(tmp_path / "a", named) == lines
 
 
 def test_a_bad_byte_far_into_a_stream_is_named_by_its_line(tmp_path):
-    (tmp_path / "a").write_bytes((b"x" * 1000 + b"\n") * 2500 + b"Gr\xfc\xdfe\n")
-    with pytest.raises(InputError, match="line 2501: the text is not utf-8"):
+    (tmp_path / "a").write_bytes((b"x" * 1000 + b"\n") * 200 + b"Gr\xfc\xdfe\n")
+    with pytest.raises(InputError, match="line 201: the text is not utf-8"):
         list(iterate_lines(tmp_path / "a"))
+
+
+def test_a_stream_in_utf8_is_not_read_as_an_older_encoding_however_late_that_shows(tmp_path):
+    plain = (b"x" * 1000 + b"\n") * 200
+    (tmp_path / "a").write_bytes(plain + "Grüße".encode())
+    with pytest.raises(InputError, match="is in UTF-8"):
+        list(iterate_lines(tmp_path / "a", "cp1252"))
+    (tmp_path / "a").write_bytes("Grüße\n".encode("cp1252") + plain + "GrÃ¼n".encode("cp1252"))
+    assert list(iterate_lines(tmp_path / "a", "cp1252"))[-1] == "GrÃ¼n"
