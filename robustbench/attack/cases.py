@@ -1,4 +1,4 @@
-"""The folder that `break` writes: a summary, and the cases as a regression set. See docs/break.md."""
+"""The folder that `break` writes: a summary, and the cases as a regression set. See docs/formats.md."""
 
 import json
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""`remedies.json`, in which a run directory keeps the ranking of `--defences`. See docs/defences.md."""
+"""`remedies.json`, in which a run directory keeps the ranking of `--defences`. See docs/formats.md."""
 
 from pathlib import Path
 

@@ -253,7 +253,7 @@ def plan_defences(sweep: Sweep) -> DefencePlan | None:
     if len(corpus.sources) < FEWEST_SEGMENTS:
         log.warning("No defences are ranked, because that needs at least %d segments.", FEWEST_SEGMENTS)
         return None
-    # Each chain cleans the clean and the noisy text. Joining the chains takes half as much again.
+    # Each chain is tried on the clean and the noisy text, and the search for the best one adds half as much again.
     most_lines = 3 * len(chains) * len(corpus.sources)
     log.info(
         "Defences to rank: %s. Each system will translate the lines that they change, which are at most %s more.",

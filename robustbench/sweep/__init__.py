@@ -32,7 +32,7 @@ from robustbench.sweep.request import Request
 from robustbench.sweep.score import ScoredSystem, cache_of, score_system
 from robustbench.sweep.translate import Evaluator, Translated, hand_over_lines, open_evaluator, translate_all
 from robustbench.systems.base import SystemContext
-from robustbench.text.languages import in_words
+from robustbench.text.languages import Pair, in_words
 
 log = logging.getLogger(__name__)
 
@@ -83,6 +83,26 @@ def prepare(request: Request) -> Sweep:
     handed_over = any(each.system.capabilities.needs_all_lines for each in evaluators.values())
     sources = Sources(plan, split_real_noise=not handed_over)
 
+    run = _describe(plan, evaluators, metrics, checks, sources)
+    directory = RunDirectory(request.out or request.results / folder_name(corpus.name, pair, run.signature.id))
+    if not (is_dry_run() and run.configuration.has_own_code):  # a dry run imports none, so it cannot tell the id
+        directory.check_free(run)
+    resume = ResumeFolder(directory.path)
+    for evaluator in evaluators.values():
+        evaluator.resume_from(resume)
+    _announce(run, pair)
+    return Sweep(plan, evaluators, metrics, checks, sources, run, directory, resume)
+
+
+def _describe(
+    plan: Plan,
+    evaluators: Mapping[str, Evaluator],
+    metrics: Mapping[str, MetricScorer],
+    checks: Mapping[str, CheckScorer],
+    sources: Sources,
+) -> Run:
+    """What `run.json` holds before anything is translated."""
+    request, pair, corpus = plan.request, plan.pair, plan.corpus
     configuration = Configuration(
         lang=pair.stored_name,
         dataset=plan.dataset,
@@ -97,7 +117,7 @@ def prepare(request: Request) -> Sweep:
     notices = [*map(Notice.from_text, corpus_warnings(corpus, pair)), *sources.notices()]
     notices += plan.leaks(configuration.systems)
     notices += [Notice(text=text, metric=label) for label, each in metrics.items() for text in warnings_of(each.metric)]
-    run = Run(
+    return Run(
         complete=False,
         configuration=configuration,
         signature=write.sign(configuration, named_checks=bool(request.checks)),
@@ -107,20 +127,16 @@ def prepare(request: Request) -> Sweep:
         protect=list(request.protect),
         show_examples=request.show_examples,
     ).with_notices(notices)
-    directory = RunDirectory(request.out or request.results / folder_name(corpus.name, pair, run.signature.id))
-    if not (is_dry_run() and configuration.has_own_code):  # a dry run imports none, so it cannot tell such a run's id
-        directory.check_free(run)
-    resume = ResumeFolder(directory.path)
-    for evaluator in evaluators.values():
-        evaluator.resume_from(resume)
 
-    size = "1 segment" if plan.dataset.segments == 1 else f"{plan.dataset.segments:,} segments"
-    log.info("Test set: %s, %s, %s. %s.", corpus.name, in_words(pair), size, corpus.description)
-    for system in configuration.systems:
+
+def _announce(run: Run, pair: Pair) -> None:
+    dataset = run.configuration.dataset
+    size = "1 segment" if dataset.segments == 1 else f"{dataset.segments:,} segments"
+    log.info("Test set: %s, %s, %s. %s.", dataset.name, in_words(pair), size, dataset.description)
+    for system in run.configuration.systems:
         log.info("System %s: %s.", system.label, system.description)
     for warning in run.warnings:
         log.warning("%s", warning)
-    return Sweep(plan, evaluators, metrics, checks, sources, run, directory, resume)
 
 
 @contextmanager
@@ -181,12 +197,11 @@ def _translate_score_and_write(
 
 def _check_caches(sweep: Sweep) -> None:
     """No work starts that could not be kept. A cache that has all the translations may be read-only."""
+    of_scores = [*map(cache_of, sweep.metrics.values()), *map(cache_of, sweep.checks.values())]
     for evaluator in sweep.evaluators.values():
         if any(evaluator.pending(block.lines) for block in sweep.sources.blocks):
             shared = None if evaluator.system.fingerprint is None else evaluator.cache
-            for cache in filter(
-                None, [shared, *map(cache_of, sweep.metrics.values()), *map(cache_of, sweep.checks.values())]
-            ):
+            for cache in filter(None, [shared, *of_scores]):
                 cache.check_writable()
 
 
