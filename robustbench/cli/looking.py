@@ -111,7 +111,7 @@ def inspect(
     """Show how models split one line into pieces or windows, with and without noise."""
     from robustbench.formats import files
     from robustbench.noisers.apply import Noise, parse_level
-    from robustbench.reports.windows import draw_windows
+    from robustbench.reports.quotes import draw_windows
     from robustbench.text.languages import parse_pair
 
     pair, level, clean = parse_pair(lang), parse_level(p), text.strip()

@@ -20,37 +20,23 @@ Paper = Annotated[
 
 
 def report_run(directory: "RunDirectory", *, examples: bool = True, paper: bool = False) -> None:
+    """Writes the report, and prints one table and the findings in the run's first metric."""
     from robustbench.reports.build import build_report
-    from robustbench.reports.costs import Costs
-    from robustbench.reports.failure_rates import failure_summary_tables
-    from robustbench.reports.findings import findings
-    from robustbench.reports.method import usage_lines
-    from robustbench.reports.remedies import remedy_sentences, remedy_tables
+    from robustbench.reports.findings import findings, said
+    from robustbench.reports.notes import usage_lines
     from robustbench.reports.scores import Scores
-    from robustbench.reports.summary import warnings_beside
-    from robustbench.reports.tables import highest_level_tables, recovery_tables
+    from robustbench.reports.tables import overview_table
 
     scores = Scores.read(directory)
     terminal.say("Writing the report.")
     page = build_report(directory, examples=examples, paper=paper)
-    configuration = scores.configuration
-    levels = configuration.levels if len(configuration.levels) < 4 else configuration.levels[-1:]
-    for metric in configuration.metrics:
-        for table in highest_level_tables(scores, metric) + recovery_tables(scores, metric, levels):
-            terminal.report_table(table)
-    main_metric = configuration.metrics[0]
-    summary_tables = Costs(scores, main_metric).kind_tables() + failure_summary_tables(scores)
-    for table in summary_tables + remedy_tables(directory, main_metric):
-        terminal.report_table(table)
-    if configuration.effective:
-        terminal.result("\nFindings (a score under noise is the mean over the noise levels):")
-    else:
-        terminal.result("\nFindings:")
-    warnings = [f"Warning: {text}" for text in warnings_beside(scores, main_metric)]
-    for sentence in [*findings(scores, main_metric)[0], *warnings, *usage_lines(scores.run)]:
+    metric = scores.configuration.metrics[0]
+    found = findings(scores, metric)
+    terminal.report_table(overview_table(scores, metric))
+    terminal.result(" ".join(["\nFindings:", *said(found, "best", "effect")]))
+    warnings = [f"Warning: {text}" for text in said(found, "warning")]
+    for sentence in [*said(found, "verdict", "cost", "failure", "remedy"), *warnings, *usage_lines(scores.run)]:
         terminal.result(f"- {sentence}")
-    if remedies := remedy_sentences(directory, main_metric):
-        terminal.result("\n- ".join(["\nThe best remedy:", *remedies]))
     terminal.report_paths(page)
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from robustbench.reports.tables import Table as ReportTable
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_LOG_EVERY_SECONDS = 15
+SECONDS_BETWEEN_LINES = 15  # of progress, where there is no terminal
 
 
 def _printable(text: str) -> str:
@@ -42,13 +42,13 @@ def show_messages() -> None:
 
 
 def _progress_lines() -> Progress:
-    """For a log file. It prints a line when a task starts, now and then while it runs, and when it ends."""
-    shown: dict[str, float] = {}
+    """For a log file. It prints a line now and then, so quick work prints none."""
+    last_line = time.monotonic()
 
     def report(task: str, done: float, total: float | None, status: str) -> None:
-        now = time.monotonic()
-        if task not in shown or done == total or now - shown[task] > _LOG_EVERY_SECONDS:
-            shown[task] = now
+        nonlocal last_line
+        if time.monotonic() - last_line >= SECONDS_BETWEEN_LINES:
+            last_line = time.monotonic()
             say(f"{task}: " + ", ".join(filter(None, [f"{done / total:.0%}" if total else "", status])))
 
     return report
@@ -56,6 +56,7 @@ def _progress_lines() -> Progress:
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
+    """A bar is shown only while its task runs."""
     if not sys.stderr.isatty():
         yield _progress_lines()
         return
@@ -66,16 +67,19 @@ def progress_bars() -> Iterator[Progress]:
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(bar_width=16),
         bars.TaskProgressColumn(),
-        bars.TimeRemainingColumn(elapsed_when_finished=True),
+        bars.TimeRemainingColumn(),
         bars.TextColumn("{task.fields[status]}", markup=False),
     )
     tasks: dict[str, bars.TaskID] = {}
-    with bars.Progress(*columns, console=Console(stderr=True), refresh_per_second=2, redirect_stdout=False) as display:
+    console = Console(stderr=True)
+    with bars.Progress(
+        *columns, console=console, refresh_per_second=2, redirect_stdout=False, transient=True
+    ) as display:
 
         def report(task: str, done: float, total: float | None, status: str) -> None:
             if task not in tasks:
                 tasks[task] = display.add_task(_printable(task), total=total, status="")
-            display.update(tasks[task], completed=done, total=total, status=status)
+            display.update(tasks[task], completed=done, total=total, status=status, visible=done != total)
 
         yield report
 
@@ -106,11 +110,10 @@ def report_table(shown: "ReportTable") -> None:
             rows[row][column] += mark
     result(f"\n{shown.caption}\n")
     table(shown.header, rows, shown.best)
-    if note := f"{shown.note} {'A star (*) stands for bold.' if starred else ''}".strip():
+    star = "A star (*) stands for bold." if "bold" in shown.note else "A star (*) marks the best."
+    if note := f"{shown.note} {star if starred else ''}".strip():
         result(f"\n{note}")
 
 
 def report_paths(page: Path) -> None:
-    result(f"\nReport: {page}\nPDF:    {page.with_suffix('.pdf')}")
-    if (summary := page.with_name("summary.pdf")).exists():
-        result(f"Summary: {summary}")
+    result(f"\nReport: {page}\nBeside it are report.pdf, and summary.pdf on one page.")

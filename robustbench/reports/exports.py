@@ -3,15 +3,37 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+import textwrap
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from robustbench.formats import files
-from robustbench.reports.latex import latex
 from robustbench.reports.tables import Table
 
 _NUMBER = re.compile(r"[+−]?\d[\d,]*(\.\d+)?%?")
+_NUMERIC_CELL = re.compile(rf"([<>] )?{_NUMBER.pattern}( to [\d.]+)?|n/a|–|")
+_ESCAPES = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\textasciigrave{}",
+    "[": "{[}",  # after \\ or a rule, LaTeX would read a bracket or a star as an argument
+    "]": "{]}",
+    "*": "{*}",
+    "−": "$-$",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
+    "†": r"$\dagger$",
+    "Δ": r"$\Delta$",
+}
+# In characters. Longer text is wrapped, and a table with longer rows spans both columns of a paper.
+_LONGEST_CELL, _LONGEST_HEADER, _LONGEST_ROW = 30, 14, 56
+_MOST_LINES = 44  # in one float, which leaves room on the page for its caption
 
 
 def markdown_text(text: str) -> str:
@@ -32,6 +54,83 @@ def markdown(table: Table) -> str:
     header, *body = (f"| {' | '.join(row)} |" for row in [list(map(markdown_text, table.header)), *rows])
     note = ["", markdown_text(table.note)] if table.note else []
     return "\n".join([markdown_text(table.caption), "", header, "|---" * len(columns) + "|", *body, *note]) + "\n"
+
+
+def latex_text(text: str) -> str:
+    return re.sub(r"-(?=-)", "-{}", "".join(_ESCAPES.get(character, character) for character in text))
+
+
+def _stacked(text: str, characters: int, position: str) -> str:
+    lines = list(map(latex_text, textwrap.wrap(text, characters)))
+    body = r"\\".join(lines)
+    return rf"\begin{{tabular}}[{position}]{{@{{}}l@{{}}}}{body}\end{{tabular}}" if len(lines) > 1 else body
+
+
+def _tabular(table: Table, rows: list[int]) -> Iterator[str]:
+    """A column that has details or daggers is two columns in LaTeX, so that its numbers line up."""
+    columns = range(len(table.header))
+    double = {column for _, column in table.significant} | {c for c in columns if any(row[c][1] for row in table.rows)}
+    kinds = ["r" if all(_NUMERIC_CELL.fullmatch(row[column][0]) for row in table.rows) else "l" for column in columns]
+
+    def heading(column: int) -> str:
+        text = _stacked(table.header[column], _LONGEST_HEADER, "b")
+        return rf"\multicolumn{{2}}{{l}}{{{text}}}" if column in double else text
+
+    def cell(row: int, column: int) -> str:
+        value, detail = (_stacked(text, _LONGEST_CELL, "t") for text in table.rows[row][column])
+        if (row, column) in table.best:
+            value = rf"\textbf{{{value}}}"
+        dagger = r"$^\dagger$" if (row, column) in table.significant else ""
+        detail = rf"{{\scriptsize~{detail}}}" if detail else ""
+        return f"{value} & {dagger}{detail}" if column in double else value
+
+    specification = "".join(kinds[column] + ("@{}l" if column in double else "") for column in columns)
+    yield from (rf"\begin{{tabular}}{{@{{}}{specification}@{{}}}}", r"\toprule")
+    yield from (" & ".join(map(heading, columns)) + r" \\", r"\midrule")
+    is_grouped = table.labels > 1 and len({table.rows[row][0] for row in rows}) < len(rows)
+    for row in rows:
+        cells = [cell(row, column) for column in columns]
+        if is_grouped and row != rows[0]:
+            # A label that repeats the row above is left out, so that the groups of rows stand out.
+            for label in set(range(table.labels - 1)) - double:
+                if table.rows[row][: label + 1] == table.rows[row - 1][: label + 1]:
+                    cells[label] = ""
+            if cells[0]:
+                yield r"\addlinespace[2pt]"
+        yield "{}" + " & ".join(cells) + r" \\"
+    yield from (r"\bottomrule", r"\end{tabular}")
+
+
+def _floats(table: Table) -> list[list[int]]:
+    """The rows of each float. A float cannot break across pages, so a long table is continued in another."""
+    floats: dict[int, list[int]] = {}
+    room, lines = _MOST_LINES - max(len(textwrap.wrap(name, _LONGEST_HEADER)) for name in table.header), 0.0
+    for place, row in enumerate(table.rows):
+        lines += max(len(textwrap.wrap(text, _LONGEST_CELL)) for cell in row for text in cell)
+        lines += 0.2 if table.labels > 1 and row[0] != table.rows[place - 1][0] else 0  # the space above a group
+        floats.setdefault(int(lines // max(room, 1)), []).append(place)
+    return list(floats.values()) or [[]]
+
+
+def latex(table: Table, label: str = "") -> str:
+    """A float that LaTeX itself shrinks if it is too wide. A paper refers to it as \\ref{tab:LABEL}."""
+    label = "tab:" + re.sub(r"[^A-Za-z0-9.-]+", "-", label or table.name or "table")
+    caption = latex_text(f"{table.caption.removesuffix('.')}. {table.note}".strip())
+    # A long name without spaces, such as a path, may break after its punctuation.
+    caption = re.sub(r"\S{30,}", lambda word: re.sub(r"(?<=[/,:=])", r"\\allowbreak{}", word[0]), caption)
+    header = [(max(textwrap.wrap(name, _LONGEST_HEADER), key=len, default=""), "") for name in table.header]
+    length = sum(2 + max(len("".join(cell)) for cell in column) for column in zip(header, *table.rows, strict=True))
+    environment, lines = "table" if length <= _LONGEST_ROW else "table*", []
+    for number, rows in enumerate(_floats(table), start=1):
+        lines += [rf"\begin{{{environment}}}[tp]", r"\centering\small\setlength{\tabcolsep}{4pt}"]
+        lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%", *_tabular(table, rows)]
+        lines[-1] += "}"
+        if number == 1:
+            lines += [rf"\caption{{{caption}}}", rf"\label{{{label}}}"]
+        else:
+            lines += [rf"\caption{{Table~\ref{{{label}}}, continued.}}", rf"\label{{{label}.{number}}}"]
+        lines.append(rf"\end{{{environment}}}")
+    return "\n".join(lines) + "\n"
 
 
 def _csv_text(text: str) -> str:
@@ -60,7 +159,7 @@ def table_files(table: Table, subject: str = "") -> dict[str, str]:
     rows = io.StringIO()
     csv.writer(rows, lineterminator="\n").writerows(_csv_rows(table))
     return {
-        "tex": "% Needs \\usepackage{booktabs}\n" + latex(table, label),
+        "tex": "% Needs \\usepackage{booktabs,graphicx}\n" + latex(table, label),
         "md": markdown(table),
         "csv": rows.getvalue(),
     }

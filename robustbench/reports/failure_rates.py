@@ -1,19 +1,16 @@
-"""How often the outputs fail each check: sentences, tables and curves. A run of the first release has none."""
+"""How often the outputs fail each check, in sentences and tables. A check's score is its failure rate in per cent."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
-from robustbench.formats.run_directory import ANY_CHECK, CLEAN, REAL, MetricRecord
+from robustbench.formats.run_directory import ANY_CHECK, CLEAN, MetricRecord
 from robustbench.formats.wording import condition_name, listed, per_cent
-from robustbench.reports.charts import Chart, Series
-from robustbench.reports.costs import at_measured_level, where_measured
-from robustbench.reports.figures import noise_chart
-from robustbench.reports.scores import MEASURED_LEVEL, Scores
-from robustbench.reports.tables import Cell, Table, bounded, comparison_cells, system_groups, texts
-from robustbench.reports.terms import defined
+from robustbench.reports.notes import check_title, defined
+from robustbench.reports.scores import Scores
+from robustbench.reports.tables import Cell, Table, bounded, by_system, comparison_cells, texts
 from robustbench.stats.significance import ALPHA
 
 _CHECKS_IN_SUMMARY = 5
@@ -26,15 +23,11 @@ def rate_text(rate: float, sign: str = "") -> str:
     return "< 0.1%" if 0 < rate < 0.05 and not sign else per_cent(rate / 100, 1, sign)
 
 
-def _cell(row: Any, column: str) -> Cell:
+def _cell(row: Any) -> Cell:
     """Resampling gives no interval if no output fails, or if all do. The count then says how much the rate means."""
     if row.checked > 0 and row.failed in (0, row.checked):
-        return rate_text(getattr(row, column)), f"({row.failed:,.0f} of {row.checked:,.0f})"
-    return bounded(row, column, rate_text)
-
-
-def check_title(check: MetricRecord) -> str:
-    return "Any check" if check.label == ANY_CHECK else check.title
+        return rate_text(row.score), f"({row.failed:,.0f} of {row.checked:,.0f})"
+    return bounded(row, "score", rate_text)
 
 
 @dataclass(frozen=True)
@@ -51,22 +44,16 @@ class FailureReport:
 
     @property
     def _where(self) -> str:
-        return "on the text as it stands" if self.main_noise == CLEAN else where_measured(self.rates, self.main_noise)
+        return "on the text as it stands" if self.main_noise == CLEAN else self.rates.where_measured(self.main_noise)
 
-    def _rate(self, check: str, system: str, noise: str) -> str:
-        """The rate that the summary gives: over all the levels, or at the measured rate of replayed noise."""
-        if at_measured_level(self.rates, noise):
-            return rate_text(self.rates.row(check, system, noise, MEASURED_LEVEL).score)
-        return rate_text(self.rates.mean(check, system, noise))
+    def _rate(self, check: MetricRecord, system: str, noise: str) -> str:
+        return rate_text(self.rates.outcome(check, system, noise).score)
 
     def _failures(self, check: MetricRecord, noise: str, systems: Sequence[str] = ()) -> float:
         """How many outputs of these systems fail the check. With none given, all the systems count."""
-        systems = systems or self.rates.systems
-        if noise == CLEAN:
-            return sum(self.rates.row(check.label, system, CLEAN, 0).failed for system in systems)
-        return sum(self.rates.summary(check.label, system, noise).failed for system in systems)
+        return sum(self.rates.over_levels(check.label, each, noise).failed for each in systems or self.rates.systems)
 
-    @property
+    @cached_property
     def failing(self) -> list[MetricRecord]:
         """The checks that some output failed: `any`, and then those that ranked systems fail most."""
         failed = {label for (label, *_), row in self.rates.rows.items() if row.failed > 0}
@@ -81,10 +68,12 @@ class FailureReport:
             return
         # A system that is not ranked can pass every check with a useless output, so its rate would flatter it.
         systems = rates.ranked or rates.systems
-        shares = listed([f"{self._rate(ANY_CHECK, system, noise)} for {system}" for system in systems])
+        shares = listed([f"{self._rate(self.failing[0], system, noise)} for {system}" for system in systems])
         sentence = f"The share of outputs that fail a check {self._where} is {shares}."
         if noise != CLEAN and self._failures(self.failing[0], CLEAN, systems):
-            sentence += f" On clean text it is {listed([self._rate(ANY_CHECK, each, CLEAN) for each in systems])}."
+            sentence += (
+                f" On clean text it is {listed([self._rate(self.failing[0], each, CLEAN) for each in systems])}."
+            )
         elif noise != CLEAN:
             sentence += " On clean text none fails."
         if self._failures(commonest := self.failing[1], noise, rates.ranked):
@@ -116,61 +105,40 @@ class FailureReport:
         """How many clean segments the check applies to. A rate of 100% may be that of a single segment."""
         return f"{max(self.rates.row(check.label, each, CLEAN, 0).checked for each in self.rates.systems):,.0f}"
 
-    def _over_levels(self, check: MetricRecord, noise: str) -> dict[str, Cell]:
-        if noise == CLEAN:
-            return self._at_level(check, CLEAN, 0)
-        return {each: _cell(self.rates.summary(check.label, each, noise), "area") for each in self.rates.systems}
-
-    def _at_level(self, check: MetricRecord, noise: str, p: float | None) -> dict[str, Cell]:
-        return {each: _cell(self.rates.row(check.label, each, noise, p), "score") for each in self.rates.systems}
-
-    def _tables(self, empty: Table, rows: Sequence[tuple[list[str], dict[str, Cell]]]) -> list[Table]:
-        """Adds the systems' columns to an empty table. Each row is its first cells, and its cell for each system."""
-        return [
-            replace(
-                empty,
-                header=[*empty.header, *systems],
-                rows=[[*texts(*first), *(cells[system] for system in systems)] for first, cells in rows],
-                name=empty.name + suffix,
-            )
-            for suffix, systems in system_groups(self.rates)
-            if rows
-        ]
-
     def summary_tables(self) -> list[Table]:
         noise = self.main_noise
 
         def cell(check: MetricRecord, system: str) -> Cell:
-            clean = "" if noise == CLEAN else f"({self._rate(check.label, system, CLEAN)})"
-            return self._rate(check.label, system, noise), clean
+            return self._rate(check, system, noise), "" if noise == CLEAN else f"({self._rate(check, system, CLEAN)})"
 
         checks = [check for check in self.failing if self._failures(check, noise) or self._failures(check, CLEAN)]
         rows = [
-            ([check_title(check), self._segments(check)], {each: cell(check, each) for each in self.rates.systems})
+            (texts(check_title(check), self._segments(check)), [cell(check, each) for each in self.rates.systems])
             for check in checks[:_CHECKS_IN_SUMMARY]
         ]
         caption = "Failure rates" if noise == CLEAN else f"Failure rates {self._where} (and on clean text)"
-        note = defined("failure rate", "applies")
-        return self._tables(Table(caption, ["check", "segments"], [], "failures.summary", note=note), rows)
+        empty = Table(caption, ["check", "segments"], [], "failures.summary", note=defined("failure rate", "applies"))
+        return by_system(self.rates, empty, rows, lambda ready: ready)
 
     def check_tables(self) -> list[Table]:
         """Each check on clean text and under the main noises."""
         rows = [
-            ([check_title(check), noise, self._segments(check)], self._over_levels(check, noise))
+            (texts(check_title(check), noise, self._segments(check)), self.rates.of_systems(check, noise))
             for check in self.failing
             for noise in (CLEAN, *self.rates.main_noises)
         ]
         caption, header = "Failure rates of each check [95% interval]", ["check", "noise", "segments"]
         note = f"{defined('failure rate', 'applies')} {_COUNTS_NOTE}"
-        return self._tables(Table(caption, header, [], "failures.by-check", note=note, labels=2), rows)
+        return by_system(self.rates, Table(caption, header, [], "failures.by-check", note=note, labels=2), rows, _cell)
 
     def noise_tables(self, check: MetricRecord) -> list[Table]:
         """One check under each noise, with all its levels together."""
         configuration = self.rates.configuration
-        rows = [([noise], self._over_levels(check, noise)) for noise in (CLEAN, *configuration.summarised)]
-        rows += [([kind.label], self._at_level(check, kind.label, None)) for kind in configuration.real_kinds]
+        noises = [CLEAN, *configuration.summarised, *(kind.label for kind in configuration.real_kinds)]
+        rows = [(texts(noise), self.rates.of_systems(check, noise)) for noise in noises]
         caption = f"{check_title(check)}: failure rates under each noise, over all its levels [95% interval]"
-        return self._tables(Table(caption, ["noise"], [], f"failures.by-noise.{check.slug}", note=_COUNTS_NOTE), rows)
+        empty = Table(caption, ["noise"], [], f"failures.by-noise.{check.slug}", note=_COUNTS_NOTE)
+        return by_system(self.rates, empty, rows, _cell)
 
     def level_tables(self) -> list[Table]:
         """The share of outputs that fail any check, at every level."""
@@ -178,12 +146,12 @@ class FailureReport:
         if not self.failing or len(configuration.levels) < 2:
             return []
         rows = [
-            ([condition_name(noise, p)], self._at_level(self.failing[0], noise, p))
+            (texts(condition_name(noise, p)), self.rates.at_level(self.failing[0], noise, p))
             for noise, p in configuration.grid
-            if noise in (CLEAN, REAL, *configuration.summarised)
+            if noise in (CLEAN, *configuration.summarised)
         ]
         caption = "Any check: failure rates at every noise level [95% interval]"
-        return self._tables(Table(caption, ["noise"], [], "failures.by-level", note=_COUNTS_NOTE), rows)
+        return by_system(self.rates, Table(caption, ["noise"], [], "failures.by-level", note=_COUNTS_NOTE), rows, _cell)
 
     def test_tables(self) -> list[Table]:
         noises = (CLEAN, *self.rates.main_noises)
@@ -212,36 +180,3 @@ class FailureReport:
             labels=3,
         )
         return [table]
-
-    def charts(self) -> dict[str, Chart]:
-        """For each failing check, by its label: the failure rate against the noise level."""
-        rates, configuration = self.rates, self.rates.configuration
-        if not configuration.effective:
-            return {}
-
-        def series(check: MetricRecord, system: str, noise: str) -> Series:
-            rows = {p: rates.row(check.label, system, noise, p) for p in [0, *configuration.levels]}
-            points = [(p, row.score / 100, row.low / 100, row.high / 100) for p, row in rows.items()]
-            return Series(system, rates.style(system), points)
-
-        return {
-            check.label: noise_chart(
-                rates,
-                {
-                    noise.label: [series(check, system, noise.label) for system in rates.systems]
-                    for noise in configuration.effective
-                },
-                subject=f"{check_title(check)}: the share of outputs that fail",
-                label="failure rate",
-                per_cent=True,
-            )
-            for check in self.failing
-        }
-
-
-def failure_summary_tables(scores: Scores) -> list[Table]:
-    return FailureReport(scores.rates).summary_tables() if scores.rates else []
-
-
-def failure_sentences(scores: Scores) -> list[str]:
-    return list(FailureReport(scores.rates).sentences()) if scores.rates else []

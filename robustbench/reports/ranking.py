@@ -1,11 +1,15 @@
-"""Which system is ahead, whether that is more than chance, and whether the lead holds under every noiser."""
+"""Which system is ahead, whether that is more than chance, and whether the lead holds under every noiser.
+
+A method that returns a sentence returns an empty one if there is nothing to say.
+"""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from robustbench.formats.run_directory import OVERALL, MetricRecord
+from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, MetricRecord, level_text
+from robustbench.formats.wording import counted, listed, metric_name, number, p_text, per_cent
 from robustbench.reports.scores import Scores
 from robustbench.stats.significance import ALPHA
 
@@ -43,6 +47,14 @@ class Dependence:
     reverses: bool
 
 
+def _levels(chosen: Sequence[float], levels: Sequence[float]) -> str:
+    if len(chosen) == 1:
+        return f"the noise level p = {level_text(chosen[0])}"
+    if len(chosen) > 2 and list(chosen) == [p for p in levels if chosen[0] <= p <= chosen[-1]]:
+        return f"the noise levels p = {level_text(chosen[0])} to {level_text(chosen[-1])}"
+    return f"the noise levels p = {listed([level_text(p) for p in chosen])}"
+
+
 @dataclass(frozen=True)
 class Ranking:
     """The ranked systems in one test: `scores` (who scores best) or `loses` (who loses least)."""
@@ -54,9 +66,12 @@ class Ranking:
     @property
     def systems(self) -> list[str]:
         """A system that scores near 0 has nothing to lose, so it takes no part in the test of losses."""
-        if self.test == "scores":
-            return self.scores.ranked
-        return [system for system in self.scores.ranked if not self.scores.near_zero(self.metric, system)]
+        return self.scores.ranked if self.test == "scores" else self.scores.can_lose(self.metric)
+
+    @property
+    def applies(self) -> bool:
+        """Consistency on clean text is always perfect, so a test of its losses would repeat that of its scores."""
+        return len(self.systems) > 1 and not (self.test == "loses" and self.metric.consistency)
 
     @property
     def column(self) -> str:
@@ -84,10 +99,9 @@ class Ranking:
         tied = [system for system in values if values[system] == values[best]]
         return Lead(values, tied, {other: self._p_value(noise, best, other) for other in values if other not in tied})
 
-    def dependences(self, first: str) -> list[Dependence]:
+    def _dependences(self, first: str) -> list[Dependence]:
         """The noisers without which the overall lead of `first` is gone, or nearly gone."""
-        noises = [noise.label for noise in self.scores.configuration.effective]
-        found = []
+        noises, found = self.scores.noisers_in(OVERALL), []
         for left_out in noises:
             means = {
                 system: fmean(self.value(system, noise) for noise in noises if noise != left_out)
@@ -101,22 +115,21 @@ class Ranking:
                 found.append(Dependence(left_out, rival, own, means[rival], reverses=margin < 0))
         return found
 
-    def reversals(self, first: str) -> dict[str, list[str]]:
+    def _reversals(self, first: str) -> dict[str, list[str]]:
         """For each other system, the noisers under which it is significantly ahead of `first`."""
         found: dict[str, list[str]] = {}
         for other in self.systems:
-            for noise in self.scores.configuration.effective:
-                margin = self.metric.sign * (self.value(other, noise.label) - self.value(first, noise.label))
-                if margin > 0 and self._p_value(noise.label, first, other) <= ALPHA:
-                    found.setdefault(other, []).append(noise.label)
+            for noise in self.scores.noisers_in(OVERALL):
+                margin = self.metric.sign * (self.value(other, noise) - self.value(first, noise))
+                if margin > 0 and self._p_value(noise, first, other) <= ALPHA:
+                    found.setdefault(other, []).append(noise)
         return found
 
-    def levels_led_by_others(self, first: str, noise: str) -> dict[str, list[float]]:
+    def _levels_led_by_others(self, first: str, noise: str) -> dict[str, list[float]]:
         """For each other system, the noise levels at which it has the best score. No test is made at a single level."""
-        configuration = self.scores.configuration
-        noises = [each.label for each in configuration.effective] if noise == OVERALL else [noise]
+        noises = self.scores.noisers_in(noise)
         found: dict[str, list[float]] = {}
-        for p in configuration.levels:
+        for p in self.scores.configuration.levels:
             means = {
                 system: fmean(self.scores.row(self.metric.label, system, each, p).score for each in noises)
                 for system in self.systems
@@ -124,3 +137,127 @@ class Ranking:
             if means[best := self._best(means)] != means[first]:
                 found.setdefault(best, []).append(p)
         return found
+
+    def _show(self, value: float) -> str:
+        if self.column == "retention":
+            return per_cent(value)
+        return number(value, self.metric, "+" if self.column == "delta" else "")
+
+    def headline(self, noise: str) -> str:
+        """Names the best system in plain words, with what a reader must know about a lead in the mean score."""
+        best = f"the {'most consistent' if self.metric.consistency else 'best'} {self.scores.where(noise)}"
+        if (leader := self.lead(noise).leader) is None:
+            return f"No system is clearly {best}."
+        limits = []
+        if noise == OVERALL:
+            match self._dependences(leader):
+                case [only] if only.reverses:
+                    return (
+                        f"No system is clearly {best}. {leader} is ahead on average only because of one noiser, "
+                        f"{only.noise}. Without that noiser, {only.rival} is ahead."
+                    )
+                case [only]:
+                    limits.append(f"its lead rests mostly on one noiser, {only.noise}")
+                case [_, *_]:
+                    limits.append("its lead is narrow")
+            if beaten := dict.fromkeys(each for noises in self._reversals(leader).values() for each in noises):
+                limits.append(f"another system beats it under {listed(list(beaten))}")
+        if not limits and noise not in (CLEAN, REAL) and self._levels_led_by_others(leader, noise):
+            limits.append("not at every noise level")
+        return f"{leader} is {best} on average, but {', and '.join(limits)}." if limits else f"{leader} is {best}."
+
+    def _dependence(self, first: str) -> str:
+        found = self._dependences(first)
+        if len(found) > 1:
+            noises = listed([each.noise for each in found])
+            return f"But this lead is narrow: little or nothing is left of it without any one of {noises}."
+        if not found:
+            return ""
+        (only,) = found
+        own, theirs = self._show(only.own), self._show(only.theirs)
+        if own == theirs:
+            basis, rest = f"on {only.noise} alone", f"{first} and {only.rival} both have {own}"
+        elif only.reverses:
+            basis, rest = f"on {only.noise} alone", f"{only.rival} is ahead, with {theirs} against {own}"
+        else:
+            basis, rest = f"mostly on {only.noise}", f"{first} has {own} and {only.rival} has {theirs}"
+        return f"But this lead rests {basis}. Without that noiser, {rest}."
+
+    def _chance(self, lead: Lead) -> str:
+        if not lead.not_beaten:
+            return f"That is more than chance (p-value ≤ {p_text(max(lead.p_values.values()))})."
+        others = [
+            system if math.isnan(p_value) else f"{system} (p-value {p_text(p_value)})"
+            for system, p_value in lead.not_beaten.items()
+        ]
+        segments = counted(self.scores.configuration.dataset.segments, "segment")
+        return f"The lead over {listed(others)} may be chance: this set of {segments} is too small to tell them apart."
+
+    def _compared(self, noise: str, claim: str, tie: str) -> str:
+        lead = self.lead(noise)
+        first, *level = lead.tied
+        best = self._show(lead.values[first])
+        if not lead.p_values:
+            return f"{listed(lead.tied)} {tie}: {best}."
+        against = listed([f"{self._show(lead.values[system])} for {system}" for system in lead.p_values])
+        if level:
+            claim += f", level with {listed(level)}"
+        dependence = self._dependence(first) if noise == OVERALL and not level else ""
+        # A lead that rests on one noiser is not to be called certain.
+        chance = "" if dependence and not lead.not_beaten else self._chance(lead)
+        return " ".join(filter(None, [f"{first} {claim}: {best}, against {against}.", dependence, chance]))
+
+    def scores_best(self, noise: str) -> str:
+        name, where = metric_name(self.metric), self.scores.where(noise)
+        extreme = "highest" if self.metric.higher_is_better and not self.metric.consistency else "best"
+        sentence = self._compared(noise, f"has the {extreme} {name} {where}", f"have the same {name} {where}")
+        if noise == OVERALL and all(map(self._reversals, self.systems)):
+            return f"No system is best under every noiser. On average, {sentence}"
+        return sentence
+
+    def exceptions(self, noise: str) -> str:
+        """Says where the system with the best mean score is not the best."""
+        first, *level = self.lead(noise).tied
+        if level or noise == REAL:
+            return ""
+        sentences = []
+        if noise == OVERALL and (reversals := self._reversals(first)):
+            parts = [f"than {other} under {listed(noises)}" for other, noises in reversals.items()]
+            sentences.append(f"The order reverses: {first} is significantly worse {', and '.join(parts)}.")
+        for other, levels in self._levels_led_by_others(first, noise).items():
+            at = _levels(levels, self.scores.configuration.levels)
+            sentences.append(f"At {at}, {other} has the best score {self.scores.where(noise)}.")
+        return " ".join(sentences)
+
+    def loses_least(self, noise: str) -> str:
+        scores, metric, where = self.scores, self.metric, self.scores.where(noise)
+        if not self.applies:
+            return ""
+        if all(metric.sign * scores.summary(metric.label, system, noise).delta >= 0 for system in self.systems):
+            return f"No ranked system loses any {metric_name(metric)} {where}."
+        if metric.ratios:
+            claim, tie = f"keeps the most of its clean score {where}", f"keep the same share {where}"
+        else:
+            claim, tie = f"loses least {where}", f"change by the same amount {where}"
+        sentence = self._compared(noise, claim, tie)
+        lead, best = self.lead(noise), Ranking(scores, metric, "scores").lead(noise).tied
+        if lead.p_values and (first := lead.tied[0]) not in best:
+            own, theirs = (number(scores.mean(metric.label, system, noise), metric) for system in (first, best[0]))
+            sentence += (
+                f" Losing less does not mean a better score: {first} has {own} {where}, and {best[0]} has {theirs}."
+            )
+        return sentence
+
+    def leaders_by_noiser(self) -> str:
+        if not self.applies:
+            return ""
+        leaders: dict[str | None, list[str]] = {}
+        for noise in self.scores.noisers_in(OVERALL):
+            leaders.setdefault(self.lead(noise).leader, []).append(noise)
+        unclear = leaders.pop(None, [])
+        best = "is most consistent" if self.metric.consistency else "scores best"
+        claim = "loses least" if self.test == "loses" else best
+        sentences = [f"{each} {claim} under {listed(noises)}, by more than chance." for each, noises in leaders.items()]
+        if unclear:
+            sentences.append(f"Under {listed(unclear)}, no system {claim} by more than chance.")
+        return " ".join(sentences)

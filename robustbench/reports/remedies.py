@@ -83,9 +83,8 @@ def _sentences(remedies: Remedies, ranking: DefenceRanking, metric: MetricRecord
         yield f"To use it, give the system the option pre={best.pre}"
 
 
-def remedy_sentences(directory: RunDirectory, metric: MetricRecord) -> list[str]:
+def remedy_sentences(remedies: Remedies | None, metric: MetricRecord) -> list[str]:
     """One paragraph for each system, and then how to read them. It is empty if no defences were ranked."""
-    remedies = read_remedies(directory)
     if remedies is None:
         return []
     if not remedies.rankings:
@@ -122,14 +121,13 @@ def _table(remedies: Remedies, ranking: DefenceRanking, metric: MetricRecord) ->
         caption=f"Defences for {ranking.system} {_noise(remedies)}, in {name}, with 95% confidence intervals",
         header=["defence", "loss recovered", "cost on clean text", "noisy score", "clean score", "noisy lines changed"],
         rows=[*rows, texts("no defence", "", "", show(plain.noisy), show(plain.clean), "")],
-        name=f"defences.{slug(ranking.system)}",
+        name=f"defences.{slug(ranking.system)}.{metric.slug}",
         note=note,
     )
 
 
-def remedy_tables(directory: RunDirectory, metric: MetricRecord) -> list[Table]:
+def remedy_tables(remedies: Remedies | None, metric: MetricRecord) -> list[Table]:
     """One table for each system. There are none if no defences were ranked."""
-    remedies = read_remedies(directory)
     return [_table(remedies, ranking, metric) for ranking in remedies.rankings] if remedies else []
 
 
@@ -155,5 +153,5 @@ def sentences_of_runs(directories: Iterable[RunDirectory]) -> Iterator[str]:
     """The sentences of several runs in their first metrics, each with its test set and language pair."""
     for directory in directories:
         configuration = directory.read_run().configuration
-        for sentence in remedy_sentences(directory, configuration.metrics[0]):
+        for sentence in remedy_sentences(read_remedies(directory), configuration.metrics[0]):
             yield f"{configuration.dataset.name}, {configuration.lang}: {sentence}"

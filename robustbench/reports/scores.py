@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any
 
 from robustbench.errors import InputError
+from robustbench.formats.remedies import Remedies, read_remedies
 from robustbench.formats.run_directory import (
     CLEAN,
     OVERALL,
@@ -17,9 +19,7 @@ from robustbench.formats.run_directory import (
     RunDirectory,
     with_bounds,
 )
-from robustbench.reports.charts import Style, style
 
-_REPLAYING_NOISER = "like"
 MEASURED_LEVEL = 1.0  # replayed noise has the rate of the user's own text at this level
 _RATIOS = with_bounds("retention", "half_p")  # the columns that divide by the clean score
 
@@ -38,6 +38,7 @@ class Scores:
     tests: list[Comparison]
     styles: Sequence[str]  # labels in the order that gives them their colours and markers
     rates: "Scores | None" = None  # the same tables for the checks, whose score is a failure rate in per cent
+    remedies: Remedies | None = None
 
     @classmethod
     def read(cls, directory: RunDirectory) -> "Scores":
@@ -45,7 +46,7 @@ class Scores:
         scores = _read(directory, run, run.configuration.metrics, prefix="")
         if run.configuration.checks:
             scores = replace(scores, rates=_read(directory, run, run.configuration.checks, prefix="check_"))
-        return _without_ratios_near_zero(scores)
+        return _without_ratios_near_zero(replace(scores, remedies=read_remedies(directory)))
 
     @property
     def configuration(self) -> Configuration:
@@ -62,8 +63,7 @@ class Scores:
     @property
     def replayed(self) -> list[str]:
         """The noisers that replay a profile of the user's own text."""
-        noises = self.configuration.effective
-        return [noise.label for noise in noises if [part["name"] for part in noise.parts] == [_REPLAYING_NOISER]]
+        return [noise.label for noise in self.configuration.effective if noise.replays_profile]
 
     @property
     def main_noises(self) -> list[str]:
@@ -72,6 +72,19 @@ class Scores:
         real = [REAL] if configuration.dataset.noisy_twin else []
         return list(dict.fromkeys([*real, *self.replayed, *configuration.summarised[:1]]))
 
+    @property
+    def inputs(self) -> list[str]:
+        """The versions of the source that an overview shows: clean, real, the overall mean, and each noiser."""
+        means = [noise for noise in (REAL, OVERALL) if noise in self.configuration.summarised]
+        return [CLEAN, *means, *(noise.label for noise in self.configuration.noises)]
+
+    def noisers_in(self, noise: str) -> list[str]:
+        """The noisers that the overall result is the mean of. Any other noise stands for itself."""
+        return [each.label for each in self.configuration.effective] if noise == OVERALL else [noise]
+
+    def at_measured_level(self, noise: str) -> bool:
+        return noise in self.replayed and MEASURED_LEVEL in self.configuration.levels
+
     def where(self, noise: str) -> str:
         """The noise as the end of a sentence."""
         if noise in self.replayed:
@@ -79,15 +92,19 @@ class Scores:
         overall = "under synthetic noise" if len(self.main_noises) > 1 else "under noise"
         return {CLEAN: "on clean text", REAL: "on the real noisy text", OVERALL: overall}.get(noise, f"under {noise}")
 
+    def where_measured(self, noise: str) -> str:
+        """The end of a sentence about an `outcome`."""
+        return self.where(noise) + (" at its measured rate" if self.at_measured_level(noise) else "")
+
     def marked(self, system: str) -> str:
         return f"{system} (not ranked)" if system in self.run.unranked else system
 
-    def style(self, system: str) -> Style:
-        """A system has the same colour, marker and dashes in every figure."""
-        return style(self.styles.index(system))
-
     def near_zero(self, metric: MetricRecord, system: str) -> bool:
         return near_zero(self.row(metric.label, system, CLEAN, 0).score, metric)
+
+    def can_lose(self, metric: MetricRecord) -> list[str]:
+        """The ranked systems that have a score to lose."""
+        return [system for system in self.ranked if not self.near_zero(metric, system)]
 
     def row(self, metric: str, system: str, noise: str, p: float | None) -> Any:
         """At p = 0 every noise is the clean text."""
@@ -96,11 +113,38 @@ class Scores:
     def summary(self, metric: str, system: str, noise: str) -> Any:
         return self.summaries[metric, system, noise]
 
+    def over_levels(self, metric: str, system: str, noise: str) -> Any:
+        """The summary of a noise, or the only row of the clean text or of one kind of real edit."""
+        if noise in self.configuration.summarised:
+            return self.summary(metric, system, noise)
+        return self.row(metric, system, noise, 0 if noise == CLEAN else None)
+
+    def at_level(self, metric: MetricRecord, noise: str, p: float | None) -> list[Any]:
+        """The row of each system."""
+        return [self.row(metric.label, system, noise, p) for system in self.systems]
+
+    def of_systems(self, metric: MetricRecord, noise: str) -> list[Any]:
+        """The row of each system, over all the levels."""
+        return [self.over_levels(metric.label, system, noise) for system in self.systems]
+
     def mean(self, metric: str, system: str, noise: str) -> float:
         """The mean score over the noise levels, or the one score of the clean text."""
-        if noise == CLEAN:
-            return float(self.row(metric, system, CLEAN, 0).score)
-        return float(self.summary(metric, system, noise).area)
+        return float(self.over_levels(metric, system, noise).score)
+
+    def changed_share(self, noise: str, levels: Sequence[float | None]) -> float:
+        """The share of the tokens that the noise changed, as the mean over these levels."""
+        metric, system = self.configuration.metrics[0].label, self.systems[0]  # it is the same in every row
+        levels = [None] if noise == REAL else levels
+        return fmean(self.row(metric, system, each, p).noised_share for each in self.noisers_in(noise) for p in levels)
+
+    def outcome(self, metric: MetricRecord, system: str, noise: str) -> Any:
+        """The row that the summary speaks of. Replayed noise stands for the user's text only at its measured rate."""
+        if self.at_measured_level(noise):
+            return self.row(metric.label, system, noise, MEASURED_LEVEL)
+        return self.over_levels(metric.label, system, noise)
+
+    def loss(self, metric: MetricRecord, system: str, noise: str) -> float:
+        return float(-metric.sign * self.outcome(metric, system, noise).delta)
 
     def test(self, metric: str, noise: str, test: str, pair: set[str]) -> Comparison | None:
         wanted = (metric, noise, test, pair)
@@ -116,9 +160,9 @@ def _read(directory: RunDirectory, run: Run, metrics: Sequence[MetricRecord], pr
         (row.metric, row.system, row.noise, None if math.isnan(row.p) else row.p): row
         for row in directory.read_table(f"{prefix}scores").itertuples()
     }
-    summaries = {
-        (row.metric, row.system, row.noise): row for row in directory.read_table(f"{prefix}summary").itertuples()
-    }
+    means = directory.read_table(f"{prefix}summary")
+    means = means.assign(score=means.area, low=means.area_low, high=means.area_high)  # so both kinds of row read alike
+    summaries = {(row.metric, row.system, row.noise): row for row in means.itertuples()}
     pairs = [(metric.label, system.label) for metric in metrics for system in configuration.systems]
     for table, found, keys in (
         ("scores", rows, [(*pair, *level) for pair in pairs for level in configuration.full_grid]),
@@ -132,7 +176,7 @@ def _read(directory: RunDirectory, run: Run, metrics: Sequence[MetricRecord], pr
 
 
 def _without_ratios_near_zero(scores: Scores) -> Scores:
-    """The first release stored a retention for systems that score near 0 too. It means nothing, so it is left out."""
+    """An old run can hold a retention for a system that scores near 0. It means nothing, so it is left out."""
     too_low = {
         (metric.label, system)
         for metric in scores.configuration.metrics

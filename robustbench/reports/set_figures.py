@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from robustbench.formats.run_directory import slug
 from robustbench.formats.wording import metric_name
-from robustbench.reports.charts import Chart, Panel
-from robustbench.reports.figures import score_chart, views_of
+from robustbench.reports.figures import Chart, Panel, score_chart, views_of
 from robustbench.reports.scores import Scores
 from robustbench.reports.set_tables import metrics_of, with_metric
 

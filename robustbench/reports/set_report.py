@@ -1,7 +1,7 @@
 """The report of a set of runs, however the set was made: its HTML page, its PDF and its one-page summary."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -9,15 +9,14 @@ from typing import Any
 from robustbench.formats import files
 from robustbench.formats.run_directory import MetricRecord, RunDirectory, slug
 from robustbench.formats.run_set import ExperimentRecord, Measurement, RunSet, RunSetRecord
-from robustbench.reports import method
-from robustbench.reports.charts import Chart
-from robustbench.reports.content import opening
+from robustbench.formats.wording import metric_name
+from robustbench.reports.drawing import svg_images, write_figures
 from robustbench.reports.exports import has_paper_files, write_tables
-from robustbench.reports.figures import svg_images, write_figures
-from robustbench.reports.findings import findings
-from robustbench.reports.headline import headline
+from robustbench.reports.figures import Chart, heat_map
+from robustbench.reports.findings import findings, said
 from robustbench.reports.joining import join_comparable_runs
-from robustbench.reports.pages import render_html
+from robustbench.reports.notes import mean_definition, method_paragraph, signature
+from robustbench.reports.pages import Document, render_html, write_documents
 from robustbench.reports.remedies import sentences_of_runs
 from robustbench.reports.scores import Scores
 from robustbench.reports.set_figures import language_figures
@@ -28,9 +27,7 @@ from robustbench.reports.set_tables import (
     measurement_table,
     side_by_side_tables,
 )
-from robustbench.reports.summary import other_warnings, warnings_beside
 from robustbench.reports.tables import Table, area_table, comparison_tables
-from robustbench.reports.typesetting import Document, write_documents
 
 _SUMMARY_ROWS = 40  # of tables. More do not fit on the page, beside the findings
 
@@ -112,8 +109,18 @@ def _said_once(sentences: Iterable[tuple[str, str]]) -> list[str]:
     return [f"{', '.join(own)}: {sentence}" for sentence, own in names.items() if sentence]
 
 
-def _plain(tables: Iterable[Table]) -> list[dict[str, Any]]:
-    return [asdict(table) for table in tables]
+def _metric_content(scores: Scores, metric: MetricRecord, tables: Sequence[Table]) -> dict[str, Any]:
+    found = findings(scores, metric)
+    return {
+        "name": metric_name(metric),
+        "headlines": said(found, "verdict", "cost", "failure"),
+        "details": said(found, "detail"),
+        "warnings": said(found, "warning"),
+        "notes": said(found, "note"),
+        "definition": mean_definition(scores),
+        "heat": heat_map(scores, metric),
+        "tables": tables,
+    }
 
 
 @dataclass(frozen=True)
@@ -150,13 +157,15 @@ class SetReport:
                     tables.append(table)
                     rows += len(table.rows)
             main = [
-                (each.name, each.scores, each.scores.configuration.metrics[0]) for each in part.sections if each.scores
+                (each.name, findings(each.scores, each.scores.configuration.metrics[0]))
+                for each in part.sections
+                if each.scores
             ]
-            found = _said_once((name, headline(scores, metric)) for name, scores, metric in main)
+            found = _said_once((name, " ".join(said(own, "best", "effect"))) for name, own in main)
             if len(self._parts) == len(main) == 1:
-                found += findings(*main[0][1:])[0]
+                found += said(main[0][1], "verdict", "cost", "failure")
             found += sentences_of_runs(run for section in part.sections for run in section.runs)
-            warnings = _said_once((name, text) for name, *own in main for text in warnings_beside(*own))
+            warnings = _said_once((name, text) for name, own in main for text in said(own, "warning"))
             if found or tables:
                 summaries.append(PartSummary(part.title if self._parts[1:] else "", found, warnings, tables))
         return summaries
@@ -164,23 +173,20 @@ class SetReport:
     def _section_content(self, part: _Part, section: _Section) -> dict[str, Any]:
         """Joined runs have no report of their own, so they get every metric and their tests here."""
         scores, is_joined = section.scores, len(section.runs) > 1
-        metrics = [
-            opening(scores, metric)
-            | {
-                "warnings": warnings_beside(scores, metric),
-                "tables": _plain(_statistics(scores, metric, _section_prefix(part, section)) if is_joined else []),
-            }
-            for metric in (scores.configuration.metrics[: None if is_joined else 1] if scores else [])
-        ]
-        notes = dict.fromkeys([*section.notes, *(other_warnings(scores) if scores else [])])
+        metrics = []
+        if scores:
+            for metric in scores.configuration.metrics[: None if is_joined else 1]:
+                tables = _statistics(scores, metric, _section_prefix(part, section)) if is_joined else []
+                metrics.append(_metric_content(scores, metric, tables))
+        notes = dict.fromkeys([*section.notes, *(metrics[0]["notes"] if metrics else [])])
         return {
             "name": section.name,
             "metrics": metrics,
-            "measured": section.measured and asdict(section.measured),
+            "measured": section.measured,
             "beside_paper": section.beside_paper,
             "notes": [note for note in notes if not any(note in metric["warnings"] for metric in metrics)],
-            "method": scores and method.paragraph(scores.run),
-            "signature": method.signature(scores.run) if scores and is_joined else [],
+            "method": scores and method_paragraph(scores.run),
+            "signature": signature(scores.run) if scores and is_joined else [],
             "reports": [self._run_set.relative(run) for run in section.runs if (run.path / "report.html").exists()],
         }
 
@@ -189,7 +195,7 @@ class SetReport:
             "title": self._record.title,
             "paper": self._record.paper,
             "notes": self.notes(),
-            "summary": [asdict(each) for each in self.summary()],
+            "summary": self.summary(),
         }
 
     def _write_data(self) -> None:
@@ -225,8 +231,8 @@ class SetReport:
         parts = [
             {
                 "title": part.title,
-                "tables": _plain(part.tables),
-                "more_tables": _plain(part.more_tables),
+                "tables": part.tables,
+                "more_tables": part.more_tables,
                 "figures": {f"{name}.svg": chart.caption for name, chart in part.figures.items()},
                 "sections": [self._section_content(part, section) for section in part.sections],
             }
@@ -237,11 +243,10 @@ class SetReport:
             self._write_data()
             for part in self._parts if paper else ():
                 self._write_paper_files(part)
-            write_figures(folder / "figures", self._figures, paper=paper)
-            images = {f"{name}.svg": (folder / "figures" / f"{name}.svg").read_bytes() for name in self._figures}
+            images = write_figures(folder / "figures", self._figures, paper=paper)
             files.write_text(folder / "report.html", render_html("set", content, images))
-            documents = {"report.pdf": Document.of("set", content, images)}
-            write_documents(folder, documents | {"summary.pdf": Document.of("set_summary", first_page)})
+            documents = {"report.pdf": Document("set", content, images)}
+            write_documents(folder, documents | {"summary.pdf": Document("set_summary", first_page)})
         return folder / "report.html"
 
     def notebook_html(self) -> str:

@@ -1,12 +1,22 @@
-"""The tables of scores, as plain text that the terminal, the pages and the exports all show."""
+"""A run's tables, as plain text that the terminal, the pages and the exports all show."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, Comparison, MetricRecord, level_text
+from robustbench.formats.run_directory import (
+    CLEAN,
+    FLAGS,
+    OVERALL,
+    REAL,
+    Comparison,
+    MetricRecord,
+    RunDirectory,
+    level_text,
+    slug,
+)
 from robustbench.formats.wording import (
     condition_name,
     half_point,
@@ -17,12 +27,16 @@ from robustbench.formats.wording import (
     per_cent,
     wide_gap,
 )
+from robustbench.reports.notes import defined, kind_name, levels_definition
 from robustbench.reports.ranking import Ranking
-from robustbench.reports.scores import Scores
-from robustbench.reports.terms import defined
+from robustbench.reports.scores import Scores, near_zero
 from robustbench.stats.significance import ALPHA
 
 _SYSTEMS_PER_TABLE = 4  # more do not fit a page
+_FLAGS_NOTE = (
+    "The other columns are shares of the outputs. A copied output equals its input. A looping one has a phrase four "
+    "times in a row. One that is cut off met a length limit. One that is too long is over twice the expected length."
+)
 
 # A value, and what qualifies it, such as its confidence interval.
 Cell = tuple[str, str]
@@ -49,13 +63,54 @@ def bounded(row: Any, name: str, show: Callable[[float], str]) -> Cell:
     return show(getattr(row, name)), interval(getattr(row, low), getattr(row, high), show)
 
 
-def system_groups(scores: Scores) -> list[tuple[str, list[str]]]:
+def _system_groups(scores: Scores) -> list[tuple[str, list[str]]]:
     """The systems in groups that fit a page, each with what its table adds to the name."""
     labels = scores.systems
     return [
         (f".from-system-{start + 1}" if start else "", labels[start : start + _SYSTEMS_PER_TABLE])
         for start in range(0, len(labels), _SYSTEMS_PER_TABLE)
     ]
+
+
+def by_system(
+    scores: Scores, empty: Table, rows: Sequence[tuple[list[Cell], Sequence[Any]]], cell: Callable[[Any], Cell]
+) -> list[Table]:
+    """Adds a column for each system to a table that has no rows yet.
+
+    Each row is given as its first cells, and a value for each system that `cell` turns into its text.
+    """
+    tables = []
+    for suffix, systems in _system_groups(scores) if rows else []:
+        places = list(map(scores.systems.index, systems))
+        body = [[*first, *(cell(values[place]) for place in places)] for first, values in rows]
+        tables.append(replace(empty, header=[*empty.header, *systems], rows=body, name=empty.name + suffix))
+    return tables
+
+
+def overview_table(scores: Scores, metric: MetricRecord) -> Table:
+    """The terminal's table: the mean scores that the findings speak of, with all the systems side by side."""
+    configuration, rows, best = scores.configuration, [], []
+
+    def cell(row: Any) -> Cell:
+        if row.noise == CLEAN:
+            return bounded(row, "score", partial(number, metric=metric))
+        detail = per_cent(row.retention) if metric.ratios else number(row.delta, metric, "+")
+        return number(row.score, metric), f"({detail})"
+
+    for place, noise in enumerate(scores.inputs):
+        changed = "" if noise == CLEAN else per_cent(scores.changed_share(noise, configuration.levels))
+        if noise not in (CLEAN, *configuration.summarised):
+            rows.append(texts(noise, changed, *["n/a"] * len(scores.systems)))
+            continue
+        rows.append([*texts(noise, changed), *map(cell, scores.of_systems(metric, noise))])
+        if len(scores.ranked) > 1:
+            leaders = Ranking(scores, metric, "scores").lead(noise).tied
+            best += [(place, 2 + scores.systems.index(system)) for system in leaders]
+    caption = f"{metric_name(metric)} on clean text [95% interval]"
+    if len(rows) > 1:
+        caption += f" and under noise ({'the share that is kept' if metric.ratios else 'the change'})"
+    header = ["noise", "tokens changed", *map(scores.marked, scores.systems)]
+    return Table(caption, header, rows, best=best, note=levels_definition(scores))
 
 
 def _differs(row: Any) -> bool:
@@ -92,7 +147,7 @@ def highest_level_tables(scores: Scores, metric: MetricRecord) -> list[Table]:
             "This mark is not corrected for the number of comparisons."
         )
     tables = []
-    for suffix, systems in system_groups(scores):
+    for suffix, systems in _system_groups(scores):
         rows, best, significant = [], [], []
         for place, (noise, p) in enumerate(shown):
             found = {system: scores.row(metric.label, system, noise, p) for system in scores.systems}
@@ -121,8 +176,8 @@ def area_table(scores: Scores, metric: MetricRecord, noises: Sequence[str]) -> T
         return value, bounds
 
     columns: dict[str, Callable[[Any], Cell]] = {
-        "mean score": partial(bounded, name="area", show=partial(number, metric=metric)),
-        "change": partial(bounded, name="delta", show=partial(number, metric=metric, sign="+")),
+        "mean score": partial(bounded, name="score", show=partial(number, metric=metric)),
+        "change": _change(metric),
     }
     terms = ["mean", "overall"] if OVERALL in noises else ["mean"]
     if metric.ratios:
@@ -137,9 +192,7 @@ def area_table(scores: Scores, metric: MetricRecord, noises: Sequence[str]) -> T
     header, best, significant = ["noise", "system", "clean", *columns], [], []
     for test, name in {"scores": "mean score", "loses": "retention" if metric.ratios else "change"}.items():
         ranking = Ranking(scores, metric, test)
-        if len(ranking.systems) < 2 or (test == "loses" and metric.consistency):
-            continue
-        for noise in noises:
+        for noise in noises if ranking.applies else []:
             lead, column = ranking.lead(noise), header.index(name)
             beaten = [system for system in lead.p_values if system not in lead.not_beaten]
             best += [(keys.index((noise, system)), column) for system in lead.tied]
@@ -149,7 +202,7 @@ def area_table(scores: Scores, metric: MetricRecord, noises: Sequence[str]) -> T
     return Table(caption, header, rows, f"summary.{metric.slug}", best, significant, note, labels=2)
 
 
-def oriented(scores: Scores, test: Comparison) -> Comparison:
+def _oriented(scores: Scores, test: Comparison) -> Comparison:
     """The test in the direction of the figures: a system minus its baseline, or else minus an earlier system."""
     baselines = {system.label: system.baseline for system in scores.configuration.systems}
     if baselines[test.system] == test.versus:
@@ -165,7 +218,7 @@ def comparison_cells(
     scores: Scores, metric: MetricRecord, test: Comparison, show: Callable[[float], str]
 ) -> list[Cell]:
     """The two systems, their difference, its p-value, and the system that is significantly better."""
-    test = oriented(scores, test)
+    test = _oriented(scores, test)
     ahead = test.system if metric.sign * test.difference > 0 else test.versus
     outcome = ahead if test.p_holm <= ALPHA else "neither"
     if scores.run.unranked.keys() & {test.system, test.versus}:
@@ -207,11 +260,10 @@ def comparison_tables(scores: Scores, metric: MetricRecord) -> list[Table]:
     return tables
 
 
-def recovery_tables(scores: Scores, metric: MetricRecord, levels: Sequence[float]) -> list[Table]:
+def recovery_tables(scores: Scores, metric: MetricRecord) -> list[Table]:
     """Table 2 of Karpukhin et al. 2019, for each system that names its baseline."""
     configuration, tables = scores.configuration, []
-    noises = (CLEAN, REAL, *(noise.label for noise in configuration.effective))
-    shown = [(noise, p) for noise, p in configuration.grid if noise in noises and p in (0, None, *levels)]
+    shown = [(noise, p) for noise, p in configuration.grid if noise in (CLEAN, *configuration.summarised)]
     for system in configuration.systems:
         if system.baseline is None:
             continue
@@ -239,3 +291,116 @@ def recovery_tables(scores: Scores, metric: MetricRecord, levels: Sequence[float
             )
         )
     return tables
+
+
+def _level_tables(
+    scores: Scores, metric: MetricRecord, noises: Sequence[str], empty: Table, cell: Callable[[Any], Cell]
+) -> list[Table]:
+    """A row for each level of these noises. `empty` gives the caption, the name and the note."""
+    one_noiser, rows = len(noises) == 1 and noises[0] != REAL, []
+    for noise, p in scores.configuration.grid:
+        if noise in noises:
+            name = level_text(p) if one_noiser and p else condition_name(noise, p)
+            rows.append((texts(name, per_cent(scores.changed_share(noise, [p]), 1)), scores.at_level(metric, noise, p)))
+    header = ["noise level p" if one_noiser else "noise", "tokens changed"]
+    return by_system(scores, replace(empty, header=header), rows, cell)
+
+
+def _change(metric: MetricRecord) -> Callable[[Any], Cell]:
+    return partial(bounded, name="delta", show=partial(number, metric=metric, sign="+"))
+
+
+def delta_tables(scores: Scores, metric: MetricRecord) -> list[Table]:
+    """Each noise at every level."""
+    tables = []
+    for noise in [*scores.noisers_in(OVERALL), REAL]:
+        caption = f"{noise}: change in {metric_name(metric)} from the same system's clean score [95% interval]"
+        empty = Table(caption, [], [], name=f"deltas.{slug(noise)}.{metric.slug}", note=defined("changed"))
+        tables += _level_tables(scores, metric, [noise], empty, _change(metric))
+    return tables
+
+
+def seed_tables(scores: Scores, metric: MetricRecord) -> list[Table]:
+    configuration, show = scores.configuration, partial(number, metric=metric)
+    if len(configuration.seeds) < 2:
+        return []
+
+    def cell(row: Any) -> Cell:
+        return show(row.score), f"({show(row.seed_min)} to {show(row.seed_max)})"
+
+    caption = f"{metric_name(metric)} as the mean of {len(configuration.seeds)} seeds (lowest to highest seed)"
+    empty = Table(caption, [], [], name=f"seeds.{metric.slug}", note=defined("seed", "changed"))
+    return _level_tables(scores, metric, scores.noisers_in(OVERALL), empty, cell)
+
+
+def kind_tables(scores: Scores, metric: MetricRecord) -> list[Table]:
+    kinds = scores.configuration.real_kinds
+    entries = [(kind.label, kind_name(kind), kind.edits, kind.share) for kind in kinds]
+    if kinds:
+        entries.append((REAL, "all together", sum(kind.edits for kind in kinds), 1.0))
+    rows = [
+        ([(name, ""), (per_cent(share), f"({edits:,})")], scores.at_level(metric, noise, None))
+        for noise, name, edits, share in entries
+    ]
+    caption = f"Change in {metric_name(metric)} from each kind of real edit"
+    note = "Each kind is applied to the clean text on its own, so the changes need not add up. "
+    header, name = ["kind of edit", "share of the edits"], f"kinds.{metric.slug}"
+    return by_system(
+        scores, Table(caption, header, [], name, note=note + defined("change", "interval")), rows, _change(metric)
+    )
+
+
+def _diagnosed(row: Any, column: str) -> str:
+    value = getattr(row, column)
+    if column == "growth":
+        return "n/a" if math.isnan(value) else f"{value:.2f}"
+    if value == 0:
+        return "0"
+    return "< 0.1%" if value < 0.001 else per_cent(value, 1)
+
+
+def diagnosis_tables(directory: RunDirectory, scores: Scores, levels: Collection[float]) -> list[Table]:
+    """A table for each system, with the clean text, the noisers at these levels, and the real noisy text."""
+    table = directory.read_table("diagnosis")
+    table = table[table.p.isin([0, *levels]) | table.p.isna()]
+    flags = [name for name in FLAGS if name != "refused" or table.refused.any()]
+    suffix = ".every-level" if len(levels) > 1 else ""
+    tables = []
+    for system in scores.configuration.systems:
+        own = table[table.system == system.label]
+        # Only a system that reports its pieces has these two.
+        inputs = [name for name in ("growth", "unknown") if own[name].notna().any()]
+        rows = [
+            texts(
+                condition_name(row.noise, None if math.isnan(row.p) else row.p),
+                *(_diagnosed(row, name) for name in ("noised_share", *inputs, *flags)),
+            )
+            for row in own.itertuples()
+        ]
+        caption = f"{system.label}: its input, and the share of its outputs with each fault"
+        header = ["noise", "tokens changed", *inputs, *(name.replace("_", " ") for name in flags)]
+        note = f"{defined('changed', *inputs)} {_FLAGS_NOTE}"
+        tables.append(Table(caption, header, rows, name=f"diagnosis.{system.slug}{suffix}", note=note))
+    return tables
+
+
+def length_table(directory: RunDirectory, scores: Scores, metric: MetricRecord) -> Table:
+    noise = next(iter(scores.configuration.summarised), CLEAN)
+    table = directory.read_table("lengths")
+    table = table[(table.metric == metric.label) & (table.noise == noise)].sort_values("shortest", kind="stable")
+    header, note, rows = ["tokens", "system", "segments", "clean"], "", []
+    if noise != CLEAN:
+        header += [f"mean score, {noise}", "retention"]
+        note = defined("mean", "retention")
+    for row in table.itertuples():
+        length = (
+            f"{row.shortest:.0f} or more" if math.isinf(row.longest) else f"{row.shortest:.0f} to {row.longest:.0f}"
+        )
+        cells = [length, row.system, f"{row.segments:,.0f}", number(row.clean, metric)]
+        if noise != CLEAN:
+            too_low = near_zero(row.clean, metric) or scores.near_zero(metric, row.system)
+            retention = row.area / row.clean if metric.ratios and not too_low else math.nan
+            cells += [number(row.area, metric), per_cent(retention)]
+        rows.append(texts(*cells))
+    caption = f"{metric_name(metric)} by the length of the source"
+    return Table(caption, header, rows, name=f"lengths.{metric.slug}", note=note, labels=2)

@@ -66,8 +66,8 @@ def test_the_best_chain_joins_the_defences_that_help_and_no_other(run):
 
     directory = RunDirectory(result.path)
     metric = directory.read_run().configuration.metrics[0]
-    assert "recovers 100% [100%, 100%] of the loss" in remedy_sentences(directory, metric)[0]
-    (shown,) = remedy_tables(directory, metric)
+    assert "recovers 100% [100%, 100%] of the loss" in remedy_sentences(read_remedies(directory), metric)[0]
+    (shown,) = remedy_tables(read_remedies(directory), metric)
     assert shown.rows[0][0] == ("strip-invisible+nfkc", "(chosen)")
     assert "These defences changed no line: strip-marks, squeeze" in shown.note
 
@@ -91,7 +91,9 @@ def test_the_choice_does_not_look_at_the_second_half(run):
     assert table.recovered["nfkc"] == 0
     assert table.recovered["strip-invisible"] == pytest.approx(1)
     directory = RunDirectory(result.path)
-    assert "no clear gain" in remedy_sentences(directory, directory.read_run().configuration.metrics[0])[0]
+    assert (
+        "no clear gain" in remedy_sentences(read_remedies(directory), directory.read_run().configuration.metrics[0])[0]
+    )
 
 
 def test_a_defence_that_costs_more_than_it_gains_is_not_chosen(run):
@@ -266,14 +268,14 @@ def test_no_share_is_shown_of_a_loss_that_may_be_chance(run):
     noisy[30] = noisy[30].replace("e", "ｅ")
     directory = RunDirectory(run("nfkc", noisy).path)
     metric = directory.read_run().configuration.metrics[0]
-    assert "has no clear loss" in remedy_sentences(directory, metric)[0]
-    assert remedy_tables(directory, metric)[0].rows[0][1] == ("n/a", "")
+    assert "has no clear loss" in remedy_sentences(read_remedies(directory), metric)[0]
+    assert remedy_tables(read_remedies(directory), metric)[0].rows[0][1] == ("n/a", "")
 
 
-def test_the_command_prints_the_ranking_and_the_option(run, cli):
+def test_the_command_prints_the_best_defence_and_its_option(run, cli):
     run(None, two_kinds_of_noise())
     files = ["--src", "test.en", "--ref", "test.de", "--noisy", "written.en", "--lang", "en-de", "--noise", "real"]
     done = cli("run", "--system", SYSTEM, *files, "--defences", "strip-invisible", "--defences", "nfkc")
     assert done.status == 0, done.err
-    assert "strip-invisible+nfkc (chosen)" in done.out
+    assert "on the real noisy text is strip-invisible+nfkc." in done.out
     assert "give the system the option pre=strip-invisible+nfkc\n" in done.out

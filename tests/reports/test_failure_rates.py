@@ -4,6 +4,7 @@ import pytest
 import robustbench
 from robustbench.formats.run_directory import RunDirectory
 from robustbench.reports.failure_rates import FailureReport, rate_text
+from robustbench.reports.figures import score_chart
 from robustbench.reports.scores import Scores
 
 WORDS = ["Haus", "Baum", "Garten", "Fenster", "Wasser", "Brot", "Straße", "Himmel"]
@@ -45,9 +46,10 @@ def test_a_check_that_applies_to_few_segments_gives_their_number_and_no_false_in
 
 def test_a_failure_rate_has_an_interval_a_curve_and_a_paired_test(result, rates):
     outputs = (result.path / "outputs" / "careless" / "swap.p0.5.seed0.txt").read_text("utf-8").splitlines()
-    _, series = rates.charts()["empty"].panels[0].series
+    (empty,) = (check for check in rates.failing if check.label == "empty")
+    _, series = score_chart(rates.rates, empty).panels[0].series
     points = {p: values for p, *values in series.points}
-    assert [points[p][0] for p in (0, 0.5, 1)] == pytest.approx([0, outputs.count("") / 56, 1])
+    assert [points[p][0] for p in (0, 0.5, 1)] == pytest.approx([0, 100 * outputs.count("") / 56, 100])
     assert points[0.5][1] < points[0.5][0] < points[0.5][2]
 
     stored = pd.read_csv(result.path / "check_summary.csv").set_index(["metric", "system"]).loc["empty", "careless"]

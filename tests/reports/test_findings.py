@@ -7,12 +7,10 @@ import pytest
 
 import robustbench
 from robustbench.formats.run_directory import RunDirectory
-from robustbench.reports.costs import Costs
 from robustbench.reports.figures import score_chart
-from robustbench.reports.findings import cost_sentences, detail_sentences, findings, verdict_sentences
-from robustbench.reports.headline import headline
+from robustbench.reports.findings import findings, said
 from robustbench.reports.scores import Scores
-from robustbench.reports.tables import area_table, comparison_tables, highest_level_tables
+from robustbench.reports.tables import area_table, comparison_tables, highest_level_tables, kind_tables
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
 
@@ -22,12 +20,20 @@ def read(result):
     return scores, scores.configuration.metrics[0]
 
 
+def on(result, *topics):
+    return said(findings(*read(result)), *topics)
+
+
+def headline(result):
+    return " ".join(on(result, "best", "effect"))
+
+
 def verdict(result):
-    return list(verdict_sentences(*read(result)))
+    return on(result, "verdict")
 
 
 def details(result):
-    return list(detail_sentences(*read(result)))
+    return on(result, "detail")
 
 
 def test_a_clear_winner_is_named_with_both_scores(sweep, engines):
@@ -60,7 +66,7 @@ def test_a_lead_that_comes_from_one_noiser_says_so_and_says_where_it_reverses(sw
         f"Without that noiser, plain is ahead, with {others['plain']:.1f} against {others['specialist']:.1f}."
     )
     assert reversal == "The order reverses: specialist is significantly worse than plain under insert and delete."
-    assert headline(*read(result)).startswith(
+    assert headline(result).startswith(
         "No system is clearly the best under noise. specialist is ahead on average only because of one noiser, swap. "
         "Without that noiser, plain is ahead."
     )
@@ -70,33 +76,32 @@ def test_the_headline_names_the_best_system_the_strength_of_the_noise_and_the_lo
     result = sweep({"brittle": engines.brittle, "sturdy": engines.sturdy}, "swap,insert")
     noisy = result.table[result.table.p > 0]
     kept = noisy.groupby("system").retention.mean()
-    assert headline(*read(result)) == (
+    assert headline(result) == (
         f"sturdy is the best under noise. On average, the added noise changes {noisy.noised_share.mean():.0%} of the "
         f"words, and lowers the systems' chrF by {1 - kept['sturdy']:.0%} to {1 - kept['brittle']:.0%}."
     )
 
 
 def test_a_loss_that_may_be_chance_is_not_called_a_cost(sweep, engines):
-    scores, metric = read(sweep({"only": engines.weak}, "swap,cambridge"))
-    assert headline(scores, metric).endswith("does no clear harm to the chrF of only.")
-    assert list(cost_sentences(scores, metric)) == []
+    result = sweep({"only": engines.weak}, "swap,cambridge")
+    assert headline(result).endswith("does no clear harm to the chrF of only.")
+    assert on(result, "cost") == []
 
 
 def test_real_noise_comes_first_and_its_kinds_are_ranked_by_their_cost(sweep, engines, write, tmp_path):
     clean = (tmp_path / "text.de").read_text().splitlines()
     raw = [line.lower() if number % 3 else line.rstrip(".?!") for number, line in enumerate(clean)]
     result = sweep({"brittle": engines.brittle}, "l33t,swap", noisy=write("raw.de", raw))
-    scores, metric = read(result)
-    assert headline(scores, metric).startswith("The real noise changes")
+    assert headline(result).startswith("The real noise changes")
     assert verdict(result)[0].startswith("The chrF of brittle on the real noisy text goes from 100.0 to")
     case = result.table.set_index("noise").loc["real:case"]
-    (costs,) = cost_sentences(scores, metric)
+    (costs,) = on(result, "cost")
     assert costs.startswith(
         "In the real noisy text, brittle loses most chrF to upper and lower case "
         f"({case.edit_share:.0%} of the edits, {-case.delta:.1f} points)"
     )
     assert "l33t" not in costs
-    (table,) = Costs(scores, metric).kind_tables()
+    (table,) = kind_tables(*read(result))
     assert [row[0][0] for row in table.rows] == ["upper and lower case", "punctuation", "all together"]
     assert table.rows[0][2][1] == f"[{case.delta_low:.1f}, {case.delta_high:.1f}]".replace("-", "−")
 
@@ -105,10 +110,9 @@ def test_replayed_noise_comes_first_and_is_read_at_its_measured_rate(sweep, engi
     clean = (tmp_path / "text.de").read_text().splitlines() * 5
     robustbench.profile([line.lower() for line in clean], clean, lang="de", out="traffic.json")
     result = sweep({"brittle": engines.brittle, "sturdy": engines.sturdy}, "l33t,like:traffic.json")
-    scores, metric = read(result)
     row = result.table.query("system == 'brittle' and noise == 'like:traffic.json' and p == 1").iloc[0]
-    assert headline(scores, metric).startswith("sturdy is the best under the replayed noise like:traffic.json. At its")
-    (costs,) = cost_sentences(scores, metric)
+    assert headline(result).startswith("sturdy is the best under the replayed noise like:traffic.json. At its")
+    (costs,) = on(result, "cost")
     assert costs.endswith(f"at its measured rate is {-row.delta:.1f} for brittle and 0.0 for sturdy.")
 
 
@@ -130,7 +134,7 @@ def test_a_weak_system_that_loses_nothing_does_not_win(sweep, engines):
 def test_the_levels_at_which_another_system_is_ahead_are_named(sweep, engines):
     result = sweep({"weak": engines.weak, "brittle": engines.brittle}, p=[0.1, 0.2, 1])
     assert verdict(result)[1] == "At the noise level p = 1.0, weak has the best score under swap."
-    assert headline(*read(result)).startswith("brittle is the best under swap on average, but not at every noise level")
+    assert headline(result).startswith("brittle is the best under swap on average, but not at every noise level")
 
 
 def test_identical_outputs_are_a_tie_with_a_p_value_of_one(sweep, engines):
@@ -147,7 +151,7 @@ def test_a_set_too_small_to_tell_is_said_to_be(sweep, engines):
     result = sweep({"brittle": engines.brittle, "sturdy": engines.sturdy}, limit=3)
     sentences = verdict(result)
     assert "this set of 3 segments is too small to tell them apart" in sentences[0]
-    assert headline(*read(result)).startswith("No system is clearly the best under swap.")
+    assert headline(result).startswith("No system is clearly the best under swap.")
     assert "With only 3 segments, the confidence intervals are too narrow to be trusted." in sentences
 
 
@@ -173,7 +177,7 @@ def test_where_lower_is_better_the_lowest_wins(sweep, engines):
 def test_a_noiser_that_did_nothing_is_kept_out_of_the_overall_result(sweep, engines, write):
     lexicon = write("rare.txt", ["Zeppelin Zepelin"])
     with_it, without = (sweep(engines.brittle, noise) for noise in (f"swap,insert,natural:{lexicon}", "swap,insert"))
-    assert findings(*read(with_it))[0] == findings(*read(without))[0]
+    assert on(with_it, "verdict", "cost", "failure") == on(without, "verdict", "cost", "failure")
     assert "changes only 0.0% of the tokens" in details(with_it)[-1]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pypdf
 import pytest
 
-from robustbench.reports.latex import latex
+from robustbench.reports.exports import latex
 from robustbench.reports.tables import Table, texts
 
 needs_latex = pytest.mark.skipif(shutil.which("pdflatex") is None, reason="needs pdflatex, with booktabs and Times")
@@ -15,7 +15,7 @@ needs_latex = pytest.mark.skipif(shutil.which("pdflatex") is None, reason="needs
 ACL = r"""\documentclass[11pt,twocolumn]{article}
 \usepackage[a4paper,margin=2.5cm,columnsep=0.6cm]{geometry}
 \usepackage[T1]{fontenc}
-\usepackage{times,booktabs}
+\usepackage{times,booktabs,graphicx}
 \begin{document}
 """
 AWKWARD = ["a_b & 5% $x$ #1", "\\input{x} ~^", "[1] *b* `c` | <i>d</i>", "a--b https://x.y @z", "![e](f) &amp;"]

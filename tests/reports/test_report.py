@@ -11,7 +11,7 @@ import robustbench
 from robustbench.corpora import catalogue
 from robustbench.formats.run_directory import RunDirectory, slug
 from robustbench.reports.build import build_report
-from robustbench.reports.examples import marked
+from robustbench.reports.quotes import marked
 from robustbench.text.languages import parse_pair
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
@@ -106,21 +106,18 @@ def test_a_report_is_rebuilt_from_the_run_directory_alone(result, copy, cli):
     assert (copy / "report.html").read_bytes() == result.report.read_bytes()
 
 
-def test_only_the_files_whose_data_changed_or_that_are_missing_are_drawn_again(copy):
-    def drawn_again():
-        paths = [*copy.glob("*.pdf"), *copy.glob("figures/[!.]*")]
-        before = {path: path.stat().st_ino for path in paths}  # a file is written under another name, and renamed
-        build_report(RunDirectory(copy))
-        return {path.name for path in paths if path.stat().st_ino != before[path]}
+def test_a_report_renews_the_files_that_an_earlier_one_wrote_for_a_paper(copy):
+    def contents():
+        return {path.name: path.read_bytes() for path in [*copy.glob("*.pdf"), *copy.glob("figures/*")]}
 
-    assert drawn_again() == set()
-    (copy / "figures" / "bleu.png").unlink()
-    assert drawn_again() == set()
-    assert (copy / "figures" / "bleu.png").exists()
+    before = contents()
     table = pd.read_csv(copy / "scores.csv", dtype=str, keep_default_na=False)
     table.loc[(table.metric == "chrf") & (table.noise == "swap"), "delta_low"] = "-50"
     table.to_csv(copy / "scores.csv", index=False)
-    assert drawn_again() == {"chrf.delta.svg", "chrf.delta.pdf", "chrf.delta.png", "report.pdf"}
+    build_report(RunDirectory(copy))
+    changed = {name for name, content in contents().items() if content != before[name]}
+    assert changed == {"chrf.delta.svg", "chrf.delta.pdf", "chrf.delta.png", "report.pdf"}
+    assert "-50.0" in (copy / "tables" / "deltas.swap.chrf.csv").read_text().replace("−", "-")
 
 
 @pytest.mark.parametrize("name", ["method.tex", "figures/bleu.svg"])

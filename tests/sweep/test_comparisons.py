@@ -38,7 +38,7 @@ def test_a_loss_within_chance_gets_no_interval():
     }
 
 
-def test_a_run_reports_differences_and_the_share_recovered(cli, write):
+def test_a_run_reports_differences_and_the_share_recovered(write):
     text = write(
         "text.de", ["Ｗir sehen uns morgen am Bahnhof", "Das ist ein sehr langer Satz", "Heute ist es sehr kalt"]
     )
@@ -51,7 +51,7 @@ def test_a_run_reports_differences_and_the_share_recovered(cli, write):
     assert twin.recovered.isna().all()
     assert list(defended.difference) == pytest.approx(defended.score.to_numpy() - twin.score.to_numpy(), abs=2e-6)
     assert list(defended.recovered.isna()) == [True, False]
-    out = cli("report", result.path).out
+    out = result.report.read_text("utf-8").split('id="recovered-tables"')[1].split("</details>")[0]
     assert f"{defended.recovered.iloc[1]:.1%}" in out
     assert "n/a" in out
     assert "chrf.difference.svg" in result.report.read_text("utf-8")

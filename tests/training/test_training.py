@@ -78,6 +78,7 @@ def test_training_stops_when_validation_does_not_improve(train, tmp_path):
 def test_the_time_budget_ends_a_run(train, tmp_path, monkeypatch):
     seconds = itertools.count(step=10)
     monkeypatch.setattr("robustbench.training.loop.monotonic", lambda: next(seconds))
+    monkeypatch.setattr("robustbench.cli.terminal.SECONDS_BETWEEN_LINES", 0)
     done = train("--minutes", 1)
     assert record(tmp_path / "model")["steps"] == 6
     assert record(tmp_path / "model")["minutes"] == 1

@@ -43,6 +43,13 @@
   if data.note != "" { block(above: 0.7em, text(size: 7.5pt, fill: grey, breakable(data.note))) }
 })
 
+// An image at its own size, or smaller if it would not fit on a page.
+#let fitted(name, caption) = context {
+  let size = measure(image(name))
+  let factor = calc.min(1, 176mm / size.width, 235mm / size.height)
+  block(breakable: false, image(name, width: factor * size.width, alt: caption))
+}
+
 #let notice(lines) = if lines.len() > 0 { block(width: 100%, fill: rgb("#fff8e6"), inset: 8pt, list(..lines.map(breakable))) }
 
 #let note(value, sticky: false) = block(sticky: sticky, text(fill: grey, value))

@@ -1,6 +1,5 @@
 // The summary of one metric. summary.html shows the same in the HTML report.
 #import "common.typ": *
-#import "charts.typ": bar-chart
 
 #let paragraphs(title, sentences) = if sentences.len() > 0 {
   heading(level: 2, title)
@@ -10,16 +9,16 @@
 #let summary(own) = {
   set par(spacing: 0.9em)
   if own.headline != "" { block(below: 1.2em, text(size: 11.5pt, strong(breakable(own.headline)))) }
-  notice(own.warnings)
+  notice(own.warning)
   list(tight: false, spacing: 0.9em, ..own.verdict.map(breakable))
   if own.chart != none {
     heading(level: 2)[What costs most]
-    own.costs.map(breakable).join(" ")
-    block(breakable: false, text(size: 8pt, bar-chart(own.chart)))
+    own.cost.map(breakable).join(" ")
+    block(breakable: false, image(own.image, alt: own.chart.caption))
   }
-  paragraphs("How often outputs fail", own.failures)
+  paragraphs("How often outputs fail", own.failure)
   own.failure_tables.map(numbers).join()
-  paragraphs("The best remedy", own.remedies)
+  paragraphs("The best remedy", own.remedy)
   block(width: 100%, above: 1.4em, inset: (top: 6pt), stroke: (top: 0.3pt + luma(180)), {
     set text(size: 7.5pt, fill: grey)
     par(breakable(own.definitions))

@@ -43,11 +43,11 @@
 }
 #let examples(title, kind) = if report.at(kind).len() > 0 {
   heading(title)
-  note(report.notes.at(kind) + " " + report.notes.views, sticky: true)
+  note(report.terms.at(kind) + " " + report.views, sticky: true)
   report.at(kind).map(example).join()
 }
 #let tables(metric, ..names) = for name in names.pos() { metric.tables.at(name).map(numbers).join() }
-#let curves(name, subject) = image(name, width: calc.max(74mm, report.columns * 44mm), alt: subject + " against the noise level")
+#let curves(name, subject) = fitted(name, subject + " against the noise level")
 #let plot(metric, view) = if view in metric.figures { curves(metric.figures.at(view), metric.name + " " + view) }
 
 #note(report.data)
@@ -59,19 +59,19 @@
   if place > 0 {
     let own = metric.summary
     par(strong(breakable(own.headline)))
-    list(..(own.verdict + own.costs + own.remedies).map(breakable))
-    notice(own.warnings.filter(warning => warning not in report.metrics.first().summary.warnings))
+    list(..(own.verdict + own.cost + own.remedy).map(breakable))
+    notice(own.warning.filter(warning => warning not in report.metrics.first().summary.warning))
   }
   heat-map(metric.heat)
   if metric.heat_image != none { note(metric.heat.caption) }
-  list(..metric.details.map(breakable))
+  list(..metric.summary.detail.map(breakable))
   tables(metric, "kinds")
   plot(metric, "score")
 }
 
 #if report.noisers.len() > 0 {
   heading[What each noise does]
-  if report.examples.len() > 0 { note(report.notes.noisers, sticky: true) }
+  if report.examples.len() > 0 { note(report.terms.noisers, sticky: true) }
   entries(..for noiser in report.noisers {
     (term(noiser.label), block(breakable: false, {
       noiser.explanation
@@ -83,23 +83,23 @@
 #if report.failures != none and report.failures.checks.len() > 0 {
   let (any, ..checks) = report.failures.checks
   heading[Failures]
-  note(report.notes.checks + " " + report.failures.passed)
+  note(report.terms.checks + " " + report.failures.passed)
   entries(..for check in checks { (term(check.title), check.explanation) })
   report.failures.tables.map(numbers).join()
   if any.image != none { curves(any.image, "The failure rate") }
   (any.tables + report.failures.tests).map(numbers).join()
 }
 
-#if report.metrics.first().remedy_tables.len() > 0 {
+#if report.metrics.first().tables.defences.len() > 0 {
   heading[Defences]
   note(report.terms.defence, sticky: true)
-  for metric in report.metrics { metric.remedy_tables.map(numbers).join() }
+  for metric in report.metrics { metric.tables.defences.map(numbers).join() }
 }
 
 #for metric in report.metrics {
   heading("Statistics: " + metric.name)
-  note(report.notes.statistics, sticky: true)
-  notice(metric.summary.warnings)
+  note(report.terms.statistics, sticky: true)
+  notice(metric.summary.warning)
   tables(metric, "summary", "tests")
   plot(metric, "difference")
   tables(metric, "scores", "recovered", "seeds")
@@ -125,7 +125,7 @@
 #signed(report.signature)
 #report.usage.map(note).join()
 
-#if report.warnings.len() > 0 {
+#if report.metrics.first().summary.note.len() > 0 {
   heading[Other warnings]
-  notice(report.warnings)
+  notice(report.metrics.first().summary.note)
 }

@@ -41,9 +41,11 @@ async function unpackedSvg(packed) {
   return new Response(stream).text();
 }
 
+const svgAddress = async (packed) => `data:image/svg+xml,${encodeURIComponent(await unpackedSvg(packed))}`;
+
 async function asPng(packed) {
   const zoom = 2;
-  const image = html("img", { src: `data:image/svg+xml,${encodeURIComponent(await unpackedSvg(packed))}` });
+  const image = html("img", { src: await svgAddress(packed) });
   await image.decode();
   const canvas = html("canvas", { width: zoom * image.naturalWidth, height: zoom * image.naturalHeight });
   canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);

@@ -1,0 +1,226 @@
+"""What a report says beside its findings: definitions of its terms, a method paragraph to cite, and the signature."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from robustbench.formats.run_directory import ANY_CHECK, OVERALL, MetricRecord, RealKind, Run, SystemRecord, level_text
+from robustbench.formats.run_manifest import REPLAYING_NOISER
+from robustbench.formats.wording import counted, listed, metric_name
+from robustbench.reports.scores import Scores
+
+TERMS = {
+    "level": "The noise level p is the chance that the noiser picks a token, which is roughly a word.",
+    "replayed": "For replayed noise, p = 1 is the rate that was measured in the profiled text.",
+    "real": "Real noise is the source as people really wrote it. It has no noise level.",
+    "mean": "A mean score is the mean over the noise levels above 0.",
+    "overall": "Overall is the mean over the noisers.",
+    "changed": "Tokens changed is the share of the source's tokens that the noise really changed.",
+    "change": "The change is the noisy score minus the same system's clean score.",
+    "retention": "Retention is the noisy score as a share of the clean score. A system that scores near 0 has none.",
+    "half": "The half point is the noise level at which half of the clean score is lost.",
+    "difference": "The difference is one system's score minus another's, at the same noise level.",
+    "recovered": "Recovered is the share of the baseline's loss under noise that the system wins back.",
+    "defence": "A defence is a step that cleans the source before the system reads it.",
+    "interval": "Brackets hold 95% confidence intervals, from resampling the segments.",
+    "p-value": (
+        "A p-value is the chance of so large a difference if the systems were equally good. It is corrected for the "
+        "number of tests, and a difference is significant if it is at most 0.05."
+    ),
+    "failure rate": "A failure rate is the share of outputs that fail a check, among those to which the check applies.",
+    "applies": "The column “segments” says to how many segments it applies.",
+    "growth": "Growth is the length of the input over that of the clean input, in the system's own units.",
+    "unknown": "Unknown is the share of characters that the system cannot represent.",
+    "seed": "Each seed gives another random draw of the same noise.",
+    "examples": (
+        "These segments are drawn at random from those that the noise changed, with a preference for lines of "
+        "moderate length. The outputs play no part in the choice. Edits are marked in both lines."
+    ),
+    "fragile": (
+        "For each system, these are the segments whose own score fell most for each changed token. "
+        "They are not typical."
+    ),
+    "views": (
+        "“Saw” shows the noisy source as the system reads it: as pieces, or as a picture with a bar under it for each "
+        "window. The sign ▁ stands for a space, and a red piece is unknown to the system."
+    ),
+    "noisers": "Each example is a clean line, and under it the same line with noise. The edits are marked.",
+    "checks": "A check looks for one kind of fault in an output, and needs no reference.",
+    "statistics": (
+        "Read retention beside the mean score, because a weak system has little to lose. The confidence intervals "
+        "come from resampling the segments. They do not cover the variation from training a system again."
+    ),
+}
+_METRICS = {
+    "bleu": "counts the word sequences that an output shares with the reference translation",
+    "chrf": "counts the character sequences that an output shares with the reference translation",
+    "ter": "counts the word edits that turn an output into the reference translation",
+    "comet": "is a neural model's estimate of how people would rate a translation",
+    "bertscore": "compares the meaning of an output's words with those of the reference translation",
+}
+_KIND_NAMES = {
+    "abbreviation": "abbreviations and slang",
+    "misspelling": "misspellings",
+    "case": "upper and lower case",
+    "repetition": "repeated characters",
+    "lookalike": "look-alike letters",
+    "invisible": "invisible characters",
+    "dropped": "dropped words",
+    "added": "added words",
+    "other": "other edits",
+}
+_UNITS = {"char": "character", "segment": "possible edit"}
+
+
+def kind_name(kind: RealKind) -> str:
+    return _KIND_NAMES.get(kind.kind, kind.kind)
+
+
+def check_title(check: MetricRecord) -> str:
+    return "Any check" if check.label == ANY_CHECK else check.title
+
+
+def defined(*terms: str) -> str:
+    return " ".join(TERMS[term] for term in terms)
+
+
+def metric_definition(metric: MetricRecord) -> str:
+    better = "Higher is better." if metric.higher_is_better else "Lower is better."
+    if metric.consistency:
+        return f"{metric.title} compares a system's noisy output with its own clean output. {better}"
+    return f"{metric.title} {_METRICS.get(metric.kind, 'scores the outputs')}. {better}"
+
+
+def levels_definition(scores: Scores) -> str:
+    if not scores.configuration.effective:
+        return ""
+    first, *others = map(level_text, scores.configuration.levels)
+    if len(others) > 3:
+        return (
+            f"A score under a noiser is the mean over {len(others) + 1} noise levels, from p = {first} to {others[-1]}."
+        )
+    if others:
+        return f"A score under a noiser is the mean over the noise levels p = {listed([first, *others])}."
+    return f"A score under a noiser is taken at the noise level p = {first}."
+
+
+def mean_definition(scores: Scores) -> str:
+    if OVERALL not in scores.configuration.summarised:
+        return levels_definition(scores)
+    noisers = f"the {len(scores.configuration.effective)} noisers"
+    return f"{levels_definition(scores)} The overall score {scores.where(OVERALL)} is the mean over {noisers}."
+
+
+def definitions(scores: Scores, metric: MetricRecord) -> str:
+    """The terms that the one-page summary uses."""
+    configuration, sentences = scores.configuration, [metric_definition(metric)]
+    if configuration.dataset.noisy_twin:
+        sentences.append(TERMS["real"])
+    if configuration.effective:
+        sentences += ["A noiser adds one kind of error to clean text.", TERMS["level"]]
+        if scores.replayed:
+            sentences.append(TERMS["replayed"])
+        sentences.append(mean_definition(scores))
+    sentences.append(TERMS["p-value"] if len(scores.ranked) > 1 else TERMS["interval"])
+    return " ".join(sentences)
+
+
+def _pairs(values: Mapping[str, Any]) -> str:
+    return "|".join(f"{key}:{value}" for key, value in values.items())
+
+
+def _system(system: SystemRecord) -> str:
+    parts = [system.description, _pairs(system.fingerprint or system.settings)]
+    if not system.fingerprint:
+        parts.append("no fingerprint")
+    return "; ".join(filter(None, parts))
+
+
+def signature(run: Run) -> list[tuple[str, str]]:
+    configuration, own, dataset = run.configuration, run.signature, run.configuration.dataset
+    data = {"name": dataset.name, "lang": configuration.lang, "segments": dataset.selection, "sha256": dataset.sha256}
+    grid = {
+        "p": ",".join(map(level_text, configuration.levels)) or "0",
+        "seeds": ",".join(map(str, configuration.seeds)),
+    }
+    checks = {check.label: check.signature for check in configuration.checks if check.label != ANY_CHECK}
+    entries = [
+        ("run", own.id),
+        ("versions", _pairs(own.versions)),
+        ("data", _pairs(data)),
+        ("terms of the data", dataset.terms),
+        ("grid", _pairs(grid)),
+        *((f"noise {noise.label}", " + ".join(map(_pairs, noise.parts))) for noise in configuration.noises),
+        ("protected", ", ".join(run.protect)),
+        *((f"system {system.label}", _system(system)) for system in configuration.systems),
+        *((f"metric {metric.label}", metric.signature) for metric in configuration.metrics),
+        ("checks", "; ".join(f"{label} ({value})" for label, value in checks.items())),
+        ("bootstrap", _pairs({"intervals": own.resamples, "tests": own.test_resamples, "seed": own.resample_seed})),
+    ]
+    return [(name, value) for name, value in entries if value]
+
+
+def usage_lines(run: Run) -> Iterator[str]:
+    for label, used in run.usage.items():
+        if "requests" not in used:
+            continue
+        cached = f" It took {counted(used['cached'], 'line')} from the cache." if used.get("cached") else ""
+        yield (
+            f"{label} made {counted(used['requests'], 'request')}, with {used['prompt_tokens']:,} tokens in and "
+            f"{used['completion_tokens']:,} out as the server counts them; "
+            f"{used['refused']:,} refused, {used['cut_off']:,} cut off.{cached}"
+        )
+
+
+def _noise_sentences(run: Run) -> Iterator[str]:
+    configuration = run.configuration
+    parts = [part for noise in configuration.noises for part in noise.parts]
+    noises = [
+        f"{noise.spec} (version {'+'.join(str(part['version']) for part in noise.parts)})"
+        for noise in configuration.noises
+    ]
+    seeds = listed([str(seed) for seed in configuration.seeds])
+    seeds = (
+        f"Each score is the mean over the seeds {seeds}" if len(configuration.seeds) > 1 else f"The seed was {seeds}"
+    )
+    levels = ", ".join(map(level_text, configuration.levels))
+    yield f"The source was corrupted by {listed(noises)}, at the noise levels p = {levels}."
+    if units := sorted({_UNITS.get(part["unit"], part["unit"]) for part in parts if part["name"] != REPLAYING_NOISER}):
+        yield f"A noiser chooses each {' or '.join(units)} with probability p."
+    if any(part["name"] == REPLAYING_NOISER for part in parts):
+        yield "Noise that is replayed from a profile has p times the rate that was measured in the profiled text."
+    if run.protect:
+        yield f"These spans were protected from noise: {listed(run.protect)}."
+    yield f"{seeds}."
+    yield "A system's mean score is taken over these levels, and its retention is that mean over its clean score."
+
+
+def _method_sentences(run: Run) -> Iterator[str]:
+    configuration, dataset, own = run.configuration, run.configuration.dataset, run.signature
+    selection = "" if dataset.selection == "all" else f", {dataset.selection}"
+    yield (
+        f"We measured robustness to noise with robustbench {own.versions['robustbench']} (run {own.id}) on "
+        f"{dataset.name} {configuration.lang} ({counted(dataset.segments, 'segment')}{selection}; "
+        f"SHA-256 {dataset.sha256[:12]})."
+    )
+    if configuration.noises:
+        yield from _noise_sentences(run)
+    if dataset.noisy_twin:
+        yield "The source was also translated as it was really written, before it was corrected."
+    if configuration.real_kinds:
+        yield "Each kind of real edit was then applied to the corrected source on its own."
+    yield f"We report {listed([f'{metric_name(metric)} ({metric.signature})' for metric in configuration.metrics])}."
+    if any(metric.consistency for metric in configuration.metrics):
+        yield "Consistency takes the same system's clean output for the reference, and does not measure quality."
+    if checks := [check.label for check in configuration.checks if check.label != ANY_CHECK]:
+        yield f"Failure rates come from the checks {listed(checks)}, over the outputs to which each applies."
+    yield f"Intervals are 95% percentile intervals from {own.resamples:,} paired bootstrap resamples of the segments."
+    if len(configuration.systems) > 1:
+        yield (
+            f"Systems were compared by two-sided paired bootstrap tests on {own.test_resamples:,} resamples, "
+            "with Holm's correction over all the tests of a metric."
+        )
+    yield "None of this covers the variation from retraining a system."
+
+
+def method_paragraph(run: Run) -> str:
+    return " ".join(_method_sentences(run))
