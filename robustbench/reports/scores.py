@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from robustbench.errors import InputError
-from robustbench.formats.remedies import Remedies, read_remedies
+from robustbench.formats.defence_ranking import Remedies, read_remedies
 from robustbench.formats.run_directory import (
     CLEAN,
     OVERALL,
