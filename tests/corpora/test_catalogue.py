@@ -63,14 +63,14 @@ def test_real_sets_have_their_published_size(real_data, spec, lang, count):
 @pytest.mark.parametrize(
     ("lang", "thousands"),
     {
-        "de": {"tatoeba": 166, "news": 38, "ted": 30, "europarl": 20, "dialogues": 12},
-        "fr": {"tatoeba": 139, "news": 21},
+        "de": {"tatoeba": 166, "news": 38, "ted": 30, "europarl": 20, "dialogues": 12, "ted-back": 89, "ted2": 9},
+        "fr": {"tatoeba": 139, "news": 21, "ted-back": 99, "ted": 9},
         "ru": {"news": 31, "tatoeba": 17, "smartool": 9},
         "ar": {"tatoeba": 16, "geneval": 5, "tico19": 3},
-        "cs": {"multi30k": 29, "tatoeba": 12},
-        "ja": {"tatoeba": 41},
-        "zh": {"tatoeba": 20},
-        "ko": {"tatoeba": 4, "jhe": 1},
+        "cs": {"multi30k": 29, "tatoeba": 12, "news": 33, "ted": 9},
+        "ja": {"tatoeba": 41, "ted": 247},
+        "zh": {"tatoeba": 20, "ted": 122},
+        "ko": {"tatoeba": 4, "jhe": 1, "news": 3},
     }.items(),
 )
 def test_real_training_text_has_its_stated_size(real_data, lang, thousands):
