@@ -81,9 +81,8 @@ def report(
         raise InputError("--out is for merging several runs. One run's report is written in its own directory.")
     elif run_set := RunSet.find(first):
         if no_examples or paper:  # these also change the reports of the runs that were made for the set
-            for run in run_set.run_directories():
-                if run.path.is_relative_to(run_set.runs):
-                    build_report(run, examples=not no_examples, paper=paper)
+            for run in filter(run_set.holds, run_set.run_directories()):
+                build_report(run, examples=not no_examples, paper=paper)
         report_set(run_set, paper)
     else:
         report_run(RunDirectory(first), examples=not no_examples, paper=paper)

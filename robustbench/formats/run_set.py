@@ -100,9 +100,13 @@ class RunSet:
         """Every write to the set's own files happens inside this, so that none replaces a file of the user's."""
         return files.owning(self.manifest, (path for pattern in _OWN_FILES for path in self.path.glob(pattern)))
 
+    def holds(self, run: RunDirectory) -> bool:
+        """Whether the run was made for this set. A merged set leaves its runs alone."""
+        return run.path.is_relative_to(self.runs)
+
     def relative(self, run: RunDirectory) -> str:
         """The way from the set to a run. It still holds when both are moved together."""
-        if run.path.is_relative_to(self.runs):
+        if self.holds(run):
             return run.path.relative_to(self.path).as_posix()
         return os.path.relpath(run.path.resolve(), self.path.resolve())
 

@@ -43,7 +43,7 @@ def _figures(scores: Scores) -> dict[str, Figure]:
     return figures
 
 
-def _summary(scores: Scores, metric: MetricRecord) -> dict[str, Any]:
+def summary_content(scores: Scores, metric: MetricRecord) -> dict[str, Any]:
     """The one-page summary, which also opens both reports. It holds the findings under their topics."""
     found, chart = findings(scores, metric), cost_chart(scores, metric) if scores.main_noises else None
     shown = {name for name, _ in chart.groups} if chart else set()
@@ -66,7 +66,7 @@ def _metric(directory: RunDirectory, scores: Scores, metric: MetricRecord) -> di
     return {
         "name": metric_name(metric),
         "label": metric.label,
-        "summary": _summary(scores, metric),
+        "summary": summary_content(scores, metric),
         "heat": heat_map(scores, metric),
         "heat_image": f"{figure_name(metric, 'heatmap')}.svg" if len(configuration.grid) > 1 else None,
         "figures": {view: f"{figure_name(metric, view)}.svg" for view in views_of(scores, metric)},

@@ -147,11 +147,3 @@ def remedy_frame(directories: Iterable[RunDirectory]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame([row for directory in directories for row in _rows(directory)], columns=_COLUMNS)
-
-
-def sentences_of_runs(directories: Iterable[RunDirectory]) -> Iterator[str]:
-    """The sentences of several runs in their first metrics, each with its test set and language pair."""
-    for directory in directories:
-        configuration = directory.read_run().configuration
-        for sentence in remedy_sentences(read_remedies(directory), configuration.metrics[0]):
-            yield f"{configuration.dataset.name}, {configuration.lang}: {sentence}"

@@ -1,7 +1,8 @@
 """The report of a set of runs, however the set was made: its HTML page, its PDF and its one-page summary."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,13 @@ from robustbench.formats import files
 from robustbench.formats.run_directory import MetricRecord, RunDirectory, slug
 from robustbench.formats.run_set import ExperimentRecord, Measurement, RunSet, RunSetRecord
 from robustbench.formats.wording import metric_name
-from robustbench.reports.drawing import svg_images, write_figures
+from robustbench.reports.build import summary_content
+from robustbench.reports.drawing import svg, svg_images, write_figures
 from robustbench.reports.exports import has_paper_files, write_tables
 from robustbench.reports.figures import Chart, heat_map
-from robustbench.reports.findings import findings, said
 from robustbench.reports.joining import join_comparable_runs
-from robustbench.reports.notes import mean_definition, method_paragraph, signature
+from robustbench.reports.notes import TERMS, method_paragraph, metric_definition, signature
 from robustbench.reports.pages import Document, render_html, write_documents
-from robustbench.reports.remedies import sentences_of_runs
 from robustbench.reports.scores import Scores
 from robustbench.reports.set_figures import language_figures
 from robustbench.reports.set_tables import (
@@ -37,11 +37,49 @@ class _Section:
     """One run, or runs that were joined. Only the systems of one section are ranked against each other."""
 
     name: str
+    prefix: str  # the start of the names of its files
     scores: Scores | None  # None for an analysis, or if a suite was passed on without its runs
     runs: Sequence[RunDirectory]
     notes: Sequence[str] = ()
     measured: Table | None = None  # what a suite recorded of this run
     beside_paper: bool = False  # whether that table has a paper's numbers
+
+    @property
+    def is_joined(self) -> bool:
+        return len(self.runs) > 1
+
+    def statistics(self, scores: Scores, metric: MetricRecord) -> list[Table]:
+        noises = scores.configuration.summarised
+        tables = [*([area_table(scores, metric, noises)] if noises else []), *comparison_tables(scores, metric)]
+        return [replace(table, name=f"{self.prefix}{table.name}") for table in tables]
+
+    @cached_property
+    def summaries(self) -> list[dict[str, Any]]:
+        """The summary that a single run has. Joined runs have no report to link to, so they get more."""
+        if (scores := self.scores) is None:
+            return []
+        summaries = []
+        for metric in scores.configuration.metrics[: None if self.is_joined else 1]:
+            own = summary_content(scores, metric)
+            own |= {"name": self.name, "metric": metric_name(metric), "image": f"{self.prefix}{own['image']}"}
+            own["heat"] = heat_map(scores, metric) if self.is_joined and scores.main_noises else None
+            own["tables"] = self.statistics(scores, metric) if self.is_joined else []
+            summaries.append(own)
+        return summaries
+
+    def content(self, run_set: RunSet) -> dict[str, Any]:
+        warnings = [text for summary in self.summaries for text in summary["warning"]]
+        notes = [*self.notes, *(text for summary in self.summaries for text in summary["note"])]
+        return {
+            "name": self.name,
+            "summaries": self.summaries,
+            "measured": self.measured,
+            "beside_paper": self.beside_paper,
+            "notes": [note for note in dict.fromkeys(notes) if note not in warnings],
+            "method": self.scores and method_paragraph(self.scores.run),
+            "signature": signature(self.scores.run) if self.scores else [],
+            "reports": [run_set.relative(run) for run in self.runs if (run.path / "report.html").exists()],
+        }
 
 
 @dataclass(frozen=True)
@@ -54,15 +92,22 @@ class _Part:
     more_tables: Sequence[Table]
     figures: dict[str, Chart]
     paper_figures: dict[str, Chart]
-    prefix: str  # the start of the names of its files
 
     @classmethod
     def of(cls, title: str, sections: Sequence[_Section], prefix: str = "") -> "_Part":
         runs = [section.scores for section in sections if section.scores]
         more_tables = [*language_tables(runs, prefix, by_noiser=True), *side_by_side_tables(runs, prefix)]
         # A stored difference is between the systems of one run, so it does not hold for runs that were joined.
-        figures = language_figures(runs, prefix, differences=all(len(each.runs) < 2 for each in sections))
-        return cls(title, sections, language_tables(runs, prefix), more_tables, *figures, prefix)
+        figures = language_figures(runs, prefix, differences=not any(section.is_joined for section in sections))
+        return cls(title, sections, language_tables(runs, prefix), more_tables, *figures)
+
+    def said(self, topic: str) -> list[str]:
+        """Each different finding on a topic, after the names of the sections of which it is true."""
+        names: dict[str, list[str]] = {}
+        for section in self.sections:
+            for sentence in section.summaries[0][topic] if section.summaries else ():
+                names.setdefault(sentence, []).append(section.name)
+        return [f"{', '.join(own)}: {sentence}" for sentence, own in names.items()]
 
 
 def _suite_part(run_set: RunSet, suite: RunSetRecord, experiments: Sequence[ExperimentRecord]) -> _Part:
@@ -75,7 +120,7 @@ def _suite_part(run_set: RunSet, suite: RunSetRecord, experiments: Sequence[Expe
         table = replace(table, name=f"{prefix}measured.{each.slug}")
         # An analysis has the paper's numbers in the table of its whole part.
         beside_paper = bool(each.run) and any(measurement.paper is not None for measurement in each.measurements)
-        sections.append(_Section(each.name, scores, runs, each.notes, table, beside_paper))
+        sections.append(_Section(each.name, f"{prefix}{each.slug}.", scores, runs, each.notes, table, beside_paper))
     part = _Part.of(experiments[0].title, sections, prefix)
     return part if experiments[0].run else replace(part, tables=[analysis_table(experiments, f"{prefix}languages")])
 
@@ -85,42 +130,11 @@ def _parts(run_set: RunSet, record: RunSetRecord) -> list[_Part]:
         groups = groupby(run_set.read_experiments(), lambda experiment: experiment.part)
         return [_suite_part(run_set, record, list(experiments)) for _, experiments in groups]
     joined = join_comparable_runs(run_set.run_directories())
-    named = zip(dataset_names([scores for scores, _ in joined]), joined, strict=True)
-    sections = [_Section(f"{dataset} {scores.configuration.lang}", scores, runs) for dataset, (scores, runs) in named]
+    sections = []
+    for dataset, (scores, runs) in zip(dataset_names([scores for scores, _ in joined]), joined, strict=True):
+        lang = scores.configuration.lang
+        sections.append(_Section(f"{dataset} {lang}", f"{slug(dataset)}.{slug(lang)}.", scores, runs))
     return [_Part.of("Results", sections)]
-
-
-def _statistics(scores: Scores, metric: MetricRecord, prefix: str) -> list[Table]:
-    """A section's mean scores and its tests."""
-    noises = scores.configuration.summarised
-    tables = [*([area_table(scores, metric, noises)] if noises else []), *comparison_tables(scores, metric)]
-    return [replace(table, name=f"{prefix}{table.name}") for table in tables]
-
-
-def _section_prefix(part: _Part, section: _Section) -> str:
-    return part.prefix + "".join(f"{slug(word)}." for word in section.name.split())
-
-
-def _said_once(sentences: Iterable[tuple[str, str]]) -> list[str]:
-    """Each different sentence, after the names of the sections of which it is true."""
-    names: dict[str, list[str]] = {}
-    for name, sentence in sentences:
-        names.setdefault(sentence, []).append(name)
-    return [f"{', '.join(own)}: {sentence}" for sentence, own in names.items() if sentence]
-
-
-def _metric_content(scores: Scores, metric: MetricRecord, tables: Sequence[Table]) -> dict[str, Any]:
-    found = findings(scores, metric)
-    return {
-        "name": metric_name(metric),
-        "headlines": said(found, "verdict", "cost", "failure"),
-        "details": said(found, "detail"),
-        "warnings": said(found, "warning"),
-        "notes": said(found, "note"),
-        "definition": mean_definition(scores),
-        "heat": heat_map(scores, metric),
-        "tables": tables,
-    }
 
 
 @dataclass(frozen=True)
@@ -137,6 +151,7 @@ class SetReport:
     def __init__(self, run_set: RunSet) -> None:
         self._run_set, self._record = run_set, run_set.read_record()
         self._parts = _parts(run_set, self._record)
+        self._sections = [section for part in self._parts for section in part.sections]
         self._figures = {name: chart for part in self._parts for name, chart in part.figures.items()}
 
     def notes(self) -> list[str]:
@@ -148,7 +163,7 @@ class SetReport:
         return [*self._record.notes, *([f"These were not run: {not_run}."] if not_run else [])]
 
     def summary(self) -> list[PartSummary]:
-        """The headline of each section in its first metric, and as many of the main tables as fit on a page."""
+        """The headlines of the sections in its first metric, and as many of the main tables as fit on a page."""
         summaries, rows = [], 0
         for part in self._parts:
             tables = []
@@ -156,46 +171,25 @@ class SetReport:
                 if table and (not rows or rows + len(table.rows) <= _SUMMARY_ROWS):
                     tables.append(table)
                     rows += len(table.rows)
-            main = [
-                (each.name, findings(each.scores, each.scores.configuration.metrics[0]))
-                for each in part.sections
-                if each.scores
-            ]
-            found = _said_once((name, " ".join(said(own, "best", "effect"))) for name, own in main)
-            if len(self._parts) == len(main) == 1:
-                found += said(main[0][1], "verdict", "cost", "failure")
-            found += sentences_of_runs(run for section in part.sections for run in section.runs)
-            warnings = _said_once((name, text) for name, own in main for text in said(own, "warning"))
+            found = [*part.said("best"), *part.said("effect"), *part.said("remedy")]
             if found or tables:
-                summaries.append(PartSummary(part.title if self._parts[1:] else "", found, warnings, tables))
+                title = part.title if len(self._parts) > 1 else ""
+                summaries.append(PartSummary(title, found, part.said("warning"), tables))
         return summaries
 
-    def _section_content(self, part: _Part, section: _Section) -> dict[str, Any]:
-        """Joined runs have no report of their own, so they get every metric and their tests here."""
-        scores, is_joined = section.scores, len(section.runs) > 1
-        metrics = []
-        if scores:
-            for metric in scores.configuration.metrics[: None if is_joined else 1]:
-                tables = _statistics(scores, metric, _section_prefix(part, section)) if is_joined else []
-                metrics.append(_metric_content(scores, metric, tables))
-        notes = dict.fromkeys([*section.notes, *(metrics[0]["notes"] if metrics else [])])
-        return {
-            "name": section.name,
-            "metrics": metrics,
-            "measured": section.measured,
-            "beside_paper": section.beside_paper,
-            "notes": [note for note in notes if not any(note in metric["warnings"] for metric in metrics)],
-            "method": scores and method_paragraph(scores.run),
-            "signature": signature(scores.run) if scores and is_joined else [],
-            "reports": [self._run_set.relative(run) for run in section.runs if (run.path / "report.html").exists()],
-        }
-
     def _first_page(self) -> dict[str, Any]:
+        runs = [section.scores.configuration for section in self._sections if section.scores]
+        terms = [metric_definition(run.metrics[0]) for run in runs]
+        terms += [TERMS["real"] for run in runs if run.dataset.noisy_twin]
+        terms += [TERMS["level"] for run in runs if run.effective]
+        all_joined = len(self._sections) == 1 and self._sections[0].is_joined
         return {
             "title": self._record.title,
             "paper": self._record.paper,
             "notes": self.notes(),
             "summary": self.summary(),
+            "definitions": " ".join(dict.fromkeys(terms)),
+            "single": self._sections[0].summaries[0] if all_joined else None,  # it gets the page of a single run
         }
 
     def _write_data(self) -> None:
@@ -218,11 +212,9 @@ class SetReport:
         measured = [section.measured for section in part.sections if section.measured]
         write_tables(folder / "tables", [*part.tables, *part.more_tables, *measured])
         for section in part.sections:
-            # A run that was made for this set has these tables in its own directory.
-            if section.scores and not section.runs[0].path.is_relative_to(self._run_set.runs):
+            if section.scores and not self._run_set.holds(section.runs[0]):  # or else it has these tables itself
                 for metric in section.scores.configuration.metrics:
-                    tables = _statistics(section.scores, metric, _section_prefix(part, section))
-                    write_tables(folder / "tables", tables, section.name)
+                    write_tables(folder / "tables", section.statistics(section.scores, metric), section.name)
 
     def write(self, *, paper: bool = False) -> Path:
         """Returns the path of the HTML report. `paper` adds every table and figure in the formats for a paper."""
@@ -234,7 +226,7 @@ class SetReport:
                 "tables": part.tables,
                 "more_tables": part.more_tables,
                 "figures": {f"{name}.svg": chart.caption for name, chart in part.figures.items()},
-                "sections": [self._section_content(part, section) for section in part.sections],
+                "sections": [section.content(self._run_set) for section in part.sections],
             }
             for part in self._parts
         ]
@@ -244,9 +236,11 @@ class SetReport:
             for part in self._parts if paper else ():
                 self._write_paper_files(part)
             images = write_figures(folder / "figures", self._figures, paper=paper)
+            summaries = [summary for section in self._sections for summary in section.summaries]
+            images |= {each["image"]: svg(each["chart"]) for each in summaries if each["chart"]}
             files.write_text(folder / "report.html", render_html("set", content, images))
             documents = {"report.pdf": Document("set", content, images)}
-            write_documents(folder, documents | {"summary.pdf": Document("set_summary", first_page)})
+            write_documents(folder, documents | {"summary.pdf": Document("set_summary", first_page, images)})
         return folder / "report.html"
 
     def notebook_html(self) -> str:

@@ -1,6 +1,8 @@
 import html
 from pathlib import Path
 
+import pypdf
+
 
 def test_runs_on_the_same_data_are_ranked_as_one_run_would_be(cli, sweep, engines):
     together = sweep({"brittle": engines.brittle, "sturdy": engines.sturdy}).path
@@ -12,6 +14,8 @@ def test_runs_on_the_same_data_are_ranked_as_one_run_would_be(cli, sweep, engine
     for sentence in sentences:
         assert sentence in html.unescape(Path("both/report.html").read_text())
     assert Path("both/report.pdf").read_bytes().startswith(b"%PDF")
+    (page,) = pypdf.PdfReader("both/summary.pdf").pages
+    assert "sturdy is the best under swap" in " ".join(page.extract_text().split())
     clean, noisy = Path("both/tables/languages.chrf.md").read_text().splitlines()[4:6]
     assert clean == "| clean | **100.0** | **100.0** |"
     brittle, sturdy = noisy.split("|")[2:4]

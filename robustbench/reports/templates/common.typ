@@ -73,10 +73,3 @@
     },
   ))
 }
-
-#let opening(metric) = {
-  list(spacing: 0.9em, ..metric.headlines.map(sentence => text(size: 10pt, breakable(sentence))))
-  heat-map(metric.heat)
-  if metric.heat.columns.len() > 1 { note(metric.heat.caption + " " + metric.definition) }
-  list(..metric.details.map(breakable))
-}

@@ -1,4 +1,5 @@
 #import "common.typ": *
+#import "opening.typ": summary as run-summary
 #import "set_summary.typ": summary
 #show: page-style
 
@@ -11,17 +12,19 @@
   for (name, caption) in part.figures { fitted(name, caption) }
   part.more_tables.map(numbers).join()
   for section in part.sections {
-    heading(level: 2, breakable(section.name))
+    let has-results = section.summaries.len() > 0 or section.beside_paper
+    let of-part = if report.parts.len() > 1 and has-results { " in “" + part.title + "”" }
+    heading(level: if has-results { 1 } else { 2 }, breakable(section.name + of-part))
     if section.beside_paper { numbers(section.measured) }
-    for metric in section.metrics {
-      if section.metrics.len() > 1 { heading(level: 3, metric.name) }
-      notice(metric.warnings)
-      opening(metric)
-      metric.tables.map(numbers).join()
+    for (position, own) in section.summaries.enumerate() {
+      if position > 0 { heading(breakable(section.name + " in " + own.metric)) }
+      run-summary(own)
+      if own.heat != none { heat-map(own.heat) + note(own.heat.caption) + list(..own.detail.map(breakable)) }
+      own.tables.map(numbers).join()
     }
     set text(size: 7.5pt, fill: grey)
     if section.method != none { par(breakable(section.method)) }
     list(..(section.notes + section.reports.map(run => "The full report is in " + run)).map(breakable))
-    if section.signature.len() > 0 { signed(section.signature) }
+    if section.reports.len() != 1 { signed(section.signature) }  // or else the run's own report has it
   }
 }
