@@ -1,9 +1,10 @@
 """Merges runs into a set. Those that measured the same thing are joined, as if they had been one run."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -136,15 +137,20 @@ def join_comparable_runs(directories: Sequence[RunDirectory]) -> list[tuple[Scor
 
 
 def _why_not_ranked(runs: Sequence[Scores]) -> list[str]:
+    """Among many runs, only those on one test set and language pair get a reason. The others need none."""
     named = zip(dataset_names(runs), (run.configuration for run in runs), strict=True)
     reasons = []
-    for (one_set, one), (other_set, other) in pairwise(named):
-        causes = differences(one, other) or ["their noisy sources" if shared_metrics(one, other) else "their metrics"]
-        reasons.append(
-            f"“{one_set} {one.lang}” and “{other_set} {other.lang}” are not ranked against each other: "
-            f"they differ in {listed(causes)}."
-        )
-    return [*reasons, "No other two of these are ranked against each other either."] if len(runs) > 2 else reasons
+    for (one_set, one), (other_set, other) in combinations(named, 2):
+        same_set = one.dataset.name == other.dataset.name or one.dataset.sha256 == other.dataset.sha256
+        if len(runs) == 2 or (same_set and one.lang == other.lang):
+            otherwise = "their noisy sources" if shared_metrics(one, other) else "their metrics"
+            reasons.append(
+                f"“{one_set} {one.lang}” and “{other_set} {other.lang}” are not ranked against each other: "
+                f"they differ in {listed(differences(one, other) or [otherwise])}."
+            )
+    if len(reasons) < math.comb(len(runs), 2):
+        reasons.append("Runs in different languages or on different test sets are not ranked against each other.")
+    return reasons
 
 
 def merge_runs(directories: Sequence[RunDirectory], out: Path) -> RunSet:

@@ -157,10 +157,11 @@ class SetReport:
     def notes(self) -> list[str]:
         """What a reader must know about the whole set, such as how it differs from a paper or what it leaves out."""
         done = {(each.part, each.name) for each in self._run_set.read_experiments()}
-        planned = self._record.parts
-        left = {part: [name for name in names if (part, name) not in done] for part, names in planned.items()}
-        not_run = "; ".join(f"{part} ({', '.join(names)})" for part, names in left.items() if names)
-        return [*self._record.notes, *([f"These were not run: {not_run}."] if not_run else [])]
+        not_run = []
+        for part, names in self._record.parts.items():
+            if left := [name for name in names if (part, name) not in done]:
+                not_run.append(part if left == names else f"{part} ({', '.join(left)})")
+        return [*self._record.notes, *([f"These were not run: {'; '.join(not_run)}."] if not_run else [])]
 
     def summary(self) -> list[PartSummary]:
         """The headlines of the sections in its first metric, and as many of the main tables as fit on a page."""

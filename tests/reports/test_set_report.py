@@ -65,3 +65,11 @@ def test_a_merged_report_opens_again_and_writes_nothing_into_its_runs(cli, sweep
     assert cli("report", "both", "--paper").out == done.out
     assert Path("both/tables/languages.chrf.tex").exists()
     assert [sorted(run.rglob("*")) for run in runs] == before
+
+
+def test_among_many_runs_those_on_the_same_set_get_their_reason_wherever_they_stand(cli, sweep, engines):
+    for out, lang, limit in (("five", "de", 5), ("dutch", "nl", 5), ("six", "de", 6)):
+        sweep(engines.sturdy, "none", lang=lang, out=out, limit=limit, check="none")
+    notes = cli("report", "five", "dutch", "six").out
+    assert "“text de-en” and “text (2) de-en” are not ranked against each other: they differ in the data" in notes
+    assert "Runs in different languages or on different test sets are not ranked" in notes

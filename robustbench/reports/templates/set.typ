@@ -3,7 +3,7 @@
 #import "set_summary.typ": summary
 #show: page-style
 
-= Summary
+#if report.notes.len() > 0 or report.summary.any(part => part.findings.len() > 0) [= Summary]
 #summary(false)
 
 #for part in report.parts {

@@ -4,7 +4,7 @@
 
 #let summary(with-tables) = {
   for part in report.summary {
-    if part.title != "" { heading(level: 2, breakable(part.title)) }
+    if part.title != "" and (with-tables or part.findings.len() > 0) { heading(level: 2, breakable(part.title)) }
     list(tight: false, spacing: 0.9em, ..part.findings.map(breakable))
     notice(part.warnings)
     if with-tables { part.tables.map(numbers).join() }
