@@ -134,11 +134,9 @@ class Grid:
         return cls(width, height, 6 + _height([_wrapped(panel.title, width - _LEFT - 10) for panel in chart.panels]))
 
 
-def _mark(ticks: Any, axis: Axis) -> None:
+def _ticks(axis: Axis) -> dict[float, str]:
     values = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(axis.low, axis.high)
-    labels = {value: f"{value:zg}{axis.unit}".replace("-", "−") for value in values if axis.low <= value <= axis.high}
-    ticks.set_ticks(list(labels), list(labels.values()))
-    ticks.set_label_coords(0, 0)  # the sheet has the label, so matplotlib need not look for room for one
+    return {value: f"{value:zg}{axis.unit}".replace("-", "−") for value in values if axis.low <= value <= axis.high}
 
 
 def _artists(series: Series) -> Iterator[Artist]:
@@ -167,8 +165,9 @@ class _Plots(Artist):
         for panel, place in self.panels:
             axes.set_position(place)
             if marked != (marked := (panel.x, panel.y)):
-                _mark(axes.xaxis, panel.x)
-                _mark(axes.yaxis, panel.y)
+                for side, ticks in ((axes.xaxis, _ticks(panel.x)), (axes.yaxis, _ticks(panel.y))):
+                    side.set_ticks(list(ticks), list(ticks.values()))
+                    side.set_label_coords(0, 0)  # the sheet has the label, so matplotlib need not find room for one
                 axes.set(xlim=(panel.x.low, panel.x.high), ylim=(panel.y.low, panel.y.high))
             curves = [axes.add_artist(artist) for series in panel.series for artist in _artists(series)]
             axes.draw(renderer)
@@ -190,7 +189,8 @@ def _curves(chart: Chart) -> bytes:
         title = _wrapped(panel.title, grid.width - _LEFT - 10)
         sheet.text(left, top - _ABOVE - 1, title, va="bottom", ha="left", weight="bold")
         sheet.text(left + width / 2, sheet.bottom - 8, panel.x.label)
-        sheet.text(left - _LEFT + 6, top + height / 2, panel.y.label, rotation=90, rotation_mode="anchor")
+        beside_ticks = left - min(_LEFT - 5, 11 + _width(list(_ticks(panel.y).values())))
+        sheet.text(beside_ticks, top + height / 2, panel.y.label, rotation=90, rotation_mode="anchor")
         sheet.text(left + width / 2, top + height / 2, _wrapped(panel.note, width))
     if styles := {series.label: series.style for panel in chart.panels for series in panel.series}:
         sheet.key({label: _line(style) for label, style in styles.items()})

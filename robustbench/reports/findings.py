@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, MetricRecord
 from robustbench.formats.wording import counted, interval, listed, metric_name, number, per_cent, wide_gap
 from robustbench.reports.failure_rates import FailureReport
-from robustbench.reports.notes import kind_name
+from robustbench.reports.notes import consistency_definition, kind_name
 from robustbench.reports.ranking import Ranking
 from robustbench.reports.remedies import remedy_sentences
 from robustbench.reports.scores import MEASURED_LEVEL, Scores
@@ -128,7 +128,7 @@ class _Writer:
     def verdict(self) -> Iterator[str]:
         scores, name = self.scores, self.name
         if self.metric.consistency:
-            yield f"{name} compares a system's noisy output with its own clean output. It does not measure quality."
+            yield consistency_definition(scores.run, name)
         if len(scores.ranked) > 1:
             yield from self._comparison()
         elif scores.ranked:

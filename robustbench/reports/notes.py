@@ -86,8 +86,15 @@ def defined(*terms: str) -> str:
 def metric_definition(metric: MetricRecord) -> str:
     better = "Higher is better." if metric.higher_is_better else "Lower is better."
     if metric.consistency:
-        return f"{metric.title} compares a system's noisy output with its own clean output. {better}"
+        return f"{metric.title} compares the output for noisy text with that for clean text. {better}"
     return f"{metric.title} {_METRICS.get(metric.kind, 'scores the outputs')}. {better}"
+
+
+def consistency_definition(run: Run, name: str) -> str:
+    text = f"{name} compares a system's noisy output with its own clean output. It does not measure quality."
+    if any(system.baseline for system in run.configuration.systems):
+        text += " A system that only adds a defence to its baseline is compared with that baseline's clean output."
+    return text
 
 
 def levels_definition(scores: Scores) -> str:
@@ -210,7 +217,7 @@ def _method_sentences(run: Run) -> Iterator[str]:
         yield "Each kind of real edit was then applied to the corrected source on its own."
     yield f"We report {listed([f'{metric_name(metric)} ({metric.signature})' for metric in configuration.metrics])}."
     if any(metric.consistency for metric in configuration.metrics):
-        yield "Consistency takes the same system's clean output for the reference, and does not measure quality."
+        yield consistency_definition(run, "Consistency")
     if checks := [check.label for check in configuration.checks if check.label != ANY_CHECK]:
         yield f"Failure rates come from the checks {listed(checks)}, over the outputs to which each applies."
     yield f"Intervals are 95% percentile intervals from {own.resamples:,} paired bootstrap resamples of the segments."

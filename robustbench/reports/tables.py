@@ -89,11 +89,12 @@ def by_system(
 
 def overview_table(scores: Scores, metric: MetricRecord) -> Table:
     """The terminal's table: the mean scores that the findings speak of, with all the systems side by side."""
-    configuration, rows, best = scores.configuration, [], []
+    configuration, has_noise, rows, best = scores.configuration, len(scores.inputs) > 1, [], []
 
     def cell(row: Any) -> Cell:
         if row.noise == CLEAN:
-            return bounded(row, "score", partial(number, metric=metric))
+            score, bounds = bounded(row, "score", partial(number, metric=metric))
+            return score, "" if has_noise else bounds  # with more rows, the table must stay narrow
         detail = per_cent(row.retention) if metric.ratios else number(row.delta, metric, "+")
         return number(row.score, metric), f"({detail})"
 
@@ -106,9 +107,10 @@ def overview_table(scores: Scores, metric: MetricRecord) -> Table:
         if len(scores.ranked) > 1:
             leaders = Ranking(scores, metric, "scores").lead(noise).tied
             best += [(place, 2 + scores.systems.index(system)) for system in leaders]
-    caption = f"{metric_name(metric)} on clean text [95% interval]"
-    if len(rows) > 1:
-        caption += f" and under noise ({'the share that is kept' if metric.ratios else 'the change'})"
+    detail = "the share that is kept" if metric.ratios else "the change"
+    caption = f"{metric_name(metric)} on clean text " + (
+        f"and under noise ({detail})" if has_noise else "[95% interval]"
+    )
     header = ["noise", "tokens changed", *map(scores.marked, scores.systems)]
     return Table(caption, header, rows, best=best, note=levels_definition(scores))
 

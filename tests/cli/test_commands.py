@@ -35,7 +35,8 @@ def test_the_users_model_hides_the_shipped_one_and_the_run_says_which(cli, toy, 
     assert f"model in {tmp_path}/models/de-en/bpe" in cli("run", "--system", "bpe", "--noise", "none", "--dry-run").err
 
 
-def test_a_run_says_which_set_it_took_and_prints_a_table_and_the_report(cli, write, tmp_path):
+def test_a_run_says_which_set_it_took_and_prints_a_table_and_the_report(cli, write, tmp_path, monkeypatch):
+    monkeypatch.setattr("robustbench.cli.terminal.SECONDS_BETWEEN_LINES", 0)
     flags = ["run", "--system", "bpe,label=[red]x", "--noise", "swap", "--p", "1", "--limit", 3, "--metric", "bleu"]
     done = cli(*flags)
     assert "uses the built-in sample" in done.err

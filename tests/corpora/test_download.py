@@ -49,7 +49,8 @@ def server():
         served.shutdown()
 
 
-def test_a_set_is_downloaded_once_with_progress(cli, server, tmp_path):
+def test_a_set_is_downloaded_once_with_progress(cli, server, tmp_path, monkeypatch):
+    monkeypatch.setattr("robustbench.cli.terminal.SECONDS_BETWEEN_LINES", 0)
     server.body = tarball(MTTT | {"multitarget-ted/en-de/tok/unused": "x"})
     done = cli("data", "get", "mttt", "--mirror", server.url)
     assert done.status == 0

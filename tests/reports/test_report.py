@@ -92,11 +92,33 @@ def test_both_formats_show_the_deltas_of_the_table(write):
     assert expected in pdf_text(result.path / "report.pdf")
 
 
-def test_without_paper_a_run_writes_each_plot_once_and_no_table(write):
-    text = write("text.de", ["Wir sehen uns morgen am Bahnhof"])
-    result = robustbench.run(lambda lines: lines, "delete", src=text, ref=text, lang="de", p=0.5)
-    assert {path.name for path in result.path.glob("figures/[!.]*")} == {"bleu.svg", "chrf.svg"}
-    assert [*result.path.glob("tables"), *result.path.glob("method.*")] == []
+def test_by_default_a_run_prints_one_screen_and_writes_each_plot_once(cli, write):
+    text = write("text.de", ["Wir sehen uns morgen am Bahnhof", "Das ist ein sehr langer Satz"])
+    systems = "py:builtins:list,label=a,py:builtins:sorted,label=b"
+    done = cli(
+        "run",
+        "--system",
+        systems,
+        "--src",
+        text,
+        "--ref",
+        text,
+        "--lang",
+        "de",
+        "--noise",
+        "delete",
+        "--p",
+        "0.5,1",
+        "--out",
+        "out",
+    )
+    assert {path.name for path in Path("out/figures").iterdir()} == {"bleu.svg", "chrf.svg"}
+    assert [*Path("out").glob("tables"), *Path("out").glob("method.*")] == []
+    means = pd.read_csv("out/summary.csv").query("metric == 'bleu'").iloc[0]
+    assert re.search(rf"\ndelete +\d+% +{means.area:.1f} \({means.retention:.0%}\)", done.out)
+    assert done.out.count("tokens changed") == 1
+    assert len(done.out.splitlines()) < 24
+    assert "Translating" not in done.err
 
 
 def test_a_report_is_rebuilt_from_the_run_directory_alone(result, copy, cli):

@@ -75,7 +75,7 @@ function seen(output, system) {
 
 const scoreText = (score) => score.toFixed(data.metric.decimals).replace("-", "−");
 
-// A run of the first release has no scores or checks for single outputs.
+// An old run has no scores or checks for single outputs.
 function judged({ score, failed = [] }, line) {
   const tags = failed.map((label) => html("span", { class: "tag failed" }, `Failed: ${data.checks[label] ?? label}`));
   if (score != null) tags.unshift(html("span", { class: "tag" }, `${data.metric.name} ${scoreText(score)}`));
