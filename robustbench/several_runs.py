@@ -2,12 +2,12 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from robustbench.config.specs import Function, Spec, parse_groups, parse_specs
+from robustbench.config.specs import Function, Spec, parse_specs
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError, UnavailableError
 from robustbench.formats import files
@@ -18,8 +18,8 @@ from robustbench.metrics.scorers import choose_metrics
 from robustbench.progress import Progress, no_progress
 from robustbench.remedies.best_chain import execute_and_rank
 from robustbench.sweep import prepare
-from robustbench.sweep.plan import choose_noises, read_corpus
-from robustbench.sweep.request import Request
+from robustbench.sweep.plan import choose_noises, named_groups, read_corpus
+from robustbench.sweep.request import DEFAULT_LANG, Request
 from robustbench.systems.lookup import locate
 from robustbench.text.languages import Pair, parse_pair
 
@@ -112,7 +112,7 @@ def _pairs_and_sets(request: Request, left_out: list[str]) -> list[tuple[Pair, s
     """Each language pair on each test set that has it. What is left out is added to `left_out`."""
     datasets = comma_separated(request.dataset)
     read_pair = partial(catalogue.resolve_pair, datasets[0]) if datasets else parse_pair
-    pairs = list(dict.fromkeys(map(read_pair, comma_separated(request.lang) or ["de"])))
+    pairs = list(dict.fromkeys(map(read_pair, comma_separated(request.lang) or [DEFAULT_LANG])))
     if not datasets:
         return [(pair, None) for pair in pairs]
     everything = [(pair, name) for pair in pairs for name in datasets]
@@ -128,17 +128,13 @@ def _pairs_and_sets(request: Request, left_out: list[str]) -> list[tuple[Pair, s
     return chosen
 
 
-def _one_by_one(noises: Sequence[str | Function]) -> Iterator[str | Function]:
+def _one_by_one(noises: Sequence[str | Function]) -> list[str | Function]:
     """Splits the values of --noise into one for each noise."""
 
     def written(spec: Spec) -> str:
         return str(spec if spec.label is None else replace(spec, options={**spec.options, "label": spec.label}))
 
-    for value in noises:
-        if isinstance(value, str):
-            yield from ("+".join(map(written, group)) for group in parse_groups(value, composable=True))
-        else:
-            yield value
+    return [group if isinstance(group, Function) else "+".join(map(written, group)) for group in named_groups(noises)]
 
 
 def _why_unsuitable(noise: str | Function, request: Request) -> str:
