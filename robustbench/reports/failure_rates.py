@@ -44,7 +44,7 @@ class FailureReport:
 
     @property
     def _where(self) -> str:
-        return "on the text as it stands" if self.main_noise == CLEAN else self.rates.where_measured(self.main_noise)
+        return self.rates.where_measured(self.main_noise)
 
     def _rate(self, check: MetricRecord, system: str, noise: str) -> str:
         return rate_text(self.rates.outcome(check, system, noise).score)

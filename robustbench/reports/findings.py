@@ -136,7 +136,7 @@ class _Writer:
             yield from (self._change(system, noise) for noise in scores.main_noises)
             if not scores.main_noises:
                 score = self.show(scores.mean(self.metric.label, system, CLEAN))
-                yield f"The {name} of {system} is {score} on the text as it stands."
+                yield f"The {name} of {system} is {score} {scores.where(CLEAN)}."
         if scores.main_noises and (near_zero := [each for each in scores.ranked if each not in self.systems]):
             yield f"The {name} of {listed(near_zero)} is near 0 on clean text, so no loss can be measured."
         if (segments := scores.configuration.dataset.segments) < _FEW_SEGMENTS:

@@ -87,6 +87,8 @@ class Scores:
 
     def where(self, noise: str) -> str:
         """The noise as the end of a sentence."""
+        if not self.main_noises:  # no noise was added, but the text itself may well be noisy
+            return "on the text as it stands"
         if noise in self.replayed:
             return f"under the replayed noise {noise}"
         overall = "under synthetic noise" if len(self.main_noises) > 1 else "under noise"

@@ -108,9 +108,8 @@ def overview_table(scores: Scores, metric: MetricRecord) -> Table:
             leaders = Ranking(scores, metric, "scores").lead(noise).tied
             best += [(place, 2 + scores.systems.index(system)) for system in leaders]
     detail = "the share that is kept" if metric.ratios else "the change"
-    caption = f"{metric_name(metric)} on clean text " + (
-        f"and under noise ({detail})" if has_noise else "[95% interval]"
-    )
+    caption = f"{metric_name(metric)} {scores.where(CLEAN)} "
+    caption += f"and under noise ({detail})" if has_noise else "[95% interval]"
     header = ["noise", "tokens changed", *map(scores.marked, scores.systems)]
     return Table(caption, header, rows, best=best, note=levels_definition(scores))
 
@@ -135,7 +134,7 @@ def highest_level_tables(scores: Scores, metric: MetricRecord) -> list[Table]:
         retention = f", {per_cent(row.retention)}" if has_retention else ""
         return number(row.score, metric), f"({number(row.delta, metric, '+')}{retention})"
 
-    caption = f"{metric_name(metric)} on clean text [95% interval]"
+    caption = f"{metric_name(metric)} {scores.where(CLEAN)} [95% interval]"
     if len(shown) > 1:
         caption += f" and at the noise level p = {level_text(highest)}" if highest else " and on the real noisy text"
         caption += " (change, retention)" if metric.ratios else " (change)"

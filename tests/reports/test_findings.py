@@ -168,6 +168,11 @@ def test_one_system_is_described_and_not_ranked(sweep, engines, engine, noise, e
     assert sentence.startswith(expected)
 
 
+def test_text_to_which_no_noise_was_added_is_not_called_clean(sweep, engines):
+    result = sweep({"weak": engines.weak, "sturdy": engines.sturdy}, "none")
+    assert headline(result) == "sturdy is the best on the text as it stands."
+
+
 def test_where_lower_is_better_the_lowest_wins(sweep, engines):
     scores, loses, _ = verdict(sweep({"sturdy": engines.sturdy, "weak": engines.weak}, metric="ter", p=0.1))
     assert scores.startswith("sturdy has the best TER")
