@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from benchmarks.comparison import Outcome, Row, Work, same_lines, test_set
-from robustbench.formats.folders import SHIPPED_MODELS
 from robustbench.nmt.vocabulary import PAD, START, UNKNOWN
+from robustbench.store.folders import SHIPPED_MODELS
 
 if TYPE_CHECKING:
     from robustbench.nmt.model import Model

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks.comparison import test_set
 from benchmarks.sweep import run_command
-from robustbench.formats import files
-from robustbench.formats.run_directory import RunDirectory
+from robustbench.store import files
+from robustbench.store.run_directory import RunDirectory
 
 # The segments, and the flags that choose the conditions.
 SWEEPS: list[tuple[int, list[str]]] = [(20_000, []), (200_000, ["--noise", "swap"])]

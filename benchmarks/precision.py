@@ -7,8 +7,8 @@ from pathlib import Path
 import sacrebleu
 
 from benchmarks.comparison import Outcome, Row, Work, test_set
-from robustbench.formats.folders import SHIPPED_MODELS
 from robustbench.noisers.apply import Noise
+from robustbench.store.folders import SHIPPED_MODELS
 from robustbench.systems.base import SystemContext
 from robustbench.text.languages import parse_pair
 

@@ -14,10 +14,10 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import robustbench
-from robustbench.analysis.profile.profiling import build_profile
 from robustbench.corpora import catalogue
-from robustbench.formats import files
-from robustbench.formats.profile import KINDS, Kind, Profile
+from robustbench.profiles.profiling import build_profile
+from robustbench.store import files
+from robustbench.store.profile import KINDS, Kind, Profile
 from robustbench.text.languages import Language, parse_pair
 
 SYSTEM = "hf:google-t5/t5-small,engine=ct2"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.comparison import Outcome, Row, Work
-from robustbench.formats.folders import SHIPPED_MODELS
+from robustbench.store.folders import SHIPPED_MODELS
 from robustbench.text.languages import parse_pair
 
 _PAIRS, _STEPS = 20_000, 30
@@ -41,8 +41,8 @@ def _size(model: Any) -> int:
 
 
 def ours(folder: Path) -> Work:
-    from robustbench.config.devices import resolve_hardware
     from robustbench.progress import no_progress
+    from robustbench.specs.devices import resolve_hardware
     from robustbench.training.batches import TrainingData, TrainingPair
     from robustbench.training.checkpoint import Checkpoint
     from robustbench.training.loop import Loop

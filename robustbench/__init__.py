@@ -10,8 +10,8 @@ from robustbench.errors import InputError, RobustbenchError
 from robustbench.version import __version__
 
 if TYPE_CHECKING:
-    from robustbench.analysis.profile.profiling import ProfileResult, profile
     from robustbench.api import BreakResult, Result, find_breaks, run
+    from robustbench.profiles.profiling import ProfileResult, profile
     from robustbench.training.augmentation import AugmentResult, augment
 
 __all__ = [
@@ -36,7 +36,7 @@ def __getattr__(name: str) -> Any:
 
         return getattr(api, name)
     if name in ("ProfileResult", "profile"):
-        from robustbench.analysis.profile import profiling as profiling
+        from robustbench.profiles import profiling as profiling
 
         return getattr(profiling, name)
     if name in ("AugmentResult", "augment"):

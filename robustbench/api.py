@@ -9,15 +9,15 @@ from typing import Any
 
 import pandas as pd
 
-from robustbench.attack.judge import Replay
-from robustbench.attack.random_search import SearchJob
-from robustbench.formats.run_directory import RunDirectory
-from robustbench.formats.run_set import RunSet, runs_in
+from robustbench.breaking.judge import Replay
+from robustbench.breaking.random_search import SearchJob
 from robustbench.remedies.best_chain import execute_and_rank
 from robustbench.reports.build import build_report, notebook_html
 from robustbench.reports.remedies import remedy_frame
 from robustbench.reports.set_report import SetReport
 from robustbench.several_runs import plan_several, run_several
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_set import RunSet, runs_in
 from robustbench.sweep import prepare
 from robustbench.sweep.request import Request
 from robustbench.systems.function import Translator

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from robustbench.checks.base import Check
-from robustbench.config.settings import Settings
 from robustbench.corpora.readers.base import Contents, InputFile, Reader
 from robustbench.errors import UnavailableError
 from robustbench.metrics.base import Metric, Output, ScoreScale, TestSet
+from robustbench.metrics.checks.base import Check
 from robustbench.noisers.base import Noiser, Proposal, SegmentNoiser
 from robustbench.noisers.draws import Draws
+from robustbench.specs.settings import Settings
 from robustbench.systems.base import Capabilities, System, SystemContext, UnfinishedError
 from robustbench.systems.defences.base import Defence
 from robustbench.text.languages import Language, Pair

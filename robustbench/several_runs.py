@@ -7,16 +7,16 @@ from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from robustbench.config.specs import Function, Spec, parse_specs
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError, UnavailableError
-from robustbench.formats import files
-from robustbench.formats.files import digest
-from robustbench.formats.run_directory import REAL, RunDirectory
-from robustbench.formats.run_set import SEVERAL_RUNS, RunSet, RunSetRecord, experiment_name
 from robustbench.metrics.scorers import choose_metrics
 from robustbench.progress import Progress, no_progress
 from robustbench.remedies.best_chain import execute_and_rank
+from robustbench.specs.grammar import Function, Spec, parse_specs
+from robustbench.store import files
+from robustbench.store.files import digest
+from robustbench.store.run_directory import REAL, RunDirectory
+from robustbench.store.run_set import SEVERAL_RUNS, RunSet, RunSetRecord, experiment_name
 from robustbench.sweep import prepare
 from robustbench.sweep.plan import choose_noises, named_groups, read_corpus
 from robustbench.sweep.request import DEFAULT_LANG, Request

@@ -4,30 +4,28 @@ import sys
 
 import pytest
 
-from robustbench.formats.folders import PACKAGE
+from robustbench.store.folders import PACKAGE
 
 # From the ground up. A package may import from any floor below its own.
 FLOORS = [
     {"errors", "progress", "version"},
-    {"text", "config", "formats"},
-    {"corpora", "noisers", "systems", "metrics", "checks", "stats", "nmt"},
-    {"sweep", "training", "analysis"},
+    {"text", "specs", "store"},
+    {"corpora", "noisers", "systems", "metrics", "stats", "nmt"},
+    {"sweep", "training", "profiles"},
     {"remedies"},
-    {"several_runs", "suites", "attack", "reports", "gate"},
+    {"several_runs", "suites", "breaking", "reports", "gate"},
     {"api", "plugins"},
     {"cli"},
     {"__init__", "__main__"},
 ]
 # What a package may import from its own floor.
 SAME_FLOOR = {
-    "formats": {"config", "text"},
+    "store": {"specs", "text"},
     "systems": {"corpora", "nmt", "noisers"},  # `visrep` downloads, and a defence reads the table of `slang`
     "noisers": {"corpora"},  # `natural` reads a lexicon
-    "metrics": {"stats", "systems"},  # a label leaves out secrets in the same way for both
-    "checks": {"corpora", "metrics"},
-    "sweep": {"analysis"},
+    "metrics": {"corpora", "stats", "systems"},  # a check reads a glossary, and labels hide secrets as a system's do
     "suites": {"several_runs"},
-    "attack": {"reports"},
+    "breaking": {"reports"},
 }
 # These read run directories and nothing else, so they import only statistics and the ground floors.
 READ_ONLY_RUNS = {"reports", "gate"}

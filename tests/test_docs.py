@@ -18,8 +18,8 @@ import pytest
 
 import robustbench
 from robustbench import plugins
-from robustbench.config import registry
 from robustbench.corpora import catalogue
+from robustbench.specs import registry
 from robustbench.text.languages import parse_pair
 
 ROOT = Path(__file__).parents[1]

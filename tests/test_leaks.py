@@ -10,8 +10,8 @@ from pathlib import Path
 import pypdf
 import pytest
 
-from robustbench.config.specs import parse_specs
-from robustbench.formats.run_directory import RunDirectory
+from robustbench.specs.grammar import parse_specs
+from robustbench.store.run_directory import RunDirectory
 from robustbench.systems.lookup import default_label
 
 KEY, MARK = "sk-planted-4f9a7c", "Quibbleworth"

@@ -9,8 +9,6 @@ import sacrebleu
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
-from robustbench.config import registry
-from robustbench.config.specs import Spec, parse_groups, parse_specs
 from robustbench.corpora.readers.base import Columns
 from robustbench.corpora.user_files import read_user_corpus
 from robustbench.errors import InputError
@@ -19,6 +17,8 @@ from robustbench.metrics.surface import Bleu, Chrf, ChrfPlusPlus, Ter
 from robustbench.nmt.rendering import Renderer
 from robustbench.noisers.apply import Noise, parse_levels
 from robustbench.noisers.base import Proposal
+from robustbench.specs import registry
+from robustbench.specs.grammar import Spec, parse_groups, parse_specs
 from robustbench.text.languages import Language, Pair, english_name, find_code, parse_pair, stored_pair
 
 quick = settings(
@@ -210,8 +210,7 @@ FILES |= {"sgm": SGML, "srt": SRT, "po": PO, "xlf": XLIFF}
 
 
 @pytest.mark.parametrize(("suffix", "texts"), FILES.items(), ids=FILES)
-def test_any_file_is_aligned_text_or_a_wrong_input(tmp_path, monkeypatch, suffix, texts):
-    monkeypatch.setattr(registry, "_plugins", lambda kind: {})  # looking for them would take most of the time
+def test_any_file_is_aligned_text_or_a_wrong_input(tmp_path, suffix, texts):
     path, read = tmp_path / f"text.{suffix}", []
 
     @thorough

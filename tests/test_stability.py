@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import robustbench
-from robustbench.config import registry
 from robustbench.noisers.apply import Noise
+from robustbench.specs import registry
 from robustbench.text.languages import Language
 
 STORED = Path(__file__).parent / "stored"

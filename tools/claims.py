@@ -13,14 +13,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from robustbench.config.settings import Settings, read_toml
 from robustbench.errors import InputError
-from robustbench.formats.run_directory import CLEAN, Configuration, RunDirectory
-from robustbench.formats.run_set import SUITE, RunSet
-from robustbench.formats.wording import interval, p_text, per_cent
+from robustbench.specs.settings import Settings, read_toml
 from robustbench.stats.bootstrap import Bootstrap, Estimate
 from robustbench.stats.curves import Curves
 from robustbench.stats.significance import ALPHA, holm, p_value, resamples_for
+from robustbench.store.run_directory import CLEAN, Configuration, RunDirectory
+from robustbench.store.run_set import SUITE, RunSet
+from robustbench.store.wording import interval, p_text, per_cent
 
 ROBUST, SOCIAL_MEDIA = "visual-robust", "mtnt"
 SYSTEMS = ("bpe", "char", "visual", ROBUST)

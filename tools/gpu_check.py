@@ -18,12 +18,12 @@ from pathlib import Path
 import sacrebleu
 import torch
 
-from robustbench.config.devices import resolve_hardware
-from robustbench.config.specs import parse_specs
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import RobustbenchError
 from robustbench.metrics.base import TestSet
 from robustbench.metrics.comet import Comet
+from robustbench.specs.devices import resolve_hardware
+from robustbench.specs.grammar import parse_specs
 from robustbench.sweep.plan import read_corpus, select_segments
 from robustbench.sweep.request import Request
 from robustbench.systems.base import SystemContext

@@ -24,9 +24,9 @@ import robustbench
 from robustbench import plugins
 from robustbench.cli.listing import part_rows
 from robustbench.cli.main import app
-from robustbench.config import registry
 from robustbench.errors import RobustbenchError
 from robustbench.noisers.apply import Noise, parse_level
+from robustbench.specs import registry
 from robustbench.text.languages import parse_source_language
 
 ROOT = Path(__file__).parents[1]

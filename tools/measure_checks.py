@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from robustbench.checks.base import CheckScorer, choose_checks, open_checks
-from robustbench.checks.invented import Invented
-from robustbench.config.specs import parse_specs
 from robustbench.corpora import catalogue
 from robustbench.errors import RobustbenchError
-from robustbench.formats import folders
 from robustbench.metrics.base import Output, TestSet
+from robustbench.metrics.checks.base import CheckScorer, choose_checks, open_checks
+from robustbench.metrics.checks.invented import Invented
 from robustbench.noisers.draws import Draws
+from robustbench.specs.grammar import parse_specs
+from robustbench.store import folders
 from robustbench.text.languages import Pair, parse_pair
 from robustbench.text.lines import read_lines
 from robustbench.text.segments import Translation

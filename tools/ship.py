@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from robustbench.corpora import catalogue
-from robustbench.formats import files, folders
 from robustbench.metrics.surface import bleu_scorer
 from robustbench.nmt.cpu_search import CpuSearch
 from robustbench.nmt.folder import load_model, save_model
 from robustbench.nmt.model import Model
+from robustbench.store import files, folders
 from robustbench.text.languages import Pair, parse_language, stored_pair
 from robustbench.training.card import RECORD, write_card
 

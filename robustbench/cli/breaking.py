@@ -10,9 +10,9 @@ from robustbench.cli import options, terminal
 from robustbench.cli.options import Protect
 
 if TYPE_CHECKING:
-    from robustbench.attack.cases import BreakCase
-    from robustbench.attack.judge import Replay
-    from robustbench.attack.random_search import SearchJob
+    from robustbench.breaking.cases import BreakCase
+    from robustbench.breaking.judge import Replay
+    from robustbench.breaking.random_search import SearchJob
 
 _SHOWN = 3  # cases
 
@@ -135,8 +135,8 @@ def break_system(
 
     It reports the share of segments that one, two and three edits can break, and saves them as a regression set.
     """
-    from robustbench.attack.judge import Replay
-    from robustbench.attack.random_search import SearchJob
+    from robustbench.breaking.judge import Replay
+    from robustbench.breaking.random_search import SearchJob
     from robustbench.sweep.request import Request
 
     request = Request.from_flags(locals())

@@ -21,7 +21,7 @@ def list_sets() -> None:
     from robustbench.corpora import catalogue
     from robustbench.corpora.dataset import Registered
     from robustbench.corpora.published import LEXICON_TERMS, LEXICONS
-    from robustbench.formats import folders
+    from robustbench.store import folders
 
     terminal.result(f"Data folder: {folders.data_folder()}")
     for dataset in catalogue.datasets().values():
@@ -58,7 +58,7 @@ def get(
     from robustbench.corpora import catalogue
     from robustbench.corpora.download import install
     from robustbench.corpora.published import LEXICON_TERMS, LEXICONS, lexicon_download
-    from robustbench.formats import folders
+    from robustbench.store import folders
     from robustbench.text.languages import parse_source_language
 
     if name == "natural":

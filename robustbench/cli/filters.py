@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from robustbench.cli import options, terminal
-from robustbench.config import limits
 from robustbench.errors import InputError
+from robustbench.specs import limits
 
 if TYPE_CHECKING:
     from robustbench.text.languages import Language
@@ -74,7 +74,7 @@ def translate(
     src_column: options.SourceColumn = None,
 ) -> None:
     """Translate each line of standard input."""
-    from robustbench.config.specs import parse_specs
+    from robustbench.specs.grammar import parse_specs
     from robustbench.sweep.translate import Evaluator
     from robustbench.systems.base import SystemContext
     from robustbench.systems.lookup import default_label, open_system

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from robustbench.cli import terminal
-from robustbench.config import registry
-from robustbench.config.specs import options_of
+from robustbench.specs import registry
+from robustbench.specs.grammar import options_of
 
 _KINDS: tuple[registry.PartKind, ...] = ("noiser", "system", "defence", "metric", "check", "embedder")
 # Parts that are made from another part, and so have no entry in the registry.
@@ -45,7 +45,7 @@ def _reader_rows() -> Iterator[tuple[str, str]]:
 
 def _model_rows() -> Iterator[tuple[str, str, str]]:
     """Each model with the pairs for which its name selects it."""
-    from robustbench.formats import folders
+    from robustbench.store import folders
 
     pairs = set()
     for root in (folders.SHIPPED_MODELS, folders.models_folder()):

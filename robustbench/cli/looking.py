@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from robustbench.cli import options, terminal
-from robustbench.config.specs import Spec
 from robustbench.errors import InputError
+from robustbench.specs.grammar import Spec
 
 if TYPE_CHECKING:
     from robustbench.nmt.embedders.base import Embedder
@@ -31,9 +31,9 @@ def profile(
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Find out which kinds of noise your own text has, and how often."""
-    from robustbench.analysis.profile import description
-    from robustbench.analysis.profile.profiling import figure_path, make_profile
-    from robustbench.formats.profile import MIN_LINES
+    from robustbench.profiles import description
+    from robustbench.profiles.profiling import figure_path, make_profile
+    from robustbench.store.profile import MIN_LINES
 
     with terminal.progress_bars() as progress:
         content, warnings = make_profile(noisy, clean, (noisy_column, clean_column), lang, out, encoding, progress)
@@ -81,8 +81,8 @@ def _embedders(
 
     The default is the pair's bpe, char and visual models. If it has no char or visual model, an untrained one is used.
     """
-    from robustbench.config.specs import parse_specs
-    from robustbench.formats.folders import trained_models
+    from robustbench.specs.grammar import parse_specs
+    from robustbench.store.folders import trained_models
     from robustbench.suites.representations import open_embedders
 
     if not systems and not sources:
@@ -109,9 +109,9 @@ def inspect(
     out: Annotated[Path, Option(metavar="FILE", help="The PNG file for the picture.")] = Path("inspect.png"),
 ) -> None:
     """Show how models split one line into pieces or windows, with and without noise."""
-    from robustbench.formats import files
     from robustbench.noisers.apply import Noise, parse_level
     from robustbench.reports.quotes import draw_windows
+    from robustbench.store import files
     from robustbench.text.languages import parse_pair
 
     pair, level, clean = parse_pair(lang), parse_level(p), text.strip()

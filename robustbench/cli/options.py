@@ -7,8 +7,8 @@ from typer import Option
 from typer.core import TyperCommand
 
 from robustbench.cli import terminal
-from robustbench.config.registry import importing_nothing
 from robustbench.errors import InputError
+from robustbench.specs.registry import importing_nothing
 from robustbench.text.spans import PROTECT_HELP
 
 Lang = Annotated[

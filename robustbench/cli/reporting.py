@@ -9,9 +9,9 @@ from robustbench.cli import terminal
 from robustbench.errors import InputError
 
 if TYPE_CHECKING:
-    from robustbench.formats.run_directory import RunDirectory
-    from robustbench.formats.run_set import RunSet
     from robustbench.gate.verdict import Verdict
+    from robustbench.store.run_directory import RunDirectory
+    from robustbench.store.run_set import RunSet
 
 Paper = Annotated[
     bool,
@@ -68,10 +68,10 @@ def report(
     paper: Paper = False,
 ) -> None:
     """Write the reports of a run again, or merge several runs into one report."""
-    from robustbench.formats.run_directory import RunDirectory
-    from robustbench.formats.run_set import RunSet, runs_in
     from robustbench.reports.build import build_report
     from robustbench.reports.joining import merge_runs
+    from robustbench.store.run_directory import RunDirectory
+    from robustbench.store.run_set import RunSet, runs_in
 
     first, *others = directories
     if others:
@@ -177,10 +177,10 @@ def compare(
     The exit status is 1 if a score or a failure rate is significantly worse by more than the threshold, or if a
     limit is missed. It is 2 if the runs cannot show whether the release is good enough.
     """
-    from robustbench.formats.run_directory import RunDirectory
     from robustbench.gate import evidence
     from robustbench.gate.compare import GateRequest, check_limits, compare_runs
     from robustbench.gate.verdict import withdraw_verdict
+    from robustbench.store.run_directory import RunDirectory
 
     request = GateRequest(
         old_system=old_system,

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from robustbench.cli import terminal
 from robustbench.cli.dry_run import show_plan
 from robustbench.cli.reporting import report_set
-from robustbench.config.specs import parse_specs
 from robustbench.reports.build import build_report
 from robustbench.several_runs import Planned, RunSetPlan, plan_several, run_several
+from robustbench.specs.grammar import parse_specs
 from robustbench.sweep.request import Request
 from robustbench.systems.lookup import default_label
 

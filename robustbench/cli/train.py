@@ -52,9 +52,9 @@ def train(
 
     Give several source languages, as in --lang de,fr,ru, to train one model that reads them all.
     """
-    from robustbench.config.devices import resolve_hardware
     from robustbench.corpora.readers.base import Columns
-    from robustbench.formats import folders
+    from robustbench.specs.devices import resolve_hardware
+    from robustbench.store import folders
     from robustbench.training import job as training
     from robustbench.training.card import CARD
     from robustbench.training.data import parse_training_languages

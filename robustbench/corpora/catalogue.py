@@ -16,7 +16,7 @@ from robustbench.corpora.dataset import (
 )
 from robustbench.corpora.published import Iwslt, Mtnt, Mttt, Rocs, Wmt20
 from robustbench.errors import InputError, unknown
-from robustbench.formats import folders
+from robustbench.store import folders
 from robustbench.text.languages import Language, Pair, english_name, parse_pair
 from robustbench.text.lines import read_lines
 

@@ -13,7 +13,7 @@ from typing import Any
 from robustbench.corpora.corpus import Corpus, read_aligned
 from robustbench.corpora.download import Download, unpack
 from robustbench.errors import InputError, UnavailableError
-from robustbench.formats import files, folders
+from robustbench.store import files, folders
 from robustbench.text.languages import Pair
 
 Codes = tuple[str, str]  # the source's and the target's language code

@@ -13,10 +13,10 @@ from fnmatch import fnmatch
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
-from robustbench.config import limits
 from robustbench.errors import RobustbenchError
-from robustbench.formats import files, folders
 from robustbench.progress import Progress
+from robustbench.specs import limits
+from robustbench.store import files, folders
 
 log = logging.getLogger(__name__)
 

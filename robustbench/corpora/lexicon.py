@@ -13,7 +13,7 @@ from rapidfuzz.distance import Indel
 
 from robustbench.corpora.readers.spreadsheets import SEPARATORS, Spreadsheet, read_word_table
 from robustbench.errors import InputError
-from robustbench.formats import files
+from robustbench.store import files
 from robustbench.text.alignment import align
 from robustbench.text.languages import Language
 from robustbench.text.spans import touching
@@ -31,7 +31,7 @@ _FORMAT = "Each row must hold a word and then its misspellings, or a word, one m
 
 
 @dataclass(frozen=True)
-class _Row:
+class _LexiconRow:
     path: Path
     line: int
     cells: Sequence[str]  # those that are not empty
@@ -41,15 +41,15 @@ class _Row:
         return InputError(f"{self.path}, line {self.line}: {fault}")
 
 
-def _most(rows: Sequence[_Row], holds: Callable[[Sequence[str]], object]) -> bool:
+def _most(rows: Sequence[_LexiconRow], holds: Callable[[Sequence[str]], object]) -> bool:
     return 2 * sum(bool(holds(row.cells)) for row in rows) > len(rows)
 
 
-def _rows(path: Path, table: Spreadsheet) -> list[_Row]:
+def _rows(path: Path, table: Spreadsheet) -> list[_LexiconRow]:
     rows = []
     for number, cells in table.rows:
         columns = [" ".join(normalize("NFC", cell).split()) for cell in (cells if cells[1:] else cells[0].split())]
-        rows.append(_Row(path, number, list(filter(None, columns)), columns))
+        rows.append(_LexiconRow(path, number, list(filter(None, columns)), columns))
         # A sign that every token has, as in `house, huose,`, is punctuation that belongs to the tokens.
         is_mixed = re.search(r"\w[,;]$", columns[0]) and not all(columns[0][-1] in cell for cell in rows[-1].cells)
         if is_mixed and table.separator == " ":
@@ -72,7 +72,7 @@ def _is_number(place: int, cells: Sequence[str]) -> bool:
     return len(cells) > 1 and bool(_NUMBER.fullmatch(cells[place]))
 
 
-def _counted_columns(rows: Sequence[_Row]) -> list[str]:
+def _counted_columns(rows: Sequence[_LexiconRow]) -> list[str]:
     """What each column holds, if a file without a header has a column of numbers."""
     for place in (-1, 0, 1):
         if _most(rows, partial(_is_number, place)):
@@ -82,7 +82,7 @@ def _counted_columns(rows: Sequence[_Row]) -> list[str]:
     return []
 
 
-def _entries(row: _Row, cells: Sequence[str], roles: Sequence[str]) -> tuple[str, list[str], int]:
+def _entries(row: _LexiconRow, cells: Sequence[str], roles: Sequence[str]) -> tuple[str, list[str], int]:
     """The word, its misspellings and their count. Cells beyond the last named column are more misspellings."""
     named: dict[str, list[str]] = defaultdict(list)
     for role, cell in zip([*roles, *["misspelling"] * len(cells)], cells, strict=False):
@@ -101,7 +101,7 @@ def _entries(row: _Row, cells: Sequence[str], roles: Sequence[str]) -> tuple[str
     return named["word"][0], named["misspelling"], int(count)
 
 
-def _listed(row: _Row) -> list[str]:
+def _listed(row: _LexiconRow) -> list[str]:
     """The misspellings in a row of a file with no header. Spaces separate them, as tabs do."""
     word, *cells = row.cells
 

@@ -14,7 +14,7 @@ from robustbench.corpora.download import Download
 from robustbench.corpora.readers.wmt import parse_segments
 from robustbench.corpora.user_files import read_folder
 from robustbench.errors import InputError
-from robustbench.formats import folders
+from robustbench.store import folders
 from robustbench.text.languages import Language, Pair
 from robustbench.text.lines import decode, read_lines, split_lines
 

@@ -11,7 +11,6 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from robustbench.config import limits
 from robustbench.corpora.corpus import Corpus, Side, aligned, in_step, stem_and_language
 from robustbench.corpora.plausibility import check_direction, text_warnings, unshifted
 from robustbench.corpora.readers.base import NO_COLUMNS, Columns, Contents, InputFile, PlainLines
@@ -19,6 +18,7 @@ from robustbench.corpora.readers.columns import TableReader
 from robustbench.corpora.readers.detection import find_reader
 from robustbench.corpora.readers.directions import orient
 from robustbench.errors import InputError, RobustbenchError
+from robustbench.specs import limits
 from robustbench.text.languages import Language, Pair
 from robustbench.text.lines import iterate_lines, read_lines
 

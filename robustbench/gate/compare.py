@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from robustbench.errors import InputError, unknown
-from robustbench.formats.comparability import shared_metrics
-from robustbench.formats.run_directory import ANY_CHECK, MetricRecord, Run, RunDirectory
-from robustbench.formats.wording import counted, listed
 from robustbench.gate import evidence
 from robustbench.gate.floors import limit_tests
 from robustbench.gate.regressions import failing_checks, find_regressions, planned_tests
 from robustbench.gate.verdict import FAILURES, LOSS, SCORES, PairedTest, Verdict
+from robustbench.store.comparability import shared_metrics
+from robustbench.store.run_directory import ANY_CHECK, MetricRecord, Run, RunDirectory
+from robustbench.store.wording import counted, listed
 
 
 @dataclass(frozen=True)

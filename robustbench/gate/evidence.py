@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from robustbench.errors import InputError
-from robustbench.formats import files
-from robustbench.formats.comparability import differences
-from robustbench.formats.run_directory import (
+from robustbench.store import files
+from robustbench.store.comparability import differences
+from robustbench.store.run_directory import (
     SHIFTED,
     TABLES,
     UNANSWERED,
@@ -20,7 +20,7 @@ from robustbench.formats.run_directory import (
     Run,
     RunDirectory,
 )
-from robustbench.formats.wording import listed
+from robustbench.store.wording import listed
 
 # For each kind of warning, the fault and what to do about it.
 _FAULTS = {

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from robustbench.errors import InputError, unknown
-from robustbench.formats.run_directory import CLEAN, Configuration, MetricRecord, RunDirectory, level_text
 from robustbench.gate.regressions import tested_noises
 from robustbench.gate.verdict import LimitTest
+from robustbench.store.run_directory import CLEAN, Configuration, MetricRecord, RunDirectory, level_text
 
 _ROUNDING = 1e-9
 _FORM = "Write NAME=VALUE, NAME@NOISE=VALUE or NAME@NOISE@LEVEL=VALUE, as in chrf@keyboard=40 or placeholder=2%."

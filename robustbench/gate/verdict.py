@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
-from robustbench.formats import files
-from robustbench.formats.run_directory import MetricRecord, Run
-from robustbench.formats.wording import condition_name, counted, interval, metric_name, number, p_text
 from robustbench.stats.significance import least_p_value
+from robustbench.store import files
+from robustbench.store.run_directory import MetricRecord, Run
+from robustbench.store.wording import condition_name, counted, interval, metric_name, number, p_text
 
 SCORES, FAILURES, LOSS = "scores", "failures", "loss"  # the kinds of test that --test chooses from
 

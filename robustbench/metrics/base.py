@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robustbench.errors import RobustbenchError
-from robustbench.formats.run_directory import MetricRecord
 from robustbench.stats.bootstrap import Floats
+from robustbench.store.run_directory import MetricRecord
 from robustbench.text.languages import Pair
 from robustbench.text.segments import Translation
 

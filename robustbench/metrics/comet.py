@@ -21,10 +21,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from robustbench.config.devices import resolve_hardware
 from robustbench.errors import InputError, require
 from robustbench.metrics.base import Hypotheses, ScoreScale, TestSet, mean_score, present_references
 from robustbench.metrics.encoder import in_batches
+from robustbench.specs.devices import resolve_hardware
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from robustbench.config.devices import resolve_hardware, retry_on_out_of_memory
 from robustbench.errors import InputError, require
+from robustbench.specs.devices import resolve_hardware, retry_on_out_of_memory
 
 log = logging.getLogger(__name__)
 

@@ -12,12 +12,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from robustbench.config import registry
-from robustbench.config.registry import import_object, is_dry_run
-from robustbench.config.specs import Function, Spec, build, check_labels, parse_specs
 from robustbench.errors import InputError, RobustbenchError
-from robustbench.formats.files import digest
-from robustbench.formats.run_directory import MetricRecord, slug
 from robustbench.metrics.base import (
     Hypotheses,
     Metric,
@@ -29,7 +24,12 @@ from robustbench.metrics.base import (
     present_references,
     reads_noisy_source,
 )
+from robustbench.specs import registry
+from robustbench.specs.grammar import Function, Spec, build, check_labels, parse_specs
+from robustbench.specs.registry import import_object, is_dry_run
 from robustbench.stats.bootstrap import Floats
+from robustbench.store.files import digest
+from robustbench.store.run_directory import MetricRecord, slug
 from robustbench.systems.lookup import default_label
 
 log = logging.getLogger(__name__)

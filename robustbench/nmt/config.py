@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from robustbench.config.settings import Settings
+from robustbench.specs.settings import Settings
 
 FORMAT_VERSION = 1
 

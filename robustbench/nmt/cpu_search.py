@@ -16,10 +16,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from robustbench.config.devices import int8_products_overflow
 from robustbench.nmt.model import MOST_OUTPUT_PIECES, Model, pad
 from robustbench.nmt.search import Hypothesis
 from robustbench.nmt.vocabulary import END, START, UNKNOWN
+from robustbench.specs.devices import int8_products_overflow
 
 _TABLE_POSITIONS = 100_000  # this bounds the memory that a block's table takes
 _BATCH_POSITIONS = 800  # so that a batch stays in the processor's cache

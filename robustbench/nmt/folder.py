@@ -11,9 +11,9 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from robustbench.errors import InputError
-from robustbench.formats import files
 from robustbench.nmt.config import FORMAT_VERSION, ModelConfig
 from robustbench.nmt.model import Model
+from robustbench.store import files
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 _SCALE = ":scale"

@@ -9,14 +9,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from robustbench.config import registry
-from robustbench.config.devices import retry_on_out_of_memory
 from robustbench.nmt.config import ModelConfig
 from robustbench.nmt.embedders.base import Embedder, Encoded
 from robustbench.nmt.prefetch import prefetch
 from robustbench.nmt.search import Hypothesis, beam_search, greedy_search
 from robustbench.nmt.transformer import Decoder, Encoder
 from robustbench.nmt.vocabulary import open_vocabulary
+from robustbench.specs import registry
+from robustbench.specs.devices import retry_on_out_of_memory
 from robustbench.text.segments import Translation
 
 TARGET_VOCABULARY = "target.model"

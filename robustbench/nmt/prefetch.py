@@ -60,7 +60,7 @@ class _Calls(Dataset[Any]):
             return error
 
 
-def _workers(device: torch.device) -> int:
+def worker_count(device: torch.device) -> int:
     # On a CPU no core is spare. Threads would not do: fonts are not thread-safe, and the work holds the GIL.
     if device.type != "cuda" or "fork" not in multiprocessing.get_all_start_methods():
         return 0
@@ -69,7 +69,7 @@ def _workers(device: torch.device) -> int:
 
 def prefetch(function: Callable[[T], R], arguments: Iterable[T], device: torch.device) -> Iterator[R]:
     """The same as `map(function, arguments)`. While a GPU works, forked processes make the next results."""
-    workers = _workers(device)
+    workers = worker_count(device)
     if not workers:
         yield from map(function, arguments)
         return

@@ -11,12 +11,12 @@ from bisect import bisect_right, insort
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from robustbench.config.specs import Spec, parse_groups
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.noisers.base import Proposal
 from robustbench.noisers.building import NoisePart, open_part
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.edits import Edit, Noised, ProtectedSpans, apply_edits, is_free, smallest_edit
+from robustbench.specs.grammar import Spec, parse_groups
 from robustbench.text.languages import Language
 from robustbench.text.spans import Protection
 from robustbench.text.tokens import clusters, has_own_conjunct_rule, token_spans

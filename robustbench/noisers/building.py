@@ -8,12 +8,12 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from robustbench.config import registry
-from robustbench.config.registry import import_object, running_own_code
-from robustbench.config.specs import Spec, build
 from robustbench.errors import InputError, NotInstalledError, RobustbenchError, UnavailableError, unknown
 from robustbench.noisers.base import Proposal
 from robustbench.noisers.draws import Draws
+from robustbench.specs import registry
+from robustbench.specs.grammar import Spec, build
+from robustbench.specs.registry import import_object, running_own_code
 from robustbench.text.languages import Language
 
 # The first calls are made twice, to find a noiser that takes random numbers from anywhere but `draws`.

@@ -19,11 +19,11 @@ from statistics import NormalDist
 import regex
 
 from robustbench.errors import UnavailableError
-from robustbench.formats.profile import FrequentEdit, ReplayParameters, read_profile
 from robustbench.noisers.base import Proposal
 from robustbench.noisers.casual import AddedEmoji
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.lookalikes import Invisible
+from robustbench.store.profile import FrequentEdit, ReplayParameters, read_profile
 from robustbench.text.alignment import Place, phrases, pieces, place_of, plain_apostrophes
 from robustbench.text.languages import Language
 from robustbench.text.tokens import clusters

@@ -9,9 +9,9 @@ from functools import cache, lru_cache
 import regex
 from rapidfuzz.distance import OSA
 
-from robustbench.formats.profile import KINDS, Kind
 from robustbench.noisers.edits import Edit, Noised
 from robustbench.noisers.slang import slang_table
+from robustbench.store.profile import KINDS, Kind
 from robustbench.text.alignment import Change, Place, align, fold, has_initials, is_subsequence
 from robustbench.text.languages import Language
 from robustbench.text.tokens import skeleton

@@ -8,10 +8,10 @@ from unicodedata import normalize
 
 from robustbench.corpora.lexicon import read_lexicon
 from robustbench.errors import NotInstalledError
-from robustbench.formats import folders
 from robustbench.noisers.base import AnyLanguage, Noiser
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.permutations import Swap
+from robustbench.store import folders
 from robustbench.text.languages import Language
 from robustbench.text.tokens import alphabet, alphabet_locale, clusters
 

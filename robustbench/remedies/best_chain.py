@@ -13,7 +13,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from robustbench.formats.defence_ranking import (
+from robustbench.metrics.base import Output
+from robustbench.noisers.draws import Draws
+from robustbench.progress import Progress, no_progress
+from robustbench.remedies.candidates import Chain, DefencePlan, chain_name, halves, plan_defences
+from robustbench.stats.bootstrap import Bootstrap, Estimate, Floats
+from robustbench.stats.rows import recovered
+from robustbench.store.defence_ranking import (
     DefenceRanking,
     DefendedScores,
     Interval,
@@ -21,13 +27,7 @@ from robustbench.formats.defence_ranking import (
     RankedDefence,
     Remedies,
 )
-from robustbench.formats.run_directory import Condition, MetricRecord, with_bounds
-from robustbench.metrics.base import Output
-from robustbench.noisers.draws import Draws
-from robustbench.progress import Progress, no_progress
-from robustbench.remedies.candidates import Chain, DefencePlan, chain_name, halves, plan_defences
-from robustbench.stats.bootstrap import Bootstrap, Estimate, Floats
-from robustbench.stats.rows import recovered
+from robustbench.store.run_directory import Condition, MetricRecord, with_bounds
 from robustbench.sweep import Sweep, execute
 from robustbench.sweep.noise import batching_order
 from robustbench.sweep.score import score_outputs

@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from robustbench.analysis.profile.profiling import build_profile
-from robustbench.config import registry
-from robustbench.config.specs import Function, Spec, check_labels, parse_groups
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError, UnavailableError
-from robustbench.formats.profile import MIN_LINES, Profile, read_profile
-from robustbench.formats.run_directory import REAL, Condition, Configuration
-from robustbench.formats.run_manifest import REPLAYING_NOISER
+from robustbench.profiles.profiling import build_profile
+from robustbench.specs import registry
+from robustbench.specs.grammar import Function, Spec, check_labels, parse_groups
+from robustbench.store.profile import MIN_LINES, Profile, read_profile
+from robustbench.store.run_directory import REAL, Condition, Configuration
+from robustbench.store.run_manifest import REPLAYING_NOISER
 from robustbench.sweep import Sweep
 from robustbench.sweep.plan import named_groups
 from robustbench.systems.defences.base import OwnFunction

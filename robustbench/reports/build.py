@@ -5,9 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, get_args
 
-from robustbench.formats import files
-from robustbench.formats.run_directory import MetricRecord, RunDirectory
-from robustbench.formats.wording import counted, metric_name
 from robustbench.reports import notes, quotes, tables
 from robustbench.reports.drawing import Grid, svg, svg_images, write_figures
 from robustbench.reports.exports import has_paper_files, latex_text, markdown_text, write_tables
@@ -27,6 +24,9 @@ from robustbench.reports.pages import Document, render_html, write_documents
 from robustbench.reports.remedies import remedy_tables
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import Table
+from robustbench.store import files
+from robustbench.store.run_directory import MetricRecord, RunDirectory
+from robustbench.store.wording import counted, metric_name
 
 _PAGE = "report.html"
 

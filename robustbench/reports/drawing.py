@@ -25,9 +25,9 @@ from matplotlib.patches import Polygon, Rectangle
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
 
-from robustbench.formats import files
 from robustbench.reports.figures import Axis, BarChart, Chart, Figure, HeatMap, Panel, Series, Style
 from robustbench.reports.pages import Document, write_documents
+from robustbench.store import files
 
 _GREY = "#5a5a5a"
 _SETTINGS = {

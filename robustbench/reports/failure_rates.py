@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-from robustbench.formats.run_directory import ANY_CHECK, CLEAN, MetricRecord
-from robustbench.formats.wording import condition_name, listed, per_cent
 from robustbench.reports.notes import check_title, defined
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import Cell, Table, bounded, by_system, comparison_cells, texts
 from robustbench.stats.significance import ALPHA
+from robustbench.store.run_directory import ANY_CHECK, CLEAN, MetricRecord
+from robustbench.store.wording import condition_name, listed, per_cent
 
 _CHECKS_IN_SUMMARY = 5
 _COMMON_ON_CLEAN_TEXT = 20  # per cent of the outputs to which a check applies

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, MetricRecord, NoiseRecord, with_bounds
-from robustbench.formats.wording import condition_name, counted, metric_name, number, per_cent
 from robustbench.reports.notes import check_title, kind_name
 from robustbench.reports.scores import MEASURED_LEVEL, Scores
+from robustbench.store.run_directory import CLEAN, OVERALL, REAL, MetricRecord, NoiseRecord, with_bounds
+from robustbench.store.wording import condition_name, counted, metric_name, number, per_cent
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers. Markers and dashes keep them apart in grey.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")

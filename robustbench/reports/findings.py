@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple
 
-from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, MetricRecord
-from robustbench.formats.wording import counted, interval, listed, metric_name, number, per_cent, wide_gap
 from robustbench.reports.failure_rates import FailureReport
 from robustbench.reports.notes import consistency_definition, kind_name
 from robustbench.reports.ranking import Ranking
 from robustbench.reports.remedies import remedy_sentences
 from robustbench.reports.scores import MEASURED_LEVEL, Scores
+from robustbench.store.run_directory import CLEAN, OVERALL, REAL, MetricRecord
+from robustbench.store.wording import counted, interval, listed, metric_name, number, per_cent, wide_gap
 
 Topic = Literal[
     "best",  # which system is best. With "effect" it makes the headline, for a reader who reads nothing else

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from robustbench.errors import InputError
-from robustbench.formats import files
-from robustbench.formats.comparability import differences, shared_metrics
-from robustbench.formats.run_directory import Run, RunDirectory
-from robustbench.formats.run_set import MERGED, RunSet, RunSetRecord
-from robustbench.formats.wording import counted, listed
 from robustbench.reports.scores import Scores
 from robustbench.reports.set_tables import dataset_names
 from robustbench.stats.bootstrap import Bootstrap
 from robustbench.stats.curves import Curves, compare_systems, count_tests
 from robustbench.stats.significance import resamples_for
+from robustbench.store import files
+from robustbench.store.comparability import differences, shared_metrics
+from robustbench.store.run_directory import Run, RunDirectory
+from robustbench.store.run_set import MERGED, RunSet, RunSetRecord
+from robustbench.store.wording import counted, listed
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from robustbench.formats.run_directory import ANY_CHECK, OVERALL, MetricRecord, RealKind, Run, SystemRecord, level_text
-from robustbench.formats.run_manifest import REPLAYING_NOISER
-from robustbench.formats.wording import counted, listed, metric_name
 from robustbench.reports.scores import Scores
+from robustbench.store.run_directory import ANY_CHECK, OVERALL, MetricRecord, RealKind, Run, SystemRecord, level_text
+from robustbench.store.run_manifest import REPLAYING_NOISER
+from robustbench.store.wording import counted, listed, metric_name
 
 TERMS = {
     "level": "The noise level p is the chance that the noiser picks a token, which is roughly a word.",

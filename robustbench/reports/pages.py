@@ -15,8 +15,8 @@ from typing import Any
 
 import jinja2
 
-from robustbench.formats import files
 from robustbench.reports.exports import latex_text, table_files
+from robustbench.store import files
 from robustbench.text.fonts import document_fonts, font_bytes
 
 _TEMPLATES = Path(__file__).parent / "templates"

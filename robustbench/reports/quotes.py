@@ -10,7 +10,10 @@ import regex
 from PIL import Image, ImageDraw
 
 from robustbench.errors import InputError
-from robustbench.formats.run_directory import (
+from robustbench.reports.figures import style
+from robustbench.reports.notes import TERMS
+from robustbench.reports.scores import Scores
+from robustbench.store.run_directory import (
     ANY_CHECK,
     CLEAN,
     REAL,
@@ -19,10 +22,7 @@ from robustbench.formats.run_directory import (
     ExampleRecord,
     RunDirectory,
 )
-from robustbench.formats.wording import condition_name, number
-from robustbench.reports.figures import style
-from robustbench.reports.notes import TERMS
-from robustbench.reports.scores import Scores
+from robustbench.store.wording import condition_name, number
 from robustbench.text.languages import Language, stored_pair
 from robustbench.text.segments import View
 

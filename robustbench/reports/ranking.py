@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, MetricRecord, level_text
-from robustbench.formats.wording import counted, listed, metric_name, number, p_text, per_cent
 from robustbench.reports.scores import Scores
 from robustbench.stats.significance import ALPHA
+from robustbench.store.run_directory import CLEAN, OVERALL, REAL, MetricRecord, level_text
+from robustbench.store.wording import counted, listed, metric_name, number, p_text, per_cent
 
 # A lead rests on one noiser if less than this share of it is left without that noiser.
 _LEAST_SHARE_LEFT = 0.25

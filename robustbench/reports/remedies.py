@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from robustbench.formats.defence_ranking import DefenceRanking, Interval, RankedDefence, Remedies, read_remedies
-from robustbench.formats.run_directory import REAL, MetricRecord, RunDirectory, level_text, slug, with_bounds
-from robustbench.formats.wording import interval, listed, metric_name, number, per_cent
 from robustbench.reports.tables import Cell, Table, texts
+from robustbench.store.defence_ranking import DefenceRanking, Interval, RankedDefence, Remedies, read_remedies
+from robustbench.store.run_directory import REAL, MetricRecord, RunDirectory, level_text, slug, with_bounds
+from robustbench.store.wording import interval, listed, metric_name, number, per_cent
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,8 +7,8 @@ from statistics import fmean
 from typing import Any
 
 from robustbench.errors import InputError
-from robustbench.formats.defence_ranking import Remedies, read_remedies
-from robustbench.formats.run_directory import (
+from robustbench.store.defence_ranking import Remedies, read_remedies
+from robustbench.store.run_directory import (
     CLEAN,
     OVERALL,
     REAL,

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from robustbench.formats.run_directory import slug
-from robustbench.formats.wording import metric_name
 from robustbench.reports.figures import Chart, Panel, score_chart, views_of
 from robustbench.reports.scores import Scores
 from robustbench.reports.set_tables import metrics_of, with_metric
+from robustbench.store.run_directory import slug
+from robustbench.store.wording import metric_name
 
 _PANELS_ACROSS = 3  # fill the width of a page
 _VIEWS = {"score": "{}", "delta": "The change in {} from clean text", "difference": "Differences in {} between systems"}

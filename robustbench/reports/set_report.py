@@ -7,10 +7,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from robustbench.formats import files
-from robustbench.formats.run_directory import MetricRecord, RunDirectory, slug
-from robustbench.formats.run_set import ExperimentRecord, Measurement, RunSet, RunSetRecord
-from robustbench.formats.wording import metric_name
 from robustbench.reports.build import summary_content
 from robustbench.reports.drawing import svg, svg_images, write_figures
 from robustbench.reports.exports import has_paper_files, write_tables
@@ -28,6 +24,10 @@ from robustbench.reports.set_tables import (
     side_by_side_tables,
 )
 from robustbench.reports.tables import Table, area_table, comparison_tables
+from robustbench.store import files
+from robustbench.store.run_directory import MetricRecord, RunDirectory, slug
+from robustbench.store.run_set import ExperimentRecord, Measurement, RunSet, RunSetRecord
+from robustbench.store.wording import metric_name
 
 _SUMMARY_ROWS = 40  # of tables. More do not fit on the page, beside the findings
 

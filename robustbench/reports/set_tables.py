@@ -9,12 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, MetricRecord, level_text
-from robustbench.formats.run_set import PER_CENT, ExperimentRecord, Measurement
-from robustbench.formats.wording import condition_name, listed, metric_name, number, per_cent
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import Cell, Table, bounded, texts
 from robustbench.stats.significance import ALPHA
+from robustbench.store.run_directory import CLEAN, OVERALL, REAL, MetricRecord, level_text
+from robustbench.store.run_set import PER_CENT, ExperimentRecord, Measurement
+from robustbench.store.wording import condition_name, listed, metric_name, number, per_cent
 
 NOT_RUN = "–"
 _MOST_SYSTEM_COLUMNS = 6  # with more systems than this, the systems become the rows

@@ -6,7 +6,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from robustbench.formats.run_directory import (
+from robustbench.reports.notes import defined, kind_name, levels_definition
+from robustbench.reports.ranking import Ranking
+from robustbench.reports.scores import Scores, near_zero
+from robustbench.stats.significance import ALPHA
+from robustbench.store.run_directory import (
     CLEAN,
     FLAGS,
     OVERALL,
@@ -17,7 +21,7 @@ from robustbench.formats.run_directory import (
     level_text,
     slug,
 )
-from robustbench.formats.wording import (
+from robustbench.store.wording import (
     condition_name,
     half_point,
     interval,
@@ -27,10 +31,6 @@ from robustbench.formats.wording import (
     per_cent,
     wide_gap,
 )
-from robustbench.reports.notes import defined, kind_name, levels_definition
-from robustbench.reports.ranking import Ranking
-from robustbench.reports.scores import Scores, near_zero
-from robustbench.stats.significance import ALPHA
 
 _SYSTEMS_PER_TABLE = 4  # more do not fit a page
 _FLAGS_NOTE = (

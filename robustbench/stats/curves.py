@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, Comparison, Condition, Configuration, MetricRecord
 from robustbench.stats.bootstrap import Bootstrap, Estimate, mean
 from robustbench.stats.significance import holm, least_p_value, p_value
+from robustbench.store.run_directory import CLEAN, OVERALL, REAL, Comparison, Condition, Configuration, MetricRecord
 
 Statistics = Mapping[Condition, NDArray[Any]]  # [segments, the metric's columns] each
 _NEAR_ZERO = 0.01  # as a share of the highest possible score

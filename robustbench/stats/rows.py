@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from robustbench.formats import run_tables
-from robustbench.formats.run_directory import (
+from robustbench.stats.bootstrap import Estimate
+from robustbench.stats.curves import Curves, Statistics, compare_systems, is_under
+from robustbench.store import run_tables
+from robustbench.store.run_directory import (
     CLEAN,
     REAL,
     TABLES,
@@ -20,8 +22,6 @@ from robustbench.formats.run_directory import (
     RunDirectory,
     with_bounds,
 )
-from robustbench.stats.bootstrap import Estimate
-from robustbench.stats.curves import Curves, Statistics, compare_systems, is_under
 
 Row = dict[str, Any]
 _LENGTHS = ((0, 5), (6, 10), (11, 20), (21, 40), (41, math.inf))  # in tokens of the clean source

@@ -11,13 +11,13 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from robustbench.config.devices import resolve_hardware
-from robustbench.config.registry import is_dry_run
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError, UnavailableError
-from robustbench.formats import folders
-from robustbench.formats.files import digest
 from robustbench.progress import Progress, no_progress
+from robustbench.specs.devices import resolve_hardware
+from robustbench.specs.registry import is_dry_run
+from robustbench.store import folders
+from robustbench.store.files import digest
 from robustbench.sweep.executors import Executor, run_tasks
 from robustbench.text.languages import Pair
 from robustbench.training.card import RECORD

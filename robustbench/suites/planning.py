@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from robustbench.config.registry import is_dry_run
-from robustbench.config.settings import overlay
-from robustbench.config.specs import parse_specs
 from robustbench.errors import InputError, unknown
-from robustbench.formats import files
-from robustbench.formats.files import digest
-from robustbench.formats.folders import SEVERAL_LANGUAGES
-from robustbench.formats.run_directory import slug
-from robustbench.formats.run_set import SUITE, RunSet, RunSetRecord
 from robustbench.noisers.apply import parse_levels
 from robustbench.several_runs import PlannedRun, RunSetPlan, comma_separated, find_missing, system_specs
+from robustbench.specs.grammar import parse_specs
+from robustbench.specs.registry import is_dry_run
+from robustbench.specs.settings import overlay
+from robustbench.store import files
+from robustbench.store.files import digest
+from robustbench.store.folders import SEVERAL_LANGUAGES
+from robustbench.store.run_directory import slug
+from robustbench.store.run_set import SUITE, RunSet, RunSetRecord
 from robustbench.suites.definition import (
     Experiment,
     Suite,

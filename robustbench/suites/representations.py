@@ -6,17 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from robustbench.config import registry
-from robustbench.config.specs import Spec, check_labels
 from robustbench.corpora.corpus import Corpus
 from robustbench.errors import InputError, unknown
-from robustbench.formats import folders
-from robustbench.formats.run_directory import CLEAN, REAL
-from robustbench.formats.run_set import Measurement
 from robustbench.nmt.embedders.base import Embedder
 from robustbench.nmt.folder import load_model
 from robustbench.noisers.apply import Noise
 from robustbench.noisers.edits import Edit, Noised, noised_share
+from robustbench.specs import registry
+from robustbench.specs.grammar import Spec, check_labels
+from robustbench.store import folders
+from robustbench.store.run_directory import CLEAN, REAL
+from robustbench.store.run_set import Measurement
 from robustbench.text.languages import Pair
 from robustbench.text.tokens import clusters
 from robustbench.training.data import load_data

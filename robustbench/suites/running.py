@@ -5,12 +5,12 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from robustbench.config.specs import parse_specs
-from robustbench.formats.run_directory import CLEAN, RunDirectory
-from robustbench.formats.run_set import ExperimentRecord, Measurement, RunSet
 from robustbench.noisers.apply import parse_levels
 from robustbench.progress import Progress, no_progress
 from robustbench.several_runs import ReportRun, make_each, make_run
+from robustbench.specs.grammar import parse_specs
+from robustbench.store.run_directory import CLEAN, RunDirectory
+from robustbench.store.run_set import ExperimentRecord, Measurement, RunSet
 from robustbench.suites.definition import Experiment
 from robustbench.suites.model_store import PlannedModel, train_here, train_on_workers
 from robustbench.suites.planning import ExperimentPlan, SuitePlan

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from robustbench.config import registry
-from robustbench.config.specs import Spec, parse_groups, parse_specs
+from robustbench.specs import registry
+from robustbench.specs.grammar import Spec, parse_groups, parse_specs
 from robustbench.suites.definition import Experiment, TomlTable
 from robustbench.systems.lookup import chain_of, default_label
 

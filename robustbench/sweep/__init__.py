@@ -16,14 +16,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from robustbench.checks.base import CheckScorer, check_records, open_checks
-from robustbench.config.registry import is_dry_run
 from robustbench.corpora.plausibility import corpus_warnings
-from robustbench.formats import files
-from robustbench.formats.run_directory import Configuration, Notice, Run, RunDirectory, folder_name
 from robustbench.metrics.base import TestSet, warnings_of
+from robustbench.metrics.checks.base import CheckScorer, check_records, open_checks
 from robustbench.metrics.scorers import MetricScorer
 from robustbench.progress import Progress, no_progress
+from robustbench.specs.registry import is_dry_run
+from robustbench.store import files
+from robustbench.store.run_directory import Configuration, Notice, Run, RunDirectory, folder_name
 from robustbench.sweep import write
 from robustbench.sweep.cache import ResumeFolder
 from robustbench.sweep.noise import Sources

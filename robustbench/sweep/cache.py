@@ -25,7 +25,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robustbench.errors import RobustbenchError
-from robustbench.formats import files
+from robustbench.store import files
 
 log = logging.getLogger(__name__)
 

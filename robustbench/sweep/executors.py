@@ -19,11 +19,11 @@ from typing import Annotated, Protocol
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from robustbench.config import limits
-from robustbench.config.cores import available_cores
-from robustbench.config.specs import Spec, build, parse_specs
 from robustbench.errors import InputError, RobustbenchError, require, unknown
-from robustbench.formats import folders
+from robustbench.specs import limits
+from robustbench.specs.cores import available_cores
+from robustbench.specs.grammar import Spec, build, parse_specs
+from robustbench.store import folders
 from robustbench.sweep.request import Request
 
 log = logging.getLogger(__name__)
@@ -83,7 +83,7 @@ class Workers:
 def _local_devices(name: str) -> list[str]:
     if name == "cpu":
         return [name]
-    from robustbench.config.devices import devices_for  # imports torch, which commands and CTranslate2 do not need
+    from robustbench.specs.devices import devices_for  # imports torch, which commands and CTranslate2 do not need
 
     return devices_for(name)
 

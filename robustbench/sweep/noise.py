@@ -13,11 +13,11 @@ from json.encoder import encode_basestring
 import numpy as np
 from numpy.typing import NDArray
 
-from robustbench.formats.run_directory import LEAST_SHARE, REAL, Condition, NoiseRecord, Notice, RealKind, slug
 from robustbench.noisers.apply import Noise
 from robustbench.noisers.edits import Noised
 from robustbench.noisers.real import by_kind, count_kinds
 from robustbench.progress import Progress
+from robustbench.store.run_directory import LEAST_SHARE, REAL, Condition, NoiseRecord, Notice, RealKind, slug
 from robustbench.sweep.cache import Spool
 from robustbench.sweep.plan import Plan
 

@@ -9,18 +9,18 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from robustbench.checks.base import choose_checks
-from robustbench.config import limits, registry
-from robustbench.config.registry import is_dry_run
-from robustbench.config.specs import Function, Spec, check_labels, parse_groups, parse_specs
 from robustbench.corpora import catalogue
 from robustbench.corpora.corpus import Corpus
 from robustbench.corpora.user_files import read_user_corpus
 from robustbench.errors import InputError, NotInstalledError, UnavailableError, unknown
-from robustbench.formats.run_directory import CLEAN, OVERALL, REAL, DatasetRecord, Notice, SystemRecord, slug
+from robustbench.metrics.checks.base import choose_checks
 from robustbench.metrics.scorers import MetricChoice, choose_metrics
 from robustbench.noisers.apply import Noise, parse_levels
 from robustbench.noisers.draws import Draws
+from robustbench.specs import limits, registry
+from robustbench.specs.grammar import Function, Spec, check_labels, parse_groups, parse_specs
+from robustbench.specs.registry import is_dry_run
+from robustbench.store.run_directory import CLEAN, OVERALL, REAL, DatasetRecord, Notice, SystemRecord, slug
 from robustbench.sweep.executors import Executor, choose_executor
 from robustbench.sweep.request import DEFAULT_LANG, DEFAULT_LEVELS, DEFAULT_NOISERS, DEFAULT_SYSTEMS, Request
 from robustbench.systems.function import Translator

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from robustbench.config.specs import Function
 from robustbench.corpora.readers.base import Columns
 from robustbench.errors import InputError
 from robustbench.noisers.building import is_noiser
+from robustbench.specs.grammar import Function
 from robustbench.systems.function import Translator
 
 # What a run uses if the request names none. A suite or `break` can tell that from a choice, and has its own.

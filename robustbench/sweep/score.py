@@ -9,12 +9,14 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from robustbench.checks import sanity
-from robustbench.checks.base import with_any
 from robustbench.corpora.corpus import Corpus
 from robustbench.corpora.plausibility import is_decomposed
-from robustbench.formats import folders
-from robustbench.formats.run_directory import (
+from robustbench.metrics.base import Output, Scorer
+from robustbench.metrics.checks import sanity
+from robustbench.metrics.checks.base import with_any
+from robustbench.progress import Progress, no_progress
+from robustbench.store import folders
+from robustbench.store.run_directory import (
     FLAGS,
     SHIFTED,
     UNANSWERED,
@@ -23,8 +25,6 @@ from robustbench.formats.run_directory import (
     Notice,
     SystemRecord,
 )
-from robustbench.metrics.base import Output, Scorer
-from robustbench.progress import Progress, no_progress
 from robustbench.sweep.cache import Cache
 from robustbench.sweep.noise import Block, Sources
 from robustbench.sweep.translate import Translated

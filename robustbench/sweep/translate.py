@@ -15,12 +15,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from robustbench.config.specs import Spec
 from robustbench.errors import RobustbenchError, WaitingError
-from robustbench.formats import files, folders
-from robustbench.formats.files import digest
 from robustbench.noisers.draws import Draws
 from robustbench.progress import Progress, no_progress
+from robustbench.specs.grammar import Spec
+from robustbench.store import files, folders
+from robustbench.store.files import digest
 from robustbench.sweep.cache import Cache, ResumeFolder, Spool
 from robustbench.sweep.executors import Executor, run_tasks
 from robustbench.sweep.noise import Block, Sources, batching_order

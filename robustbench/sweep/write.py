@@ -17,9 +17,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from robustbench.formats import files
-from robustbench.formats.failures import write_failures
-from robustbench.formats.run_directory import (
+from robustbench.noisers.draws import Draws
+from robustbench.stats import bootstrap
+from robustbench.stats.curves import Curves, count_tests
+from robustbench.stats.rows import SystemResults, length_rows, write_tables
+from robustbench.stats.significance import resamples_for
+from robustbench.store import files
+from robustbench.store.failures import write_failures
+from robustbench.store.run_directory import (
     ANY_CHECK,
     FLAGS,
     Condition,
@@ -32,11 +37,6 @@ from robustbench.formats.run_directory import (
     Signature,
     slug,
 )
-from robustbench.noisers.draws import Draws
-from robustbench.stats import bootstrap
-from robustbench.stats.curves import Curves, count_tests
-from robustbench.stats.rows import SystemResults, length_rows, write_tables
-from robustbench.stats.significance import resamples_for
 from robustbench.sweep.noise import Sources
 from robustbench.sweep.score import MISSING, SMALL, ScoredSystem, diagnosis_rows, system_notices, why_unranked
 from robustbench.sweep.translate import Translated

@@ -17,8 +17,8 @@ from typing import IO, Annotated
 
 from pydantic import Field
 
-from robustbench.config import limits
 from robustbench.errors import InputError
+from robustbench.specs import limits
 from robustbench.systems.base import Capabilities, SystemContext, UnfinishedError
 from robustbench.systems.recovery import Attempt, count_aligned
 from robustbench.systems.secrets import hide

@@ -17,9 +17,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from robustbench.config.cores import available_cores, instruction_set
 from robustbench.errors import InputError, RobustbenchError, require, unknown
-from robustbench.formats import files, folders
+from robustbench.specs.cores import available_cores, instruction_set
+from robustbench.store import files, folders
 from robustbench.systems import pieces, pretrained
 from robustbench.systems.base import Capabilities, SystemContext
 from robustbench.systems.pretrained import find_direction, folder_hash, loading, longest_first, output_limit, t5_pairs
@@ -62,7 +62,7 @@ class _ModelConfig:
 def _device(context: SystemContext) -> tuple[str, int]:
     if context.device == "cpu":
         return "cpu", 0
-    from robustbench.config.devices import resolve_hardware  # it imports torch, which takes seconds
+    from robustbench.specs.devices import resolve_hardware  # it imports torch, which takes seconds
 
     device = resolve_hardware(context.device, "auto").device
     return device.type, device.index or 0

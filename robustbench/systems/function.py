@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 
-from robustbench.config.registry import import_function, running_own_code
 from robustbench.errors import InputError, RobustbenchError
+from robustbench.specs.registry import import_function, running_own_code
 from robustbench.systems.base import Capabilities, SystemContext, UnfinishedError
 from robustbench.systems.recovery import Attempt, count_aligned
 from robustbench.text.segments import Translation

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from robustbench.errors import InputError, WaitingError
-from robustbench.formats import files
+from robustbench.store import files
 from robustbench.systems.base import Capabilities, SystemContext
 from robustbench.text.lines import one_line, read_lines
 

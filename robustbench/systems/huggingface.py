@@ -13,9 +13,9 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from robustbench.config.cores import instruction_set
-from robustbench.config.devices import resolve_hardware, retry_on_out_of_memory
 from robustbench.errors import InputError
+from robustbench.specs.cores import instruction_set
+from robustbench.specs.devices import resolve_hardware, retry_on_out_of_memory
 from robustbench.systems import pretrained, prompts
 from robustbench.systems.base import Capabilities, SystemContext
 from robustbench.systems.pretrained import longest_first, output_limit

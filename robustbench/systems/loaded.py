@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from robustbench.config import limits
 from robustbench.errors import RobustbenchError
+from robustbench.specs import limits
 from robustbench.systems.base import Capabilities, System, UnfinishedError
 from robustbench.systems.prompts import answer_after_reasoning
 from robustbench.text.lines import one_line

@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
-from robustbench.config import registry
-from robustbench.config.specs import Spec, build, parse_groups
 from robustbench.errors import InputError, UnavailableError, unknown
-from robustbench.formats import folders
+from robustbench.specs import registry
+from robustbench.specs.grammar import Spec, build, parse_groups
+from robustbench.store import folders
 from robustbench.systems.base import SystemContext
 from robustbench.systems.defences.base import Defence, OwnFunction
 from robustbench.systems.function import FunctionSystem, Translator

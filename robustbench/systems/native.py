@@ -9,13 +9,13 @@ from typing import Annotated
 import torch
 from pydantic import Field
 
-from robustbench.config.cores import instruction_set
-from robustbench.config.devices import resolve_hardware
 from robustbench.errors import InputError
-from robustbench.formats import folders
-from robustbench.formats.model_card import training_data
 from robustbench.nmt.folder import load_model, model_hash
 from robustbench.nmt.model import Model, Search
+from robustbench.specs.cores import instruction_set
+from robustbench.specs.devices import resolve_hardware
+from robustbench.store import folders
+from robustbench.store.model_card import training_data
 from robustbench.systems.base import Capabilities, SystemContext
 from robustbench.text.languages import Pair, parse_language, stored_pair
 from robustbench.text.segments import Translation, View

@@ -12,10 +12,10 @@ from pydantic import Field
 
 from robustbench.corpora.download import fetch, unpack
 from robustbench.errors import InputError, RobustbenchError, UnavailableError
-from robustbench.formats import files, folders
+from robustbench.nmt.fairseq import CHECKPOINT, FairseqCheckpoint
 from robustbench.nmt.model import Model
-from robustbench.nmt.visrep import CHECKPOINT, Checkpoint
 from robustbench.progress import no_progress
+from robustbench.store import files, folders
 from robustbench.systems.base import SystemContext
 from robustbench.systems.native import NativeSystem
 from robustbench.text.fonts import font_bytes
@@ -114,7 +114,7 @@ class VisrepSystem(NativeSystem):
     def _open(self, path: Path) -> tuple[Model, str]:
         if not (path / CHECKPOINT).is_file():
             raise InputError(f"{path} has no {CHECKPOINT}. Give the folder that holds this file.")
-        checkpoint = Checkpoint.read(path / CHECKPOINT)
+        checkpoint = FairseqCheckpoint.read(path / CHECKPOINT)
         self._font = str(Path(self._font).expanduser() if self._font else self._find_font(path, checkpoint.font_name))
         font = font_bytes(self._font)
         model, digest = checkpoint.model(font), hashlib.sha256(_ADAPTER_VERSION + font)

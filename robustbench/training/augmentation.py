@@ -8,15 +8,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from robustbench.config import limits
 from robustbench.corpora.corpus import Corpus, in_step
 from robustbench.corpora.plausibility import check_direction, training_warnings
 from robustbench.corpora.readers.base import Columns, InputFile
 from robustbench.corpora.user_files import read_parallel, stream_or_hold
 from robustbench.errors import InputError
-from robustbench.formats import files
 from robustbench.noisers.apply import Noise, parse_level
 from robustbench.progress import Progress, no_progress
+from robustbench.specs import limits
+from robustbench.store import files
 from robustbench.text.languages import Pair, parse_pair
 
 _File = str | PathLike[str]

@@ -7,8 +7,8 @@ from typing import Any
 
 import tomli_w
 
-from robustbench.formats import files
 from robustbench.nmt.folder import read_config
+from robustbench.store import files
 from robustbench.training.validation import best_validation
 
 RECORD, CARD = "training.json", "README.md"

@@ -12,8 +12,8 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from robustbench.errors import InputError
-from robustbench.formats import files
 from robustbench.nmt.model import Model
+from robustbench.store import files
 from robustbench.training.batches import StreamPosition
 
 _FORMAT_VERSION = "1"

@@ -14,8 +14,8 @@ from robustbench.corpora.plausibility import training_warnings
 from robustbench.corpora.readers.base import NO_COLUMNS, Columns
 from robustbench.corpora.user_files import group_files, read_folder, read_parallel
 from robustbench.errors import InputError, UnavailableError, unknown
-from robustbench.formats import folders
-from robustbench.formats.folders import SEVERAL_LANGUAGES
+from robustbench.store import folders
+from robustbench.store.folders import SEVERAL_LANGUAGES
 from robustbench.text.languages import Language, Pair, likely_languages, parse_language, parse_pair
 from robustbench.training.recipe import Data
 

@@ -4,11 +4,11 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-from robustbench.config import registry
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.nmt.config import ModelConfig, Source
 from robustbench.nmt.model import TARGET_VOCABULARY, Model
 from robustbench.nmt.vocabulary import learn_vocabulary
+from robustbench.specs import registry
 from robustbench.text.languages import Pair, parse_language
 from robustbench.training.batches import TrainingPair
 from robustbench.training.recipe import Recipe

@@ -11,17 +11,17 @@ from typing import Any
 
 import torch
 
-from robustbench.config import registry
-from robustbench.config.devices import Hardware
-from robustbench.config.settings import overlay
 from robustbench.corpora.corpus import Corpus
 from robustbench.corpora.readers.base import NO_COLUMNS, Columns
 from robustbench.errors import InputError
-from robustbench.formats import files, folders
 from robustbench.nmt.folder import CONFIG, WEIGHTS, load_model, model_hash, save_model
 from robustbench.nmt.model import Model
 from robustbench.noisers.apply import Noise
 from robustbench.progress import Progress, no_progress
+from robustbench.specs import registry
+from robustbench.specs.devices import Hardware
+from robustbench.specs.settings import overlay
+from robustbench.store import files, folders
 from robustbench.text.languages import Language, Pair
 from robustbench.training.batches import TrainingData, TrainingPair
 from robustbench.training.card import CARD, RECORD, describe_ancestors, describe_training, validation_bleu, write_card

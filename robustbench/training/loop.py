@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from robustbench.config.devices import Hardware, out_of_memory_error
 from robustbench.errors import RobustbenchError
 from robustbench.nmt.model import Model, pad_rows
 from robustbench.progress import Progress
+from robustbench.specs.devices import Hardware, out_of_memory_error
 from robustbench.training.batches import Batch, TrainingData, stream
 from robustbench.training.checkpoint import Checkpoint
 from robustbench.training.losses import ForwardPass, imitation_loss, translation_loss

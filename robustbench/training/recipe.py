@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from robustbench.config import registry
-from robustbench.config.settings import Settings, overlay, read_toml
-from robustbench.config.specs import parse_groups
 from robustbench.errors import InputError, UnavailableError, unknown
-from robustbench.formats import folders
 from robustbench.nmt.config import Architecture, Decoding
 from robustbench.noisers.apply import Noise
+from robustbench.specs import registry
+from robustbench.specs.grammar import parse_groups
+from robustbench.specs.settings import Settings, overlay, read_toml
+from robustbench.store import folders
 from robustbench.text.languages import Language
 
 _RECIPES = folders.PACKAGE / "recipes"

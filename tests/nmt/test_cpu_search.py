@@ -1,13 +1,13 @@
 import pytest
 import torch
 
-from robustbench.config.devices import int8_products_overflow
 from robustbench.corpora import catalogue
-from robustbench.formats.folders import SHIPPED_MODELS
 from robustbench.nmt import cpu_search
 from robustbench.nmt.cpu_search import CpuSearch
 from robustbench.nmt.folder import load_model
 from robustbench.nmt.model import output_limit
+from robustbench.specs.devices import int8_products_overflow
+from robustbench.store.folders import SHIPPED_MODELS
 from robustbench.text.languages import parse_pair
 
 

@@ -3,10 +3,10 @@ import random
 import pytest
 import torch
 
-from robustbench.config import registry
 from robustbench.corpora import catalogue
 from robustbench.nmt.embedders.convolutions import MaskedBatchNorm, sum_of_shifts
 from robustbench.nmt.model import pad
+from robustbench.specs import registry
 from robustbench.text.languages import parse_pair
 
 LINES = catalogue.load("sample", parse_pair("de")).sources

@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 
 WORDS = """
-from robustbench.nmt.embedders.tables import WordEmbedder
+from robustbench.nmt.embedders.units import WordEmbedder
 
 class Words(WordEmbedder):
     def encode(self, text):

@@ -11,8 +11,8 @@ import pytest
 import sacrebleu
 
 from robustbench.corpora import catalogue
-from robustbench.formats import folders
 from robustbench.nmt.folder import load_model
+from robustbench.store import folders
 from robustbench.text.languages import parse_pair
 from robustbench.training.recipe import load_recipe
 

@@ -8,11 +8,11 @@ import sys
 import pytest
 import regex
 
-from robustbench.config import registry
 from robustbench.corpora import catalogue
 from robustbench.errors import InputError
 from robustbench.noisers.apply import Noise
 from robustbench.noisers.edits import noised_share
+from robustbench.specs import registry
 from robustbench.sweep.plan import choose_noises
 from robustbench.text.languages import Language, parse_pair
 

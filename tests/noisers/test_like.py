@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import robustbench
-from robustbench.analysis.profile.profiling import build_profile
 from robustbench.errors import UnavailableError
-from robustbench.formats.run_directory import RunDirectory
 from robustbench.noisers.apply import Noise
 from robustbench.noisers.draws import Draws
 from robustbench.noisers.like import general_rules, site_at
 from robustbench.noisers.real import count_kinds, find_edits
+from robustbench.profiles.profiling import build_profile
+from robustbench.store.run_directory import RunDirectory
 from robustbench.text.alignment import pieces
 from robustbench.text.languages import Language
 

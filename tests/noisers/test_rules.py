@@ -6,8 +6,8 @@ from collections import Counter
 
 import pytest
 
-from robustbench.config import registry
 from robustbench.noisers.draws import Draws
+from robustbench.specs import registry
 from robustbench.text.languages import Language
 
 GERMAN = set(string.ascii_lowercase + "äöüß")

@@ -8,10 +8,10 @@ import sacrebleu
 
 import robustbench
 from robustbench.errors import InputError, RobustbenchError
-from robustbench.formats.defence_ranking import read_remedies
-from robustbench.formats.run_directory import RunDirectory
 from robustbench.remedies.best_chain import spread_conditions
 from robustbench.reports.remedies import remedy_sentences, remedy_tables
+from robustbench.store.defence_ranking import read_remedies
+from robustbench.store.run_directory import RunDirectory
 
 REVERSER = '''
 def translate(lines):

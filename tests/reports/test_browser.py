@@ -8,7 +8,7 @@ import pypdf
 import pytest
 
 import robustbench
-from robustbench.formats.run_directory import RunDirectory
+from robustbench.store.run_directory import RunDirectory
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium")

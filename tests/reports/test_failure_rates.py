@@ -2,10 +2,10 @@ import pandas as pd
 import pytest
 
 import robustbench
-from robustbench.formats.run_directory import RunDirectory
 from robustbench.reports.failure_rates import FailureReport, rate_text
 from robustbench.reports.figures import score_chart
 from robustbench.reports.scores import Scores
+from robustbench.store.run_directory import RunDirectory
 
 WORDS = ["Haus", "Baum", "Garten", "Fenster", "Wasser", "Brot", "Straße", "Himmel"]
 

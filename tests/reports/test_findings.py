@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 import robustbench
-from robustbench.formats.run_directory import RunDirectory
 from robustbench.reports.figures import score_chart
 from robustbench.reports.findings import findings, said
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import area_table, comparison_tables, highest_level_tables, kind_tables
+from robustbench.store.run_directory import RunDirectory
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
 

@@ -9,9 +9,9 @@ import pytest
 
 import robustbench
 from robustbench.corpora import catalogue
-from robustbench.formats.run_directory import RunDirectory, slug
 from robustbench.reports.build import build_report
 from robustbench.reports.quotes import marked
+from robustbench.store.run_directory import RunDirectory, slug
 from robustbench.text.languages import parse_pair
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"

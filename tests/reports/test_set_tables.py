@@ -1,8 +1,8 @@
 """The tables that set a suite's measurements beside a paper's numbers."""
 
-from robustbench.formats.run_directory import MetricRecord
-from robustbench.formats.run_set import Measurement
 from robustbench.reports.set_tables import measurement_table
+from robustbench.store.run_directory import MetricRecord
+from robustbench.store.run_set import Measurement
 
 COMET = MetricRecord(
     label="comet",

@@ -2,8 +2,8 @@
 
 import pytest
 
-from robustbench.config.specs import parse_specs
 from robustbench.corpora import catalogue
+from robustbench.specs.grammar import parse_specs
 from robustbench.suites.definition import SuiteScale, expand, read_suite
 from robustbench.suites.planning import SuiteRequest, plan_suite
 from robustbench.suites.representations import analyse, open_embedders

@@ -1,11 +1,11 @@
 import pytest
 from PIL import Image
 
-from robustbench.config.specs import parse_specs
 from robustbench.corpora import catalogue
 from robustbench.corpora.corpus import Corpus
 from robustbench.nmt.rendering import Renderer
 from robustbench.noisers.apply import Noise
+from robustbench.specs.grammar import parse_specs
 from robustbench.suites.representations import analyse, open_embedders
 from robustbench.text.languages import parse_pair
 

@@ -46,7 +46,7 @@ def test_scores_by_length_are_those_of_each_group_alone(write, no_report):
 
 
 def test_the_segment_that_one_edit_ruins_is_named_first(write, no_report):
-    from robustbench.formats.run_directory import RunDirectory
+    from robustbench.store.run_directory import RunDirectory
 
     lines = [f"Satz Nummer {word} ist hier {number}" for number, word in enumerate(["eins", "zwei", "drei", "vier"])]
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import robustbench
-from robustbench.config import registry
-from robustbench.formats import files
 from robustbench.noisers.permutations import Swap
+from robustbench.specs import registry
+from robustbench.store import files
 from robustbench.sweep.translate import REPEATED_LINES
 from robustbench.systems.base import Capabilities, UnfinishedError
 from robustbench.text.segments import Translation
@@ -164,7 +164,7 @@ def test_a_run_that_cannot_be_resumed_says_what_differs(adapter, monkeypatch):
 
 
 def test_a_run_of_the_first_release_has_the_id_that_its_configuration_gets_now(tmp_path):
-    from robustbench.formats.run_directory import RunDirectory
+    from robustbench.store.run_directory import RunDirectory
     from robustbench.sweep.write import sign
 
     stored = shutil.copytree(Path(__file__).parents[1] / "stored/v1/run", tmp_path / "run")

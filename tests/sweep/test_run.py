@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import robustbench
-from robustbench.config import registry
 from robustbench.corpora import catalogue
 from robustbench.metrics.base import ScoreScale
+from robustbench.specs import registry
 from robustbench.text.languages import parse_pair
 
 SAMPLE = catalogue.load("sample", parse_pair("de"))

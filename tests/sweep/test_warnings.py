@@ -6,10 +6,10 @@ import random
 import pytest
 
 import robustbench
-from robustbench.checks.sanity import lengths_do_not_match
 from robustbench.corpora import catalogue
-from robustbench.formats.model_card import training_data
-from robustbench.formats.run_directory import RunDirectory
+from robustbench.metrics.checks.sanity import lengths_do_not_match
+from robustbench.store.model_card import training_data
+from robustbench.store.run_directory import RunDirectory
 from robustbench.text.languages import parse_pair
 from robustbench.text.segments import Translation
 

@@ -157,7 +157,7 @@ def zoo(tmp_path_factory):
 
 @pytest.fixture
 def system():
-    from robustbench.config.specs import parse_specs
+    from robustbench.specs.grammar import parse_specs
     from robustbench.systems.base import SystemContext
     from robustbench.systems.lookup import open_system
 

@@ -132,7 +132,7 @@ def test_a_converted_t5_model_starts_without_transformers(zoo, system):
     system(spec)
     code = f"""
 import sys
-from robustbench.config.specs import parse_specs
+from robustbench.specs.grammar import parse_specs
 from robustbench.systems import base, lookup
 from robustbench.text.languages import parse_pair
 print(lookup.open_system(parse_specs({spec!r})[0], base.SystemContext(parse_pair("de"), "cpu")).language_codes)

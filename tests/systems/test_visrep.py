@@ -20,8 +20,8 @@ from PIL import Image
 from torch import nn
 
 from robustbench.errors import InputError
+from robustbench.nmt.fairseq import FairseqCheckpoint
 from robustbench.nmt.model import pad
-from robustbench.nmt.visrep import Checkpoint
 from robustbench.nmt.vocabulary import END, START
 from robustbench.systems import visrep
 from robustbench.systems.base import SystemContext
@@ -138,7 +138,7 @@ def test_a_checkpoint_gives_the_logits_and_the_translation_of_the_authors_archit
     folder, reference = build(**flags), Reference(direct="image_embed_type" in flags)
     system = load(folder, beam=1)
     pixels, pieces = picture(system, "Guten Tag"), [4, 7, 5, 6]
-    model = Checkpoint.read(folder / "checkpoint_best.pt").model(font_bytes("Noto Sans"))
+    model = FairseqCheckpoint.read(folder / "checkpoint_best.pt").model(font_bytes("Noto Sans"))
     expected = reference(pixels, [2, *pieces[:-1]])[:, [2, 4, 5, 6, 7]]  # </s> and the real pieces
     torch.testing.assert_close(logits(model, pixels, pieces)[:, END:], expected, atol=1e-4, rtol=0)
     first = PIECES[reference(pixels, [2])[0, 4:].argmax()].lstrip("▁")
@@ -298,7 +298,7 @@ def test_checkpoints_from_the_authors_code_give_its_outputs_and_log_probabilitie
         outputs = load(folder, name[:2], font=None, beam=beam).translate([row["source"] for row in rows])
         assert np.mean([each.text == row[key] for each, row in zip(outputs, rows, strict=True)]) >= least
         assert [each.input_length for each in outputs] == [row["windows"] for row in rows]
-    model = Checkpoint.read(folder / "checkpoint_best.pt").model(font_bytes("Noto Sans"))
+    model = FairseqCheckpoint.read(folder / "checkpoint_best.pt").model(font_bytes("Noto Sans"))
     with np.load(folder / "pictures.npz") as pictures:
         for number, row in enumerate(rows):
             pieces = [END if piece == 2 else piece for piece in row["greedy_ids"]]

@@ -9,7 +9,6 @@ import pytest
 
 import robustbench
 from robustbench.errors import InputError
-from robustbench.formats import files
 from robustbench.text.lines import read_lines
 
 GERMAN = ["Bitte zahlen Sie 1250 Euro an {name}.", "", "Eine Zeile\u2028mit Trenner\tund Tab.", "Guten Morgen!"]
@@ -100,13 +99,17 @@ def test_a_second_copy_into_a_folder_that_is_being_written_is_refused(augment):
 def test_what_a_killed_copy_left_is_cleared(augment, monkeypatch):
     def noiser(token):
         if token == "Guten":
-            killed.setattr(files, "_discard", lambda partial: None)  # a killed process does not tidy up
+            left.update({path: path.read_bytes() for path in Path("noisy").glob("*.partial")})
             raise KeyboardInterrupt
         return token
 
     monkeypatch.setattr("robustbench.training.augmentation._BATCH_LINES", 1)
-    with monkeypatch.context() as killed, pytest.raises(KeyboardInterrupt):
+    left = {}
+    with pytest.raises(KeyboardInterrupt):
         augment(noiser)
+    for path, content in left.items():  # a killed process does not tidy up
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content)
     assert list(Path("noisy").glob("*.partial"))
     assert len(read_lines(augment().source)) == 4
     assert not list(Path("noisy").glob("*.partial"))

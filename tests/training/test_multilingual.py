@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from robustbench.errors import InputError
-from robustbench.formats import folders
+from robustbench.store import folders
 from robustbench.text.languages import parse_pair
 from robustbench.training.data import load_data
 from robustbench.training.job import plan_jobs, training_order

@@ -6,8 +6,8 @@ import itertools
 import pytest
 import torch
 
-from robustbench.config.devices import Hardware
 from robustbench.nmt.folder import load_model
+from robustbench.specs.devices import Hardware
 from robustbench.training.batches import StreamPosition, TrainingData, TrainingPair, stream
 from robustbench.training.checkpoint import Checkpoint
 from robustbench.training.loop import Loop

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any
 
-from robustbench.config import limits
 from robustbench.corpora.readers.base import Contents, InputFile
 from robustbench.corpora.readers.spreadsheets import SEPARATORS, Spreadsheet, parse_table, parse_workbook, width
 from robustbench.errors import InputError
+from robustbench.specs import limits
 from robustbench.text.languages import Language, english_name
 
 _SOURCE, _REFERENCE = "source|src", r"(reference|ref|target|tgt|trg|translation)s?\W?_?(\d*|[a-d])"

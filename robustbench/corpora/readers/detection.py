@@ -5,12 +5,12 @@ import json
 import re
 from functools import partial
 
-from robustbench.config import registry
 from robustbench.corpora.corpus import stem_and_language
 from robustbench.corpora.readers.base import InputFile, PlainLines, Reader
 from robustbench.corpora.readers.columns import Csv, Tsv, named_columns
 from robustbench.corpora.readers.spreadsheets import SEPARATORS, has_header
 from robustbench.errors import InputError
+from robustbench.specs import registry
 
 _PROLOG = rb"(?:<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTYPE[^>\[]*(?:\[.*?\]\s*)?>\s*)*+"
 # How the files of a reader start.

@@ -18,8 +18,8 @@ from pathlib import Path
 from statistics import median_low
 from typing import Any
 
-from robustbench.config import limits
 from robustbench.errors import InputError
+from robustbench.specs import limits
 from robustbench.text.lines import decode, read_bytes
 
 NumberedRow = tuple[int, list[str]]  # its line in the file, and its cells

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from robustbench.config.settings import Settings
 from robustbench.nmt.vocabulary import UNKNOWN
+from robustbench.specs.settings import Settings
 from robustbench.text.segments import View
 
 

@@ -9,11 +9,11 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from robustbench.config.settings import Settings
 from robustbench.nmt.embedders.base import Encoded
-from robustbench.nmt.embedders.tables import learn_table, open_table, span_anchors
+from robustbench.nmt.embedders.units import learn_table, open_table, span_anchors
 from robustbench.nmt.transformer import ScaledEmbedding
 from robustbench.nmt.vocabulary import END, PAD, START, UNKNOWN
+from robustbench.specs.settings import Settings
 from robustbench.text.segments import View
 from robustbench.text.tokens import word_spans
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from pydantic import Field
 from torch import Tensor, nn
 
-from robustbench.config.settings import Settings
 from robustbench.nmt.embedders.base import Encoded, unknown_positions
 from robustbench.nmt.transformer import ScaledEmbedding
 from robustbench.nmt.vocabulary import END, UNKNOWN, learn_vocabulary, open_vocabulary
+from robustbench.specs.settings import Settings
 from robustbench.text.segments import View
 
 

@@ -12,11 +12,11 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from robustbench.config.settings import Settings
 from robustbench.nmt.embedders.base import Encoded
 from robustbench.nmt.embedders.convolutions import OCR_CHANNELS, OCR_POOLED_BLOCKS, OCR_ROWS, Convolutions
 from robustbench.nmt.rendering import LineHeight, Renderer, version_for
 from robustbench.nmt.typeface import engine_version
+from robustbench.specs.settings import Settings
 from robustbench.text.fonts import NOTO
 from robustbench.text.segments import View
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from robustbench.config.registry import import_function, running_own_code
 from robustbench.errors import RobustbenchError
+from robustbench.specs.registry import import_function, running_own_code
 from robustbench.text.languages import Language
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from robustbench.errors import InputError
-from robustbench.formats.profile import FrequentEdit, Profile, read_profile
+from robustbench.store.profile import FrequentEdit, Profile, read_profile
 from robustbench.text.alignment import Place, phrases, place_of, plain_apostrophes
 from robustbench.text.languages import Language
 from robustbench.text.words import EditableLine, WordFrequencies, in_case_of, with_capital

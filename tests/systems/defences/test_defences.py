@@ -6,8 +6,8 @@ from importlib import metadata
 import pytest
 
 import robustbench
-from robustbench.config.specs import parse_specs
 from robustbench.errors import InputError, RobustbenchError
+from robustbench.specs.grammar import parse_specs
 from robustbench.systems.base import SystemContext
 from robustbench.systems.loaded import LoadedSystem
 from robustbench.systems.lookup import default_label, defend, open_system

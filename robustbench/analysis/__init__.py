@@ -1,1 +1,0 @@
-"""Measures text without translating it."""

@@ -1,1 +1,0 @@
-"""Specs, settings, the registry, folders, limits and devices."""

@@ -1,0 +1,137 @@
+"""What a check is, and how the values of `--check` become scorers. A check passes or fails each output."""
+
+import inspect
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robustbench.errors import InputError, RobustbenchError, UnavailableError
+from robustbench.metrics.base import Output, TestSet
+from robustbench.specs import registry
+from robustbench.specs.grammar import Spec, build, check_labels, parse_specs
+from robustbench.store.files import digest
+from robustbench.store.run_directory import ANY_CHECK, FLAGS, CheckRecord, slug
+
+log = logging.getLogger(__name__)
+
+DEFAULT_CHECKS = ("number", "placeholder", "markup", "url", "emoji", "untranslated")
+
+
+class Check(Protocol):
+    """Keyword-only parameters of `__init__` are its options."""
+
+    title: str  # what a failure means, such as "Numbers lost or changed"
+    signature: str  # covers all that can change a verdict
+    costly: bool  # whether its verdicts are worth caching
+
+    def __init__(self, test_set: TestSet) -> None:
+        """Raises `UnavailableError` if it does not suit the languages."""
+
+    def failed(self, outputs: Sequence[Output]) -> Sequence[bool | None]:
+        """For each output, whether it fails. None if there is nothing to check, such as no number in the source."""
+
+
+class LightCheck:
+    """A base for the checks that judge one output at a time and need no model."""
+
+    signature = "version:1"
+    costly = False
+
+    def __init__(self, test_set: TestSet) -> None:
+        self.pair = test_set.pair
+
+    def fails(self, output: Output) -> bool | None:
+        raise NotImplementedError
+
+    def failed(self, outputs: Sequence[Output]) -> list[bool | None]:
+        return [self.fails(output) for output in outputs]
+
+
+def label_of(spec: Spec) -> str:
+    return spec.name if spec.label is None else spec.label
+
+
+def choose_checks(values: Sequence[str]) -> list[Spec]:
+    """The checks that always run, the default ones and the named ones. No model is loaded yet."""
+    specs = [spec for value in values for spec in parse_specs(value)]
+    named = [spec for spec in specs if spec != Spec("none")]
+    check_labels("check", map(label_of, named))
+    for spec in named:
+        registry.load("check", spec.name)
+        label = label_of(spec)
+        if label.split() != [label]:
+            raise InputError(f"The label of a check is one word, and '{label}' has a space.")
+        if label != spec.name and label in [ANY_CHECK, *registry.names("check")]:
+            raise InputError(f"The label '{label}' is the name of another check. Choose a different label.")
+    defaults = FLAGS if Spec("none") in specs else (*FLAGS, *DEFAULT_CHECKS)
+    return list(({name: Spec(name) for name in defaults} | {label_of(spec): spec for spec in named}).values())
+
+
+def _record(label: str, kind: str, title: str, signature: str, explanation: str) -> CheckRecord:
+    return CheckRecord(
+        label=label,
+        slug=slug(label),
+        title=title,
+        signature=signature,
+        higher_is_better=False,
+        bounds=(0, 100),
+        true_zero=True,
+        decimals=1,
+        kind=kind,
+        columns=["failed", "checked"],
+        consistency=False,
+        explanation=explanation,
+    )
+
+
+class CheckScorer:
+    """A check as a metric. The statistics of an output say whether it failed, and whether it was checked."""
+
+    def __init__(self, spec: Spec, test_set: TestSet) -> None:
+        self.check: Check = build(registry.load("check", spec.name), spec, test_set)
+        title, signature = self.check.title, self.check.signature
+        summary = inspect.cleandoc(type(self.check).__doc__ or "").partition("\n\n")[0]
+        self.record = _record(label_of(spec), spec.name, title, signature, " ".join(summary.split()))
+        self.cache = ("checks", [title, signature, test_set.pair.stored_name]) if self.check.costly else None
+
+    def for_system(self, clean_outputs: Sequence[str]) -> "CheckScorer":
+        return self
+
+    def cache_keys(self, outputs: Sequence[Output]) -> list[str]:
+        return [digest([each.source, each.noisy_source, each.text])[:32] for each in outputs]
+
+    def statistics(self, outputs: Sequence[Output]) -> NDArray[np.bool_]:
+        verdicts = np.array(self.check.failed(outputs), dtype=float)  # None becomes NaN
+        if verdicts.shape != (len(outputs),):
+            raise RobustbenchError(
+                f"The check {self.record.label} gave {verdicts.size:,} verdicts for {len(outputs):,} outputs."
+            )
+        return np.stack([verdicts > 0, ~np.isnan(verdicts)], axis=1)
+
+
+def open_checks(specs: Sequence[Spec], test_set: TestSet) -> dict[str, CheckScorer]:
+    """By label. A default check that does not suit the languages is left out."""
+    checks = {}
+    for spec in specs:
+        try:
+            checks[label_of(spec)] = CheckScorer(spec, test_set)
+        except UnavailableError as error:
+            if spec not in map(Spec, DEFAULT_CHECKS):
+                raise UnavailableError(f"The check {spec.name} cannot be used: {error}.") from None
+            log.warning("The check %s is left out: %s.", spec.name, error)
+    return checks
+
+
+def check_records(checks: Mapping[str, CheckScorer]) -> list[CheckRecord]:
+    """The record of each check, after one for failing any of them."""
+    any_check = _record(ANY_CHECK, ANY_CHECK, "Any check", ",".join(checks), "The output fails at least one check.")
+    return [any_check, *(check.record for check in checks.values())]
+
+
+def with_any(statistics: Mapping[str, NDArray[np.bool_]]) -> dict[str, NDArray[np.bool_]]:
+    """The statistics [..., 2] of each check, after those for failing any of them."""
+    failed = np.any([each[..., 0] for each in statistics.values()], axis=0)
+    return {ANY_CHECK: np.stack([failed, np.ones_like(failed)], axis=-1), **statistics}

@@ -1,0 +1,1 @@
+"""What a user's names and options mean: the spec grammar, settings, the registry, limits and devices."""

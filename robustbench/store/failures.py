@@ -1,0 +1,103 @@
+"""Writes failures.csv: every output that fails a check, and the outputs whose score fell most."""
+
+import heapq
+import itertools
+import pickle
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from robustbench.store import files, run_tables
+from robustbench.store.run_directory import ANY_CHECK, Condition, Configuration, RunDirectory
+
+COLUMNS = (
+    *("system", "noise", "p", "seed", "segment", "checks", "drop"),
+    *("source", "noisy_source", "reference", "clean_output", "output"),
+)
+LARGEST_DROPS = 200  # for each system, among the outputs that pass every check
+ROWS_IN_MEMORY = 20_000
+
+# A spreadsheet would run the first kind of cell as a formula, and read the second as a number or a date.
+_NOT_TEXT = re.compile(r"[\s\ufeff]*[-=+@'＝＋－＠]|\W*+\d[\W\d]*+$")
+_CHECKS, _DROP = COLUMNS.index("checks"), COLUMNS.index("drop")
+
+_Row = tuple[Any, ...]
+
+
+def spreadsheet_text(text: str) -> str:
+    """The text as a cell that a spreadsheet shows as it is. Removing one leading apostrophe gives the text back."""
+    return f"'{text}" if _NOT_TEXT.match(text) else text
+
+
+def _lines(path: Path) -> list[str]:
+    return path.read_bytes().decode().split("\n")
+
+
+def _results(path: Path, configuration: Configuration) -> tuple[Any, list[str]]:
+    """From a table of segments: the score of each output, and the labels of the checks that it failed."""
+    metric = configuration.segment_metric
+    checks = [check.label for check in configuration.checks if check.label != ANY_CHECK]
+    columns = [*(f"{metric.label}.{name}" for name in metric.columns), *(f"check.{label}" for label in checks)]
+    statistics, verdicts = np.hsplit(run_tables.read_columns(path, columns).to_numpy(), [len(metric.columns)])
+    return metric.score(statistics), [" ".join(itertools.compress(checks, row)) for row in (verdicts == 1).tolist()]
+
+
+def _rows(directory: RunDirectory, configuration: Configuration, system: str, quote: bool) -> Iterator[_Row]:
+    """One system's rows, in no order. Only one condition is in memory at a time."""
+    clean = Condition()
+    sources, clean_outputs = _lines(directory.source(clean)), _lines(directory.output(system, clean))
+    references = _lines(directory.reference(1)) if configuration.dataset.references else [""] * len(sources)
+    clean_scores, _ = _results(directory.segments(system, clean), configuration)
+    largest: list[tuple[float, int, _Row]] = []
+    # Of two equal drops the earlier stays, which for one noiser is the one with less noise.
+    earliness = itertools.count(0, -1)
+    for condition in (each for level in configuration.full_grid for each in configuration.conditions(*level)):
+        scores, failed = _results(directory.segments(system, condition), configuration)
+        drops = np.round(configuration.segment_metric.sign * (clean_scores - scores), 4) + 0.0
+        noisy, outputs = _lines(directory.source(condition)), _lines(directory.output(system, condition))
+        for index, (drop, checks) in enumerate(zip(drops.tolist(), failed, strict=True)):
+            if not checks and drop <= (largest[0][0] if len(largest) == LARGEST_DROPS else 0):
+                continue
+            texts = (lines[index] if quote else "" for lines in (sources, noisy, references, clean_outputs, outputs))
+            place = (system, condition.noise, condition.p, condition.seed, index + 1)
+            row = (*place, checks, drop, *map(spreadsheet_text, texts))
+            if checks:
+                yield row
+            else:
+                add = heapq.heappushpop if len(largest) == LARGEST_DROPS else heapq.heappush
+                add(largest, (drop, next(earliness), row))
+    yield from (row for *_, row in sorted(largest, reverse=True))
+
+
+def _rank(row: _Row) -> tuple[float, int]:
+    return -row[_DROP], -len(row[_CHECKS].split())
+
+
+def _worst_first(rows: Iterator[_Row], scratch: IO[bytes]) -> Iterator[_Row]:
+    """Sorts any number of rows in little memory: it stores sorted batches in the scratch file, and merges them."""
+
+    def read(position: int, count: int) -> Iterator[_Row]:
+        for _ in range(count):
+            scratch.seek(position)
+            row, position = pickle.load(scratch), scratch.tell()
+            yield row
+
+    batches = []
+    while batch := sorted(itertools.islice(rows, ROWS_IN_MEMORY), key=_rank):
+        batches.append(read(scratch.tell(), len(batch)))
+        scratch.writelines(map(pickle.dumps, batch))
+    yield from heapq.merge(*batches, key=_rank)
+
+
+def write_failures(directory: RunDirectory, configuration: Configuration, *, quote: bool) -> None:
+    """Call it when the sources, references, outputs and tables of segments are written.
+
+    Without `quote`, the cells for text are empty.
+    """
+    rows = (row for system in configuration.systems for row in _rows(directory, configuration, system.label, quote))
+    with files.naming_errors(directory.failures), tempfile.TemporaryFile(dir=directory.path) as scratch:
+        files.write_table(directory.failures, COLUMNS, _worst_first(rows, scratch))

@@ -1,0 +1,213 @@
+"""The run directory: where each file lies, and how it is read. See docs/formats.md.
+
+Other packages import the records of `run.json` and the columns of the tables from here too.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from robustbench.errors import InputError
+from robustbench.store import files, run_tables
+from robustbench.store.run_manifest import (
+    ANY_CHECK,
+    CLEAN,
+    FORMAT_VERSION,
+    LEAST_SHARE,
+    OVERALL,
+    REAL,
+    SHIFTED,
+    UNANSWERED,
+    CheckRecord,
+    Condition,
+    Configuration,
+    DatasetRecord,
+    MetricRecord,
+    NoiseRecord,
+    Notice,
+    RealKind,
+    Record,
+    Run,
+    Signature,
+    SystemRecord,
+    level_text,
+    slug,
+)
+from robustbench.store.run_tables import FLAGS, TABLES, Comparison, with_bounds
+from robustbench.text.languages import Pair
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = [
+    "ANY_CHECK", "CLEAN", "FLAGS", "FORMAT_VERSION", "LEAST_SHARE", "OVERALL", "REAL", "SHIFTED", "TABLES",
+    "UNANSWERED", "CheckRecord", "Comparison", "Condition", "Configuration", "DatasetRecord", "ExampleOutput",
+    "ExampleRecord", "MetricRecord", "NoiseRecord", "Notice", "RealKind", "Record", "Run", "RunDirectory", "Signature",
+    "SystemRecord", "folder_name", "level_text", "slug", "with_bounds",
+]  # fmt: skip
+
+
+class ExampleOutput(Record):
+    """What one system made of an example. The scores are those of `Configuration.segment_metric`."""
+
+    system: str
+    clean: str
+    noisy: str
+    pieces: list[str]
+    picture: str | None  # a file name in views/
+    window: int | None
+    stride: int | None
+    clean_score: float | None = None
+    score: float | None = None
+    clean_failed: list[str] = Field(default_factory=list)  # the labels of the checks that the clean output failed
+    failed: list[str] = Field(default_factory=list)
+    unknown: list[int] = Field(default_factory=list)  # the positions of the pieces that the model does not know
+
+
+class ExampleRecord(Record):
+    """One noisy segment and what each system made of it."""
+
+    noise: str
+    p: float | None
+    seed: int | None
+    line: int  # counted from 1
+    source: str
+    edits: list[tuple[int, int, str]]
+    reference: str | None
+    systems: list[ExampleOutput]
+    note: str = ""
+
+
+def folder_name(dataset: str, pair: Pair, identifier: str) -> str:
+    """The name of the folder for results that were given none."""
+    return f"{re.sub('[:/]', '-', dataset)}-{pair.codes}-{identifier[:8]}"
+
+
+@dataclass(frozen=True)
+class RunDirectory:
+    path: Path
+
+    @property
+    def manifest(self) -> Path:
+        return self.path / "run.json"
+
+    def owning(self) -> AbstractContextManager[files.Ledger]:
+        """Every write into the directory goes inside this, so that no file of the user's is replaced."""
+        return files.owning(self.manifest, self.path.rglob("*"))
+
+    def check_free(self, run: Run) -> None:
+        """Raises an error unless the directory is new, empty or holds this same run."""
+        if self.manifest.exists():
+            stored = self.read_run()
+            never_began = not stored.complete and files.contents(self.path) == [self.manifest]
+            if stored.signature.id != run.signature.id and not never_began:
+                raise InputError(
+                    f"{self.path} holds a different run: {stored.configuration.difference_from(run.configuration)}. "
+                    "It is not overwritten. Choose another --out, or delete it."
+                )
+        files.check_folder(self.manifest, "a run")
+
+    def table(self, name: str) -> Path:
+        return self.path / f"{name}.csv"
+
+    @property
+    def failures(self) -> Path:
+        return self.table("failures")
+
+    @property
+    def figures(self) -> Path:
+        return self.path / "figures"
+
+    @property
+    def views(self) -> Path:
+        return self.path / "views"
+
+    @property
+    def explorer(self) -> Path:
+        return self.views / "explorer.json"
+
+    @property
+    def profile(self) -> Path:
+        """The profile that the defence `undo` learned from the segments that defences are chosen on."""
+        return self.path / "learned-profile.json"
+
+    def examples(self, kind: str) -> Path:
+        """The kind `examples` is drawn at random. The kind `fragile` lost the most for the least noise."""
+        return self.views / f"{kind}.json"
+
+    def reference(self, number: int) -> Path:
+        return self.path / "references" / f"{number}.txt"
+
+    def source(self, condition: Condition) -> Path:
+        return self.path / "sources" / f"{condition.stem}.txt"
+
+    def edits(self, condition: Condition) -> Path:
+        return self.path / "segments" / f"{condition.stem}.edits.jsonl"
+
+    def output(self, system: str, condition: Condition) -> Path:
+        return self.path / "outputs" / slug(system) / f"{condition.stem}.txt"
+
+    def segments(self, system: str, condition: Condition) -> Path:
+        return self.path / "segments" / slug(system) / f"{condition.stem}.csv"
+
+    def result_files(self, configuration: Configuration) -> Iterator[Path]:
+        yield from (self.manifest, self.failures, *map(self.table, TABLES))
+        yield from (self.reference(number + 1) for number in range(configuration.dataset.references))
+        for condition in (each for level in configuration.full_grid for each in configuration.conditions(*level)):
+            yield self.source(condition)
+            for system in configuration.systems:
+                yield from (self.output(system.label, condition), self.segments(system.label, condition))
+
+    def digest(self) -> str:
+        """A hash of all the files that reports are made from."""
+        paths = [*map(self.table, TABLES), self.failures]
+        for folder in ("references", "sources", "outputs", "segments", "views"):
+            paths += (self.path / folder).rglob("[!.]*")
+        digest = hashlib.sha256()
+        for path in filter(Path.is_file, sorted(paths)):
+            with path.open("rb") as stream:
+                content = hashlib.file_digest(stream, "sha256").digest()
+            digest.update(path.relative_to(self.path).as_posix().encode() + content)
+        return digest.hexdigest()
+
+    def read_run(self) -> Run:
+        return Run.read(self.manifest, "run directory", FORMAT_VERSION)
+
+    def read_finished(self) -> Run:
+        run = self.read_run()
+        if not run.complete:
+            raise InputError(f"The run in {self.path} did not finish. Repeat its command to resume it.")
+        return run
+
+    def read_table(self, name: str) -> "pd.DataFrame":
+        if name in run_tables.CHECK_TABLES and not self.read_run().configuration.checks:
+            return run_tables.no_rows(name)
+        return run_tables.read_rows(self.table(name), name)
+
+    def read_statistics(self, system: str, metric: MetricRecord) -> dict[Condition, Any]:
+        """For each condition of the grid, an array [segments, the columns of the metric or check]."""
+        configuration = self.read_run().configuration
+        segments = configuration.dataset.segments
+        return {
+            condition: run_tables.read_statistics(self.segments(system, condition), metric, segments)
+            for level in configuration.grid
+            for condition in configuration.conditions(*level)
+        }
+
+    def read_examples(self, kind: str) -> list[ExampleRecord]:
+        path = self.examples(kind)
+        return [ExampleRecord.parse(values, str(path)) for values in self.read_view(path) or []]
+
+    def read_view(self, path: Path) -> Any:
+        """The content of a JSON file in views/. It is None if the directory was passed on without its text."""
+        try:
+            return json.loads(path.read_bytes()) if path.exists() else None
+        except ValueError as error:
+            raise InputError(f"{path} is damaged: {error}") from None

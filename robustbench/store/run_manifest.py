@@ -1,0 +1,361 @@
+"""What `run.json` holds. See docs/formats.md."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from pydantic import ConfigDict, Field
+
+from robustbench.specs import registry
+from robustbench.specs.settings import Settings
+from robustbench.store import files
+
+FORMAT_VERSION = 1
+CLEAN, REAL, OVERALL = "clean", "real", "overall"  # names that no noiser may have
+ANY_CHECK = "any"  # the label under which an output counts if it failed at least one check
+REPLAYING_NOISER = "like"
+_OWN_CODE = "py"  # the name of a noiser or a metric that is the user's own function
+
+# A noiser that changes a smaller share of the tokens at p = 1 says nothing about robustness.
+LEAST_SHARE = 0.05
+# A warning with one of these phrases does not change how a result must be read.
+_MINOR_WARNINGS = (
+    "met a length limit",
+    "source is blank on line",
+    "only the other references are used",
+    "say nothing about robustness",
+)
+# The kinds of warning which say that a system's scores cannot be trusted.
+UNANSWERED, SHIFTED = "unanswered", "shifted"
+_KINDS_BY_PHRASE = {"gave no answer": UNANSWERED, "shifted against their sources": SHIFTED}  # for earlier releases
+# Warnings quote no text, because reports show them even under --no-examples. Two of an earlier release did.
+_QUOTE = re.compile(r"(?<=is missing from these results): .*|(?<=read in another encoding), as in: .*(?=\. --enc)")
+# These keys hold paths and prose, or follow from the others, so they can change while the scores stay the same.
+_DESCRIPTIVE: dict[str, Any] = {
+    "dataset": {"description", "terms"},
+    "systems": {"__all__": {"description", "model", "language_codes", "trained_on"}},
+    "noises": {"__all__": {"explanation"}},
+    "metrics": {"__all__": {"explanation"}},
+    "checks": True,
+    "real_kinds": True,
+}
+
+
+def slug(label: str) -> str:
+    """A file name for a label. Labels that differ only in case or punctuation still get different names."""
+    plain = re.sub(r"[^a-z0-9]+", "-", label.lower()).strip("-")[:40]
+    if plain == label and not re.fullmatch(r"con|prn|aux|nul|com\d|lpt\d", plain):
+        return plain
+    return f"{plain}-{hashlib.sha256(label.encode()).hexdigest()[:6]}".lstrip("-")
+
+
+def level_text(p: float) -> str:
+    return repr(float(p))
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One version of the source: the clean text, real noisy text, or a noise at one level with one seed."""
+
+    noise: str = CLEAN
+    p: float | None = 0.0  # None for real noise
+    seed: int | None = None
+
+    @property
+    def stem(self) -> str:
+        """The name of its files."""
+        if not self.p:
+            return ".".join(map(slug, self.noise.split(":")))
+        return f"{slug(self.noise)}.p{level_text(self.p)}.seed{self.seed}"
+
+
+class Record(Settings):
+    """A part of a stored file. A later release may add keys, so a reader passes over those that it does not know."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+class DatasetRecord(Record):
+    name: str
+    description: str
+    terms: str
+    segments: int
+    references: int
+    selection: str  # "all", or how the segments were chosen
+    sha256: str
+    noisy_twin: bool  # whether the set also has each source line as it was really written
+
+
+class SystemRecord(Record):
+    label: str
+    slug: str
+    spec: str | None
+    description: str
+    fingerprint: dict[str, Any] | None
+    settings: dict[str, Any]  # what else is known to decide its outputs
+    baseline: str | None  # the label of the system that it is compared with
+    model: str | None = None
+    language_codes: dict[str, str] = Field(default_factory=dict)  # as the model was given them
+    trained_on: list[str] = Field(default_factory=list)  # the corpora that the model's card names
+
+    @property
+    def may_lose_order(self) -> bool:
+        """Whether its outputs could belong to other lines. The adapters of models cannot make that mistake."""
+        return self.model is None
+
+
+class NoiseRecord(Record):
+    label: str
+    slug: str
+    spec: str
+    parts: list[dict[str, Any]]
+    full_share: float  # the share of tokens that it changes at p = 1
+    inert: bool  # whether that share is too small for its scores to mean anything
+    explanation: str = ""
+
+    @property
+    def replays_profile(self) -> bool:
+        """Whether it only replays a profile, and so has the rate and the edits of the user's own text at p = 1."""
+        return [part["name"] for part in self.parts] == [REPLAYING_NOISER]
+
+
+class RealKind(Record):
+    """One kind of edit in real noisy text, such as a change of case."""
+
+    kind: str
+    label: str  # real:KIND
+    edits: int
+    share: float  # of all the real edits
+
+
+class MetricRecord(Record):
+    is_check: ClassVar[bool] = False
+
+    label: str
+    slug: str
+    title: str
+    signature: str
+    higher_is_better: bool
+    bounds: tuple[float, float] | None
+    true_zero: bool
+    decimals: int
+    kind: str  # its name in the registry
+    columns: list[str]  # the names of its statistics
+    consistency: bool  # whether the reference is the system's own clean output
+    explanation: str = ""
+
+    @property
+    def ratios(self) -> bool:
+        """Whether the ratio of two scores means something."""
+        return self.true_zero and self.higher_is_better
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
+
+    def score(self, totals: Any) -> Any:
+        """An array [...] of corpus scores, from sums of statistics [..., columns]."""
+        return registry.load("metric", self.kind).score(totals)
+
+
+class CheckRecord(MetricRecord):
+    """A check is a metric whose columns are `failed` and `checked`."""
+
+    is_check: ClassVar[bool] = True
+
+    def score(self, totals: Any) -> Any:
+        """The failure rate in per cent. It is NaN where no output was checked."""
+        import numpy as np
+
+        with np.errstate(invalid="ignore"):
+            return 100 * totals[..., 0] / totals[..., 1]
+
+
+class Configuration(Record):
+    lang: str
+    dataset: DatasetRecord
+    systems: list[SystemRecord]
+    noises: list[NoiseRecord]
+    levels: list[float]
+    seeds: list[int]
+    metrics: list[MetricRecord]
+    checks: list[CheckRecord] = Field(default_factory=list)
+    real_kinds: list[RealKind] = Field(default_factory=list)
+
+    @property
+    def effective(self) -> list[NoiseRecord]:
+        """The noises that change enough tokens to count."""
+        return [noise for noise in self.noises if not noise.inert]
+
+    @property
+    def summarised(self) -> list[str]:
+        """The noises that are summarised and tested. With one noiser, the overall result is that noiser's."""
+        labels = [noise.label for noise in self.effective]
+        if len(labels) > 1:
+            labels.insert(0, OVERALL)
+        if self.dataset.noisy_twin:
+            labels.append(REAL)
+        return labels
+
+    @property
+    def grid(self) -> list[tuple[str, float | None]]:
+        """Each noise with each of its levels. The clean text comes first."""
+        grid: list[tuple[str, float | None]] = [(CLEAN, 0.0)]
+        grid += [(noise.label, p) for noise in self.noises for p in self.levels]
+        if self.dataset.noisy_twin:
+            grid.append((REAL, None))
+        return grid
+
+    @property
+    def full_grid(self) -> list[tuple[str, float | None]]:
+        """The grid, and then each kind of real edit on its own."""
+        return [*self.grid, *((kind.label, None) for kind in self.real_kinds)]
+
+    @property
+    def segment_metric(self) -> MetricRecord:
+        """The metric that scores single outputs. BLEU says little about one segment, so any other is preferred."""
+        return min(self.metrics, key=lambda metric: metric.kind == "bleu")
+
+    def conditions(self, noise: str, p: float | None) -> list[Condition]:
+        """The conditions of a noise at a level: one for each seed."""
+        if noise == REAL or any(noise == kind.label for kind in self.real_kinds):
+            return [Condition(noise, None)]
+        return [Condition(noise, p, seed) for seed in self.seeds] if p else [Condition()]
+
+    def versus(self, system: SystemRecord) -> str | None:
+        """The system that a `difference` is measured from: the baseline, or else the first system."""
+        return system.baseline or (None if system == self.systems[0] else self.systems[0].label)
+
+    @property
+    def has_own_code(self) -> bool:
+        """Whether a noiser or a metric is the user's own function."""
+        noisers = [part["name"] for noise in self.noises for part in noise.parts]
+        return _OWN_CODE in [*noisers, *(metric.kind for metric in self.metrics)]
+
+    def deciding(self) -> dict[str, Any]:
+        """What decides the scores."""
+        return self.model_dump(exclude=_DESCRIPTIVE)
+
+    def difference_from(self, planned: "Configuration") -> str:
+        """The first way in which this stored run differs from a planned one, in words."""
+        old, new = self.deciding(), planned.deciding()
+        names = {"lang": "language pair", "dataset": "test set", "levels": "list of levels", "seeds": "list of seeds"}
+        for key, name in names.items():
+            if key in _changed_keys(old, new):
+                return f"it has another {name}"
+        for key, kind in {"systems": "system", "noises": "noise", "metrics": "metric"}.items():
+            if [each["label"] for each in old[key]] != [each["label"] for each in new[key]]:
+                return f"its {kind}s are {', '.join(each['label'] for each in old[key]) or 'none'}"
+            for before, after in zip(old[key], new[key], strict=True):
+                if _changed_keys(before, after):
+                    return _part_difference(kind, before, after)
+        return "it has other checks"
+
+
+def _changed_keys(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    return [key for key in old | new if files.digest(old.get(key)) != files.digest(new.get(key))]
+
+
+def _part_difference(kind: str, old: dict[str, Any], new: dict[str, Any]) -> str:
+    name = f"the {kind} {new['label']}"
+    details = [(old.get("fingerprint") or {}, new.get("fingerprint") or {})]
+    for before, after in zip(old.get("parts", []), new.get("parts", []), strict=False):
+        if before["version"] != after["version"]:
+            return (
+                f"the noiser {after['name']} has changed since then (version {before['version']}, now "
+                f"{after['version']}), so its noise would differ"
+            )
+        details.append((before, after))
+    keys = [key for pair in details for key in _changed_keys(*pair)] or _changed_keys(old, new)
+    return f"{name} differs in: {', '.join(keys)}"
+
+
+class Signature(Record):
+    id: str  # a hash of all that decides the scores, which also names the default folder
+    versions: dict[str, str]
+    resamples: int  # for an interval
+    test_resamples: int
+    resample_seed: int
+
+
+class Notice(Record):
+    """A warning, with the labels of what it concerns."""
+
+    text: str
+    system: str | None = None
+    noise: str | None = None
+    metric: str | None = None
+    affects_results: bool = True  # whether it changes how a result must be read
+    kind: str | None = None  # UNANSWERED or SHIFTED
+
+    @classmethod
+    def from_text(cls, text: str) -> "Notice":
+        """For a warning that comes without details, as those of readers and of the first release do."""
+        return cls(text=text, affects_results=not any(words in text for words in _MINOR_WARNINGS))
+
+
+def _kind_of(notice: Notice) -> str | None:
+    return notice.kind or next((kind for words, kind in _KINDS_BY_PHRASE.items() if words in notice.text), None)
+
+
+class Run(Record):
+    format_version: int = FORMAT_VERSION
+    complete: bool
+    configuration: Configuration
+    signature: Signature
+    warnings: list[str]
+    unranked: dict[str, str] = Field(default_factory=dict)  # systems that are left out of rankings, with the reason
+    usage: dict[str, dict[str, int]] = Field(default_factory=dict)  # for each system whose server counts tokens
+    failed: dict[str, str] = Field(default_factory=dict)  # systems that were asked for and are missing, with the cause
+    files_sha256: str | None = None  # of a complete run's text and tables
+    sources_sha256: str | None = None  # of the source text in all conditions
+    warning_details: list[Notice] = Field(default_factory=list)
+    precision: str | None = None  # as it was asked for. Each system's fingerprint says what "auto" chose
+    protect: list[str] = Field(default_factory=list)
+    show_examples: bool = True  # whether reports may quote text
+
+    @property
+    def notices(self) -> list[Notice]:
+        """The warnings with their details. Earlier releases stored no kinds, and the first only the texts."""
+        details = {notice.text: notice for notice in self.warning_details}
+        notices = (details.get(text) or Notice.from_text(text) for text in self.warnings)
+        return [
+            notice.model_copy(update={"text": _QUOTE.sub("", notice.text), "kind": _kind_of(notice)})
+            for notice in notices
+        ]
+
+    def with_notices(self, notices: list[Notice]) -> "Run":
+        """The same run, with these warnings in place of its own."""
+        return self.model_copy(update={"warnings": [notice.text for notice in notices], "warning_details": notices})
+
+    def without(self, errors: Mapping[str, Exception]) -> "Run":
+        """The run without the systems that failed. It keeps its signature, so that running it again adds them."""
+        systems = [
+            system.model_copy(update={"baseline": None}) if system.baseline in errors else system
+            for system in self.configuration.systems
+            if system.label not in errors
+        ]
+        # An error's text is not stored, because it may repeat a segment or a key.
+        causes = {label: type(error).__name__ for label, error in errors.items()}
+        missing = [Notice(text=f"{label} failed, and is missing from these results.", system=label) for label in causes]
+        changes = {"configuration": self.configuration.model_copy(update={"systems": systems}), "failed": causes}
+        return self.model_copy(update=changes).with_notices(missing + self.notices)
+
+    def is_up_to_date(self, planned: "Run") -> bool:
+        """Whether carrying out the planned run could change nothing in this finished one."""
+        # Nothing tells whether a system without a fingerprint, or the user's own metric function, has changed.
+        if any(system.fingerprint is None for system in planned.configuration.systems):
+            return False
+        if any(metric.kind == _OWN_CODE for metric in planned.configuration.metrics):
+            return False
+        # Lines that were refused or got no answer are not cached, so running again asks for them.
+        if self.failed or any(usage.get("failed") or usage.get("refused") for usage in self.usage.values()):
+            return False
+        if (self.signature, self.show_examples) != (planned.signature, planned.show_examples):
+            return False
+        # A run of the first release has no checks. It is left as it is, because its cache may be gone.
+        return not self.configuration.checks or (
+            self.configuration.checks == planned.configuration.checks and self.sources_sha256 == planned.sources_sha256
+        )
