@@ -15,7 +15,8 @@ from robustbench.remedies.best_chain import execute_and_rank
 from robustbench.specs.grammar import Function, Spec, parse_specs
 from robustbench.store import files
 from robustbench.store.files import digest
-from robustbench.store.run_directory import REAL, RunDirectory
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import REAL
 from robustbench.store.run_set import SEVERAL_RUNS, RunSet, RunSetRecord, experiment_name
 from robustbench.sweep import prepare
 from robustbench.sweep.plan import choose_noises, named_groups, read_corpus

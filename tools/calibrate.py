@@ -18,7 +18,8 @@ from sacrebleu.metrics import BLEU
 from robustbench.stats.bootstrap import Bootstrap, Estimate
 from robustbench.stats.curves import Curves, compare_systems, count_tests
 from robustbench.stats.significance import ALPHA, resamples_for
-from robustbench.store.run_directory import OVERALL, RunDirectory
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import OVERALL
 from robustbench.text.lines import read_lines
 
 SIZES, TRIALS = (20, 200, 2000), 1000

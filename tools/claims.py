@@ -18,7 +18,8 @@ from robustbench.specs.settings import Settings, read_toml
 from robustbench.stats.bootstrap import Bootstrap, Estimate
 from robustbench.stats.curves import Curves
 from robustbench.stats.significance import ALPHA, holm, p_value, resamples_for
-from robustbench.store.run_directory import CLEAN, Configuration, RunDirectory
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import CLEAN, Configuration
 from robustbench.store.run_set import SUITE, RunSet
 from robustbench.store.wording import interval, p_text, per_cent
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from robustbench.errors import InputError
 from robustbench.store import files
 from robustbench.store.failures import spreadsheet_text
-from robustbench.store.run_directory import Record
+from robustbench.store.run_manifest import Record
 from robustbench.text.lines import one_line, read_lines
 
 FORMAT_VERSION = 1

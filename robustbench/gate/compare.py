@@ -10,7 +10,8 @@ from robustbench.gate.floors import limit_tests
 from robustbench.gate.regressions import failing_checks, find_regressions, planned_tests
 from robustbench.gate.verdict import FAILURES, LOSS, SCORES, PairedTest, Verdict
 from robustbench.store.comparability import shared_metrics
-from robustbench.store.run_directory import ANY_CHECK, MetricRecord, Run, RunDirectory
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import ANY_CHECK, MetricRecord, Run
 from robustbench.store.wording import counted, listed
 
 

@@ -10,16 +10,9 @@ from pathlib import Path
 from robustbench.errors import InputError
 from robustbench.store import files
 from robustbench.store.comparability import differences
-from robustbench.store.run_directory import (
-    SHIFTED,
-    TABLES,
-    UNANSWERED,
-    Condition,
-    Configuration,
-    Record,
-    Run,
-    RunDirectory,
-)
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import SHIFTED, UNANSWERED, Condition, Configuration, Record, Run
+from robustbench.store.run_tables import TABLES
 from robustbench.store.wording import listed
 
 # For each kind of warning, the fault and what to do about it.

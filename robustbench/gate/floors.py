@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from robustbench.errors import InputError, unknown
 from robustbench.gate.regressions import tested_noises
 from robustbench.gate.verdict import LimitTest
-from robustbench.store.run_directory import CLEAN, Configuration, MetricRecord, RunDirectory, level_text
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import CLEAN, Configuration, MetricRecord, level_text
 
 _ROUNDING = 1e-9
 _FORM = "Write NAME=VALUE, NAME@NOISE=VALUE or NAME@NOISE@LEVEL=VALUE, as in chrf@keyboard=40 or placeholder=2%."

@@ -9,7 +9,8 @@ from robustbench.gate.verdict import FAILURES, LOSS, SCORES, FailureRateTest, Pa
 from robustbench.stats.bootstrap import Bootstrap
 from robustbench.stats.curves import Curves, paired_test
 from robustbench.stats.significance import holm, least_p_value, resamples_for
-from robustbench.store.run_directory import CLEAN, OVERALL, Configuration, MetricRecord, RunDirectory
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import CLEAN, OVERALL, Configuration, MetricRecord
 
 # A test set may have too few numbers or placeholders for any difference to be significant. A check counts as broken
 # all the same if the new system is worse on at least this many segments and this share of them, and better on none.

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 from robustbench.stats.significance import least_p_value
 from robustbench.store import files
-from robustbench.store.run_directory import MetricRecord, Run
+from robustbench.store.run_manifest import MetricRecord, Run
 from robustbench.store.wording import condition_name, counted, interval, metric_name, number, p_text
 
 SCORES, FAILURES, LOSS = "scores", "failures", "loss"  # the kinds of test that --test chooses from

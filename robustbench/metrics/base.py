@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from robustbench.errors import RobustbenchError
 from robustbench.stats.bootstrap import Floats
-from robustbench.store.run_directory import MetricRecord
+from robustbench.store.run_manifest import MetricRecord
 from robustbench.text.languages import Pair
 from robustbench.text.segments import Translation
 

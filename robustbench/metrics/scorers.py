@@ -29,7 +29,7 @@ from robustbench.specs.grammar import Function, Spec, build, check_labels, parse
 from robustbench.specs.registry import import_object, is_dry_run
 from robustbench.stats.bootstrap import Floats
 from robustbench.store.files import digest
-from robustbench.store.run_directory import MetricRecord, slug
+from robustbench.store.run_manifest import MetricRecord, slug
 from robustbench.systems.lookup import default_label
 
 log = logging.getLogger(__name__)

@@ -27,7 +27,8 @@ from robustbench.store.defence_ranking import (
     RankedDefence,
     Remedies,
 )
-from robustbench.store.run_directory import Condition, MetricRecord, with_bounds
+from robustbench.store.run_manifest import Condition, MetricRecord
+from robustbench.store.run_tables import with_bounds
 from robustbench.sweep import Sweep, execute
 from robustbench.sweep.noise import batching_order
 from robustbench.sweep.score import score_outputs

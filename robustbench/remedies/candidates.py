@@ -12,8 +12,7 @@ from robustbench.profiles.profiling import build_profile
 from robustbench.specs import registry
 from robustbench.specs.grammar import Function, Spec, check_labels, parse_groups
 from robustbench.store.profile import MIN_LINES, Profile, read_profile
-from robustbench.store.run_directory import REAL, Condition, Configuration
-from robustbench.store.run_manifest import REPLAYING_NOISER
+from robustbench.store.run_manifest import REAL, REPLAYING_NOISER, Condition, Configuration
 from robustbench.sweep import Sweep
 from robustbench.sweep.plan import named_groups
 from robustbench.systems.defences.base import OwnFunction

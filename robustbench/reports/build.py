@@ -25,7 +25,8 @@ from robustbench.reports.remedies import remedy_tables
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import Table
 from robustbench.store import files
-from robustbench.store.run_directory import MetricRecord, RunDirectory
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import MetricRecord
 from robustbench.store.wording import counted, metric_name
 
 _PAGE = "report.html"

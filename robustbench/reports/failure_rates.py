@@ -10,7 +10,7 @@ from robustbench.reports.notes import check_title, defined
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import Cell, Table, bounded, by_system, comparison_cells, texts
 from robustbench.stats.significance import ALPHA
-from robustbench.store.run_directory import ANY_CHECK, CLEAN, MetricRecord
+from robustbench.store.run_manifest import ANY_CHECK, CLEAN, MetricRecord
 from robustbench.store.wording import condition_name, listed, per_cent
 
 _CHECKS_IN_SUMMARY = 5

@@ -8,7 +8,8 @@ import numpy as np
 
 from robustbench.reports.notes import check_title, kind_name
 from robustbench.reports.scores import MEASURED_LEVEL, Scores
-from robustbench.store.run_directory import CLEAN, OVERALL, REAL, MetricRecord, NoiseRecord, with_bounds
+from robustbench.store.run_manifest import CLEAN, OVERALL, REAL, MetricRecord, NoiseRecord
+from robustbench.store.run_tables import with_bounds
 from robustbench.store.wording import condition_name, counted, metric_name, number, per_cent
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers. Markers and dashes keep them apart in grey.

@@ -11,7 +11,7 @@ from robustbench.reports.notes import consistency_definition, kind_name
 from robustbench.reports.ranking import Ranking
 from robustbench.reports.remedies import remedy_sentences
 from robustbench.reports.scores import MEASURED_LEVEL, Scores
-from robustbench.store.run_directory import CLEAN, OVERALL, REAL, MetricRecord
+from robustbench.store.run_manifest import CLEAN, OVERALL, REAL, MetricRecord
 from robustbench.store.wording import counted, interval, listed, metric_name, number, per_cent, wide_gap
 
 Topic = Literal[

@@ -16,7 +16,8 @@ from robustbench.stats.curves import Curves, compare_systems, count_tests
 from robustbench.stats.significance import resamples_for
 from robustbench.store import files
 from robustbench.store.comparability import differences, shared_metrics
-from robustbench.store.run_directory import Run, RunDirectory
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import Run
 from robustbench.store.run_set import MERGED, RunSet, RunSetRecord
 from robustbench.store.wording import counted, listed
 

@@ -4,8 +4,16 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from robustbench.reports.scores import Scores
-from robustbench.store.run_directory import ANY_CHECK, OVERALL, MetricRecord, RealKind, Run, SystemRecord, level_text
-from robustbench.store.run_manifest import REPLAYING_NOISER
+from robustbench.store.run_manifest import (
+    ANY_CHECK,
+    OVERALL,
+    REPLAYING_NOISER,
+    MetricRecord,
+    RealKind,
+    Run,
+    SystemRecord,
+    level_text,
+)
 from robustbench.store.wording import counted, listed, metric_name
 
 TERMS = {

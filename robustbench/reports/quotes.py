@@ -13,15 +13,8 @@ from robustbench.errors import InputError
 from robustbench.reports.figures import style
 from robustbench.reports.notes import TERMS
 from robustbench.reports.scores import Scores
-from robustbench.store.run_directory import (
-    ANY_CHECK,
-    CLEAN,
-    REAL,
-    Configuration,
-    ExampleOutput,
-    ExampleRecord,
-    RunDirectory,
-)
+from robustbench.store.run_directory import ExampleOutput, ExampleRecord, RunDirectory
+from robustbench.store.run_manifest import ANY_CHECK, CLEAN, REAL, Configuration
 from robustbench.store.wording import condition_name, number
 from robustbench.text.languages import Language, stored_pair
 from robustbench.text.segments import View

@@ -10,7 +10,7 @@ from statistics import fmean
 
 from robustbench.reports.scores import Scores
 from robustbench.stats.significance import ALPHA
-from robustbench.store.run_directory import CLEAN, OVERALL, REAL, MetricRecord, level_text
+from robustbench.store.run_manifest import CLEAN, OVERALL, REAL, MetricRecord, level_text
 from robustbench.store.wording import counted, listed, metric_name, number, p_text, per_cent
 
 # A lead rests on one noiser if less than this share of it is left without that noiser.

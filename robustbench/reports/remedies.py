@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from robustbench.reports.tables import Cell, Table, texts
 from robustbench.store.defence_ranking import DefenceRanking, Interval, RankedDefence, Remedies, read_remedies
-from robustbench.store.run_directory import REAL, MetricRecord, RunDirectory, level_text, slug, with_bounds
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import REAL, MetricRecord, level_text, slug
+from robustbench.store.run_tables import with_bounds
 from robustbench.store.wording import interval, listed, metric_name, number, per_cent
 
 if TYPE_CHECKING:

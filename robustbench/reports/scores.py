@@ -8,17 +8,9 @@ from typing import Any
 
 from robustbench.errors import InputError
 from robustbench.store.defence_ranking import Remedies, read_remedies
-from robustbench.store.run_directory import (
-    CLEAN,
-    OVERALL,
-    REAL,
-    Comparison,
-    Configuration,
-    MetricRecord,
-    Run,
-    RunDirectory,
-    with_bounds,
-)
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import CLEAN, OVERALL, REAL, Configuration, MetricRecord, Run
+from robustbench.store.run_tables import Comparison, with_bounds
 
 MEASURED_LEVEL = 1.0  # replayed noise has the rate of the user's own text at this level
 _RATIOS = with_bounds("retention", "half_p")  # the columns that divide by the clean score

@@ -7,7 +7,7 @@ from dataclasses import replace
 from robustbench.reports.figures import Chart, Panel, score_chart, views_of
 from robustbench.reports.scores import Scores
 from robustbench.reports.set_tables import metrics_of, with_metric
-from robustbench.store.run_directory import slug
+from robustbench.store.run_manifest import slug
 from robustbench.store.wording import metric_name
 
 _PANELS_ACROSS = 3  # fill the width of a page

@@ -25,7 +25,8 @@ from robustbench.reports.set_tables import (
 )
 from robustbench.reports.tables import Table, area_table, comparison_tables
 from robustbench.store import files
-from robustbench.store.run_directory import MetricRecord, RunDirectory, slug
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import MetricRecord, slug
 from robustbench.store.run_set import ExperimentRecord, Measurement, RunSet, RunSetRecord
 from robustbench.store.wording import metric_name
 

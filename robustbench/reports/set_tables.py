@@ -12,7 +12,7 @@ from functools import partial
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import Cell, Table, bounded, texts
 from robustbench.stats.significance import ALPHA
-from robustbench.store.run_directory import CLEAN, OVERALL, REAL, MetricRecord, level_text
+from robustbench.store.run_manifest import CLEAN, OVERALL, REAL, MetricRecord, level_text
 from robustbench.store.run_set import PER_CENT, ExperimentRecord, Measurement
 from robustbench.store.wording import condition_name, listed, metric_name, number, per_cent
 

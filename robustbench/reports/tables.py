@@ -10,17 +10,9 @@ from robustbench.reports.notes import defined, kind_name, levels_definition
 from robustbench.reports.ranking import Ranking
 from robustbench.reports.scores import Scores, near_zero
 from robustbench.stats.significance import ALPHA
-from robustbench.store.run_directory import (
-    CLEAN,
-    FLAGS,
-    OVERALL,
-    REAL,
-    Comparison,
-    MetricRecord,
-    RunDirectory,
-    level_text,
-    slug,
-)
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import CLEAN, OVERALL, REAL, MetricRecord, level_text, slug
+from robustbench.store.run_tables import FLAGS, Comparison
 from robustbench.store.wording import (
     condition_name,
     half_point,

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from robustbench.stats.bootstrap import Bootstrap, Estimate, mean
 from robustbench.stats.significance import holm, least_p_value, p_value
-from robustbench.store.run_directory import CLEAN, OVERALL, REAL, Comparison, Condition, Configuration, MetricRecord
+from robustbench.store.run_manifest import CLEAN, OVERALL, REAL, Condition, Configuration, MetricRecord
+from robustbench.store.run_tables import Comparison
 
 Statistics = Mapping[Condition, NDArray[Any]]  # [segments, the metric's columns] each
 _NEAR_ZERO = 0.01  # as a share of the highest possible score

@@ -12,16 +12,9 @@ from numpy.typing import NDArray
 from robustbench.stats.bootstrap import Estimate
 from robustbench.stats.curves import Curves, Statistics, compare_systems, is_under
 from robustbench.store import run_tables
-from robustbench.store.run_directory import (
-    CLEAN,
-    REAL,
-    TABLES,
-    Condition,
-    Configuration,
-    MetricRecord,
-    RunDirectory,
-    with_bounds,
-)
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import CLEAN, REAL, Condition, Configuration, MetricRecord
+from robustbench.store.run_tables import TABLES, with_bounds
 
 Row = dict[str, Any]
 _LENGTHS = ((0, 5), (6, 10), (11, 20), (21, 40), (41, math.inf))  # in tokens of the clean source

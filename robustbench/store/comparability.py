@@ -1,6 +1,6 @@
 """Decides whether two runs measured the same thing, so that their scores can be compared."""
 
-from robustbench.store.run_directory import Configuration, MetricRecord
+from robustbench.store.run_manifest import Configuration, MetricRecord
 from robustbench.store.wording import listed
 
 

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from robustbench.store import files
-from robustbench.store.run_directory import Record, RunDirectory
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import Record
 
 FORMAT_VERSION = 1
 

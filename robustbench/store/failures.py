@@ -12,7 +12,8 @@ from typing import IO, Any
 import numpy as np
 
 from robustbench.store import files, run_tables
-from robustbench.store.run_directory import ANY_CHECK, Condition, Configuration, RunDirectory
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import ANY_CHECK, Condition, Configuration
 
 COLUMNS = (
     *("system", "noise", "p", "seed", "segment", "checks", "drop"),

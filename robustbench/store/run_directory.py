@@ -1,7 +1,4 @@
-"""The run directory: where each file lies, and how it is read. See docs/formats.md.
-
-Other packages import the records of `run.json` and the columns of the tables from here too.
-"""
+"""The run directory: where each file lies, and how it is read. See docs/formats.md."""
 
 import hashlib
 import json
@@ -16,42 +13,12 @@ from pydantic import Field
 
 from robustbench.errors import InputError
 from robustbench.store import files, run_tables
-from robustbench.store.run_manifest import (
-    ANY_CHECK,
-    CLEAN,
-    FORMAT_VERSION,
-    LEAST_SHARE,
-    OVERALL,
-    REAL,
-    SHIFTED,
-    UNANSWERED,
-    CheckRecord,
-    Condition,
-    Configuration,
-    DatasetRecord,
-    MetricRecord,
-    NoiseRecord,
-    Notice,
-    RealKind,
-    Record,
-    Run,
-    Signature,
-    SystemRecord,
-    level_text,
-    slug,
-)
-from robustbench.store.run_tables import FLAGS, TABLES, Comparison, with_bounds
+from robustbench.store.run_manifest import FORMAT_VERSION, Condition, Configuration, MetricRecord, Record, Run, slug
+from robustbench.store.run_tables import TABLES
 from robustbench.text.languages import Pair
 
 if TYPE_CHECKING:
     import pandas as pd
-
-__all__ = [
-    "ANY_CHECK", "CLEAN", "FLAGS", "FORMAT_VERSION", "LEAST_SHARE", "OVERALL", "REAL", "SHIFTED", "TABLES",
-    "UNANSWERED", "CheckRecord", "Comparison", "Condition", "Configuration", "DatasetRecord", "ExampleOutput",
-    "ExampleRecord", "MetricRecord", "NoiseRecord", "Notice", "RealKind", "Record", "Run", "RunDirectory", "Signature",
-    "SystemRecord", "folder_name", "level_text", "slug", "with_bounds",
-]  # fmt: skip
 
 
 class ExampleOutput(Record):

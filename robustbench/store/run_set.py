@@ -14,7 +14,8 @@ from pydantic import Field
 
 from robustbench.errors import InputError
 from robustbench.store import files
-from robustbench.store.run_directory import Record, RunDirectory, slug
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import Record, slug
 
 if TYPE_CHECKING:
     import pandas as pd

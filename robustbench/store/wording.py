@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 
-from robustbench.store.run_directory import MetricRecord, level_text
+from robustbench.store.run_manifest import MetricRecord, level_text
 
 
 def metric_name(metric: MetricRecord) -> str:

@@ -16,7 +16,7 @@ from robustbench.specs.settings import overlay
 from robustbench.store import files
 from robustbench.store.files import digest
 from robustbench.store.folders import SEVERAL_LANGUAGES
-from robustbench.store.run_directory import slug
+from robustbench.store.run_manifest import slug
 from robustbench.store.run_set import SUITE, RunSet, RunSetRecord
 from robustbench.suites.definition import (
     Experiment,

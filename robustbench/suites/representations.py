@@ -15,7 +15,7 @@ from robustbench.noisers.edits import Edit, Noised, noised_share
 from robustbench.specs import registry
 from robustbench.specs.grammar import Spec, check_labels
 from robustbench.store import folders
-from robustbench.store.run_directory import CLEAN, REAL
+from robustbench.store.run_manifest import CLEAN, REAL
 from robustbench.store.run_set import Measurement
 from robustbench.text.languages import Pair
 from robustbench.text.tokens import clusters

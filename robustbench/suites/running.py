@@ -9,7 +9,8 @@ from robustbench.noisers.apply import parse_levels
 from robustbench.progress import Progress, no_progress
 from robustbench.several_runs import ReportRun, make_each, make_run
 from robustbench.specs.grammar import parse_specs
-from robustbench.store.run_directory import CLEAN, RunDirectory
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import CLEAN
 from robustbench.store.run_set import ExperimentRecord, Measurement, RunSet
 from robustbench.suites.definition import Experiment
 from robustbench.suites.model_store import PlannedModel, train_here, train_on_workers

@@ -23,7 +23,8 @@ from robustbench.metrics.scorers import MetricScorer
 from robustbench.progress import Progress, no_progress
 from robustbench.specs.registry import is_dry_run
 from robustbench.store import files
-from robustbench.store.run_directory import Configuration, Notice, Run, RunDirectory, folder_name
+from robustbench.store.run_directory import RunDirectory, folder_name
+from robustbench.store.run_manifest import Configuration, Notice, Run
 from robustbench.sweep import write
 from robustbench.sweep.cache import ResumeFolder
 from robustbench.sweep.noise import Sources

@@ -17,7 +17,7 @@ from robustbench.noisers.apply import Noise
 from robustbench.noisers.edits import Noised
 from robustbench.noisers.real import by_kind, count_kinds
 from robustbench.progress import Progress
-from robustbench.store.run_directory import LEAST_SHARE, REAL, Condition, NoiseRecord, Notice, RealKind, slug
+from robustbench.store.run_manifest import LEAST_SHARE, REAL, Condition, NoiseRecord, Notice, RealKind, slug
 from robustbench.sweep.cache import Spool
 from robustbench.sweep.plan import Plan
 

@@ -20,7 +20,7 @@ from robustbench.noisers.draws import Draws
 from robustbench.specs import limits, registry
 from robustbench.specs.grammar import Function, Spec, check_labels, parse_groups, parse_specs
 from robustbench.specs.registry import is_dry_run
-from robustbench.store.run_directory import CLEAN, OVERALL, REAL, DatasetRecord, Notice, SystemRecord, slug
+from robustbench.store.run_manifest import CLEAN, OVERALL, REAL, DatasetRecord, Notice, SystemRecord, slug
 from robustbench.sweep.executors import Executor, choose_executor
 from robustbench.sweep.request import DEFAULT_LANG, DEFAULT_LEVELS, DEFAULT_NOISERS, DEFAULT_SYSTEMS, Request
 from robustbench.systems.function import Translator

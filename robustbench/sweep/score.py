@@ -16,15 +16,8 @@ from robustbench.metrics.checks import sanity
 from robustbench.metrics.checks.base import with_any
 from robustbench.progress import Progress, no_progress
 from robustbench.store import folders
-from robustbench.store.run_directory import (
-    FLAGS,
-    SHIFTED,
-    UNANSWERED,
-    Configuration,
-    MetricRecord,
-    Notice,
-    SystemRecord,
-)
+from robustbench.store.run_manifest import SHIFTED, UNANSWERED, Configuration, MetricRecord, Notice, SystemRecord
+from robustbench.store.run_tables import FLAGS
 from robustbench.sweep.cache import Cache
 from robustbench.sweep.noise import Block, Sources
 from robustbench.sweep.translate import Translated

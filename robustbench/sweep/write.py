@@ -24,19 +24,9 @@ from robustbench.stats.rows import SystemResults, length_rows, write_tables
 from robustbench.stats.significance import resamples_for
 from robustbench.store import files
 from robustbench.store.failures import write_failures
-from robustbench.store.run_directory import (
-    ANY_CHECK,
-    FLAGS,
-    Condition,
-    Configuration,
-    ExampleOutput,
-    ExampleRecord,
-    Notice,
-    Run,
-    RunDirectory,
-    Signature,
-    slug,
-)
+from robustbench.store.run_directory import ExampleOutput, ExampleRecord, RunDirectory
+from robustbench.store.run_manifest import ANY_CHECK, Condition, Configuration, Notice, Run, Signature, slug
+from robustbench.store.run_tables import FLAGS
 from robustbench.sweep.noise import Sources
 from robustbench.sweep.score import MISSING, SMALL, ScoredSystem, diagnosis_rows, system_notices, why_unranked
 from robustbench.sweep.translate import Translated

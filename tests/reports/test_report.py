@@ -11,7 +11,8 @@ import robustbench
 from robustbench.corpora import catalogue
 from robustbench.reports.build import build_report
 from robustbench.reports.quotes import marked
-from robustbench.store.run_directory import RunDirectory, slug
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import slug
 from robustbench.text.languages import parse_pair
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"

@@ -1,7 +1,7 @@
 """The tables that set a suite's measurements beside a paper's numbers."""
 
 from robustbench.reports.set_tables import measurement_table
-from robustbench.store.run_directory import MetricRecord
+from robustbench.store.run_manifest import MetricRecord
 from robustbench.store.run_set import Measurement
 
 COMET = MetricRecord(

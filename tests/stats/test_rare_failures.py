@@ -8,7 +8,7 @@ import pytest
 from robustbench.metrics.checks.base import check_records
 from robustbench.stats.bootstrap import Bootstrap
 from robustbench.stats.curves import Curves, paired_test
-from robustbench.store.run_directory import Condition
+from robustbench.store.run_manifest import Condition
 
 SEGMENTS, LEVELS = 300, [0.2, 0.4, 0.6, 0.8, 1.0]
 CONDITIONS = [Condition(), *(Condition("typos", p, 0) for p in LEVELS)]

@@ -8,7 +8,8 @@ import pytest
 import sacrebleu
 
 import robustbench
-from robustbench.store.run_directory import Condition, RunDirectory
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import Condition
 
 SOURCES = [f"Der Zug fährt um {hour} Uhr ab" for hour in range(13, 23)]
 SOURCES += [f"Das Haus ist {word} und sehr alt" for word in ("rot", "blau", "grün", "gelb", "grau")]

@@ -13,7 +13,8 @@ from robustbench.metrics.base import Output, TestSet
 from robustbench.specs import registry
 from robustbench.specs.grammar import Spec, build, check_labels, parse_specs
 from robustbench.store.files import digest
-from robustbench.store.run_directory import ANY_CHECK, FLAGS, CheckRecord, slug
+from robustbench.store.run_manifest import ANY_CHECK, CheckRecord, slug
+from robustbench.store.run_tables import FLAGS
 
 log = logging.getLogger(__name__)
 
