@@ -23,7 +23,7 @@ SAME_FLOOR = {
     "store": {"specs", "text"},
     "systems": {"corpora", "nmt", "noisers"},  # `visrep` downloads, and a defence reads the table of `slang`
     "noisers": {"corpora"},  # `natural` reads a lexicon
-    "metrics": {"corpora", "stats", "systems"},  # a check reads a glossary, and labels hide secrets as a system's do
+    "metrics": {"corpora", "stats"},  # a check reads a glossary
     "suites": {"several_runs"},
     "breaking": {"reports"},
 }

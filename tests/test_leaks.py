@@ -11,8 +11,8 @@ import pypdf
 import pytest
 
 from robustbench.specs.grammar import parse_specs
+from robustbench.specs.secrets import default_label
 from robustbench.store.run_directory import RunDirectory
-from robustbench.systems.lookup import default_label
 
 KEY, MARK = "sk-planted-4f9a7c", "Quibbleworth"
 SOURCES = [f"Frau {MARK} kauft {count} große {thing}" for count in range(2, 12) for thing in ("Äpfel", "Nüsse")]

@@ -24,12 +24,12 @@ from robustbench.metrics.base import TestSet
 from robustbench.metrics.comet import Comet
 from robustbench.specs.devices import resolve_hardware
 from robustbench.specs.grammar import parse_specs
+from robustbench.store.training_record import RECORD
 from robustbench.sweep.plan import read_corpus, select_segments
 from robustbench.sweep.request import Request
 from robustbench.systems.base import SystemContext
 from robustbench.systems.lookup import open_system
 from robustbench.text.languages import parse_pair
-from robustbench.training.card import RECORD
 from robustbench.training.job import plan_jobs, train
 from robustbench.training.recipe import resolve_recipe
 

@@ -18,8 +18,9 @@ from robustbench.nmt.cpu_search import CpuSearch
 from robustbench.nmt.folder import load_model, save_model
 from robustbench.nmt.model import Model
 from robustbench.store import files, folders
+from robustbench.store.training_record import RECORD
 from robustbench.text.languages import Pair, parse_language, stored_pair
-from robustbench.training.card import RECORD, write_card
+from robustbench.training.card import write_card
 
 
 def _test_scores(model: Model) -> Iterator[dict[str, Any]]:

@@ -75,9 +75,10 @@ def translate(
 ) -> None:
     """Translate each line of standard input."""
     from robustbench.specs.grammar import parse_specs
+    from robustbench.specs.secrets import default_label
     from robustbench.sweep.translate import Evaluator
     from robustbench.systems.base import SystemContext
-    from robustbench.systems.lookup import default_label, open_system
+    from robustbench.systems.lookup import open_system
     from robustbench.text.languages import parse_pair
 
     spec, *others = parse_specs(system)

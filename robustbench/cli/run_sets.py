@@ -10,8 +10,8 @@ from robustbench.cli.reporting import report_set
 from robustbench.reports.build import build_report
 from robustbench.several_runs import Planned, RunSetPlan, plan_several, run_several
 from robustbench.specs.grammar import parse_specs
+from robustbench.specs.secrets import default_label
 from robustbench.sweep.request import Request
-from robustbench.systems.lookup import default_label
 
 if TYPE_CHECKING:  # suites can train models, so they import torch. A run of several languages should not wait for that
     from robustbench.suites.planning import ExperimentPlan, SuitePlan, SuiteRequest

@@ -27,10 +27,10 @@ from robustbench.metrics.base import (
 from robustbench.specs import registry
 from robustbench.specs.grammar import Function, Spec, build, check_labels, parse_specs
 from robustbench.specs.registry import import_object, is_dry_run
+from robustbench.specs.secrets import default_label
 from robustbench.stats.bootstrap import Floats
 from robustbench.store.files import digest
 from robustbench.store.run_manifest import MetricRecord, slug
-from robustbench.systems.lookup import default_label
 
 log = logging.getLogger(__name__)
 
@@ -96,6 +96,7 @@ class FunctionMetric:
 
     costly = False  # nothing tells when the user's code has changed, so its scores cannot be cached
     columns: Sequence[str] = ("score", "segments")
+    score = staticmethod(mean_score)
 
     def __init__(
         self,
@@ -148,10 +149,6 @@ class FunctionMetric:
         scores = iter(self._scores([sample for group in groups for sample in group]))
         best = max if self.scale.higher_is_better else min
         return [[best(next(scores) for _ in group), 1] for group in groups]
-
-    @staticmethod
-    def score(totals: Floats) -> Floats:
-        return mean_score(totals)
 
 
 @dataclass(frozen=True)

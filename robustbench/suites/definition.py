@@ -12,11 +12,11 @@ from pydantic import AliasChoices, AllowInfNan, BeforeValidator, Field, Positive
 
 from robustbench.errors import InputError, unknown
 from robustbench.specs.grammar import Spec, check_labels, parse_specs
+from robustbench.specs.secrets import default_label, public_spec
 from robustbench.specs.settings import Settings, overlay, read_toml
 from robustbench.store import folders
 from robustbench.store.run_manifest import CLEAN
 from robustbench.store.run_set import FORMAT_VERSION, PER_CENT, Measurement, experiment_name
-from robustbench.systems.lookup import default_label, public_spec
 from robustbench.text.languages import Pair, parse_pair
 
 _BUILT_IN = Path(__file__).parent / "built_in"

@@ -18,9 +18,9 @@ from robustbench.specs.devices import resolve_hardware
 from robustbench.specs.registry import is_dry_run
 from robustbench.store import folders
 from robustbench.store.files import digest
+from robustbench.store.training_record import RECORD
 from robustbench.sweep.executors import Executor, run_tasks
 from robustbench.text.languages import Pair
-from robustbench.training.card import RECORD
 from robustbench.training.data import default_training_set, load_data, locate_data, source_pairs
 from robustbench.training.job import Job, plan_jobs, train, training_order
 from robustbench.training.recipe import Data, Recipe

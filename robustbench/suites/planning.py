@@ -12,6 +12,7 @@ from robustbench.noisers.apply import parse_levels
 from robustbench.several_runs import PlannedRun, RunSetPlan, comma_separated, find_missing, system_specs
 from robustbench.specs.grammar import parse_specs
 from robustbench.specs.registry import is_dry_run
+from robustbench.specs.secrets import public_spec
 from robustbench.specs.settings import overlay
 from robustbench.store import files
 from robustbench.store.files import digest
@@ -32,7 +33,7 @@ from robustbench.suites.representations import needs_training_text
 from robustbench.suites.trust import Outsider, outsiders, refused_keys
 from robustbench.sweep.request import DEFAULT_LEVELS, Request
 from robustbench.systems.function import Translator
-from robustbench.systems.lookup import locate, public_spec
+from robustbench.systems.lookup import locate
 from robustbench.text.languages import Pair, parse_language, parse_pair
 from robustbench.training.data import locate_data, source_pairs
 from robustbench.training.recipe import Data, budget, resolve_recipe

@@ -12,13 +12,14 @@ from robustbench.specs.grammar import parse_specs
 from robustbench.store.run_directory import RunDirectory
 from robustbench.store.run_manifest import CLEAN
 from robustbench.store.run_set import ExperimentRecord, Measurement, RunSet
+from robustbench.store.training_record import RECORD
 from robustbench.suites.definition import Experiment
 from robustbench.suites.model_store import PlannedModel, train_here, train_on_workers
 from robustbench.suites.planning import ExperimentPlan, SuitePlan
 from robustbench.suites.representations import analyse, open_embedders
 from robustbench.sweep.executors import choose_executor
 from robustbench.sweep.plan import choose_noises, read_corpus, select_segments
-from robustbench.training.card import RECORD, summary
+from robustbench.training.card import summary
 
 # The columns of scores.csv that a paper can give numbers for, each with the columns of its interval.
 _MEASURES = {

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from robustbench.specs import registry
 from robustbench.specs.grammar import Spec, parse_groups, parse_specs
+from robustbench.specs.secrets import default_label
 from robustbench.suites.definition import Experiment, TomlTable
-from robustbench.systems.lookup import chain_of, default_label
+from robustbench.systems.lookup import chain_of
 
 # A word after a name such as --api-key, a long word with a digit, or an address's user. Shell syntax is never hidden.
 _KEY = re.compile(

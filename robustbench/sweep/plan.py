@@ -20,12 +20,13 @@ from robustbench.noisers.draws import Draws
 from robustbench.specs import limits, registry
 from robustbench.specs.grammar import Function, Spec, check_labels, parse_groups, parse_specs
 from robustbench.specs.registry import is_dry_run
+from robustbench.specs.secrets import default_label, public_spec
 from robustbench.store.run_manifest import CLEAN, OVERALL, REAL, DatasetRecord, Notice, SystemRecord, slug
 from robustbench.sweep.executors import Executor, choose_executor
 from robustbench.sweep.request import DEFAULT_LANG, DEFAULT_LEVELS, DEFAULT_NOISERS, DEFAULT_SYSTEMS, Request
 from robustbench.systems.function import Translator
 from robustbench.systems.loaded import LoadedSystem
-from robustbench.systems.lookup import chain_of, default_label, locate, public_spec, uses_device
+from robustbench.systems.lookup import chain_of, locate, uses_device
 from robustbench.text.languages import Language, Pair, parse_pair
 
 log = logging.getLogger(__name__)

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from robustbench.errors import RobustbenchError, require
+from robustbench.specs.secrets import hide
 from robustbench.systems import prompts
 from robustbench.systems.prompts import Messages, answer_after_reasoning
 from robustbench.systems.recovery import CONTROL_LINE
-from robustbench.systems.secrets import hide
 from robustbench.text.segments import Translation
 
 log = logging.getLogger(__name__)

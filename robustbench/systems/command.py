@@ -19,9 +19,9 @@ from pydantic import Field
 
 from robustbench.errors import InputError
 from robustbench.specs import limits
+from robustbench.specs.secrets import hide
 from robustbench.systems.base import Capabilities, SystemContext, UnfinishedError
 from robustbench.systems.recovery import Attempt, count_aligned
-from robustbench.systems.secrets import hide
 from robustbench.text.lines import one_line
 from robustbench.text.segments import Translation
 

@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 from pydantic import Field, Json
 
 from robustbench.errors import InputError, RobustbenchError, require
+from robustbench.specs.secrets import possible_keys, short_hash
 from robustbench.systems import prompts
 from robustbench.systems.base import Capabilities, SystemContext, UnfinishedError
 from robustbench.systems.chat_client import ChatClient, ChatOptions
-from robustbench.systems.secrets import possible_keys, short_hash
 from robustbench.text.segments import Translation
 
 _KEY = "OPENAI_API_KEY"

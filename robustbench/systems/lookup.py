@@ -1,6 +1,5 @@
 """Finds the system that a spec names, and puts its defences in front of it."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,12 +8,12 @@ from importlib import import_module
 from robustbench.errors import InputError, UnavailableError, unknown
 from robustbench.specs import registry
 from robustbench.specs.grammar import Spec, build, parse_groups
+from robustbench.specs.secrets import deciding_part
 from robustbench.store import folders
 from robustbench.systems.base import SystemContext
 from robustbench.systems.defences.base import Defence, OwnFunction
 from robustbench.systems.function import FunctionSystem, Translator
 from robustbench.systems.loaded import LoadedSystem
-from robustbench.systems.secrets import possible_keys, short_hash
 from robustbench.text.languages import Language, Pair
 
 
@@ -80,11 +79,6 @@ FORMS = {
     "files": "files:FOLDER",
     "py": "py:MODULE:FUNCTION",
 }
-# These options cannot change a translation.
-_WITHOUT_EFFECT_ON_OUTPUTS = {"baseline", "timeout", "retries", "concurrency", "key_env"}
-_SECRET_OPTION = re.compile(r"(?i)body|headers?|auth\w*|\w*(key|token|secret|password|credentials?)")
-_PROGRAM = re.compile(r"""\s*((['"])(?:(?!\s-)[^=])*?\2|[^\s=]*)""")  # a path in quotes, or else the first word
-_ADDRESS = re.compile(r"(?P<scheme>\w+://)(?P<user>[^/]*@)?(?P<host>[^/?#]*)(?P<rest>.*)", re.DOTALL)
 
 
 def locate(spec: Spec, pair: Pair) -> tuple[str, Spec]:
@@ -113,35 +107,6 @@ def open_function(function: Translator) -> LoadedSystem:
     return LoadedSystem.plain(FunctionSystem(function))
 
 
-def _deciding(spec: Spec) -> Spec:
-    """The spec without the options that cannot change an output, so that a run can resume with a longer timeout."""
-    options = {key: value for key, value in spec.options.items() if key not in _WITHOUT_EFFECT_ON_OUTPUTS}
-    return replace(spec, options=options)
-
-
-def _without_key(value: str) -> str:
-    """Of an address that may hold a key, only the server is left."""
-    address = _ADDRESS.fullmatch(value)
-    if address and (address["user"] or possible_keys(address["rest"])):
-        return f"{address['scheme']}{address['host']}"
-    return value
-
-
-def default_label(spec: Spec) -> str:
-    """The spec without all that may be secret: a command's arguments, options such as body=, and keys in addresses."""
-    argument = spec.argument and _without_key(spec.argument)
-    if spec.name == "cmd" and (program := _PROGRAM.match(spec.argument or "")):
-        argument = program[1]
-    options = {key: value for key, value in _deciding(spec).options.items() if not _SECRET_OPTION.fullmatch(key)}
-    return str(Spec(spec.name, argument, {key: _without_key(value) for key, value in options.items()}))
-
-
-def public_spec(spec: Spec) -> str:
-    """The spec as it may be stored. If its label leaves something out, a hash follows that tells such specs apart."""
-    label, whole = default_label(spec), str(_deciding(spec))
-    return label if label == whole else f"{label} #{short_hash(whole)}"
-
-
 def open_system(spec: Spec, context: SystemContext) -> LoadedSystem:
     name, spec = locate(spec, context.pair)
     if name == "hf" and spec.options.get("engine") == "ct2":
@@ -150,6 +115,6 @@ def open_system(spec: Spec, context: SystemContext) -> LoadedSystem:
         adapter = registry.load("system", name)
     system = LoadedSystem.plain(build(adapter, spec, context, handled=SHARED_OPTIONS))
     if (version := spec.options.get("version")) is not None:
-        known = system.fingerprint or {"spec": str(_deciding(spec)), **system.settings}
+        known = system.fingerprint or {"spec": str(deciding_part(spec)), **system.settings}
         system = replace(system, fingerprint={**known, "version": version})
     return defend(system, spec, context.pair.source)

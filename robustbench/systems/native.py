@@ -15,7 +15,7 @@ from robustbench.nmt.model import Model, Search
 from robustbench.specs.cores import instruction_set
 from robustbench.specs.devices import resolve_hardware
 from robustbench.store import folders
-from robustbench.store.model_card import training_data
+from robustbench.store.training_record import training_data
 from robustbench.systems.base import Capabilities, SystemContext
 from robustbench.text.languages import Pair, parse_language, stored_pair
 from robustbench.text.segments import Translation, View

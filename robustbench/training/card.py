@@ -1,6 +1,5 @@
 """The model card, written from the training record beside it."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,10 @@ import tomli_w
 
 from robustbench.nmt.folder import read_config
 from robustbench.store import files
+from robustbench.store.training_record import read_record
 from robustbench.training.validation import best_validation
 
-RECORD, CARD = "training.json", "README.md"
+CARD = "README.md"
 
 
 def _toml(recipe: Mapping[str, Any]) -> list[str]:
@@ -29,7 +29,10 @@ def _table(*rows: tuple[str, ...]) -> list[str]:
     return [lines[0], "|" + "---|" * len(rows[0]), *lines[1:], ""]
 
 
-def _describe_record(record: Mapping[str, Any]) -> str:
+def describe_training(record: Mapping[str, Any]) -> str:
+    """What a model was trained on, and for how long."""
+    if not record:
+        return "training that is not recorded"
     pairs = sum(corpus["pairs"] for corpus in record["data"])
     # A model of several languages has corpora such as `de-en/news` and `fr-en/news`, which are named once here.
     languages = record["recipe"]["data"].get("languages")
@@ -38,26 +41,13 @@ def _describe_record(record: Mapping[str, Any]) -> str:
     return f"{record['steps']:,} steps in {record['minutes']} minutes on {pairs:,} pairs from {data}"
 
 
-def describe_training(folder: Path) -> str:
-    """What a model was trained on, and for how long."""
-    record = folder / RECORD
-    return _describe_record(json.loads(record.read_bytes())) if record.exists() else "training that is not recorded"
+def describe_ancestors(record: Mapping[str, Any]) -> list[str]:
+    """A sentence for each model that came before the recorded one, the latest first.
 
-
-def validation_bleu(folder: Path) -> float | None:
-    """The mean validation BLEU of a model's weights, if its training is recorded."""
-    record = folder / RECORD
-    return best_validation(json.loads(record.read_bytes())["validations"])["mean"] if record.exists() else None
-
-
-def describe_ancestors(parent: Path) -> list[str]:
-    """A sentence for each model that came before `parent`, the latest first.
-
-    A model that starts from `parent` keeps these, so that its card still names the teacher of an earlier stage.
+    A model that starts from the recorded one keeps these, so that its card still names the teacher of an earlier stage.
     """
-    if not (parent / RECORD).exists():
+    if not record:
         return []
-    record = json.loads((parent / RECORD).read_bytes())
     if teacher := record["recipe"]["teacher"]["model"]:
         origin = f"learnt from the teacher `{teacher}`"
     elif continued := record["recipe"]["training"].get("start_from"):
@@ -95,20 +85,20 @@ def _notes_on_fairness(record: Mapping[str, Any]) -> list[str]:
 
 def summary(folder: Path) -> str:
     """A model's size, data and training, in a few sentences."""
-    record = json.loads((folder / RECORD).read_bytes())
+    record = read_record(folder)
     recipe = record["recipe"]
     shape = recipe["transformer"]
     return " ".join(
         [
             f"{record['parameters'] / 1e6:.1f} million parameters ({shape['encoder_layers']}+{shape['decoder_layers']} "
-            f"layers of width {shape['width']}), beam {recipe['decoding']['beam']}; {_describe_record(record)}.",
+            f"layers of width {shape['width']}), beam {recipe['decoding']['beam']}; {describe_training(record)}.",
             *_notes_on_fairness(record),
         ]
     )
 
 
 def write_card(folder: Path, name: str) -> None:
-    record = json.loads((folder / RECORD).read_bytes())
+    record = read_record(folder)
     config, recipe = read_config(folder), record["recipe"]
     best = best_validation(record["validations"])
     sizes = {corpus["name"]: corpus["pairs"] for corpus in record["validation"]}

@@ -22,16 +22,17 @@ from robustbench.specs import registry
 from robustbench.specs.devices import Hardware
 from robustbench.specs.settings import overlay
 from robustbench.store import files, folders
+from robustbench.store.training_record import RECORD, read_record
 from robustbench.text.languages import Language, Pair
 from robustbench.training.batches import TrainingData, TrainingPair
-from robustbench.training.card import CARD, RECORD, describe_ancestors, describe_training, validation_bleu, write_card
+from robustbench.training.card import CARD, describe_ancestors, describe_training, write_card
 from robustbench.training.checkpoint import Checkpoint, restore_checkpoint, save_checkpoint
 from robustbench.training.data import corpus_language, load_data, source_pairs
 from robustbench.training.initial_model import initial_model
 from robustbench.training.loop import Loop
 from robustbench.training.optimizers import build_optimizers
 from robustbench.training.recipe import Recipe, Training, load_recipe
-from robustbench.training.validation import Validator
+from robustbench.training.validation import Validator, best_validation
 from robustbench.version import __version__
 
 log = logging.getLogger(__name__)
@@ -82,12 +83,13 @@ def _record(job: Job, checkpoint: Checkpoint, hardware: Hardware, stop_reason: s
         return {"name": corpus.name, "pairs": len(corpus.sources), "terms": terms, "sha256": corpus.digest()}
 
     state, on_gpu = checkpoint.state, hardware.device.type == "cuda"
+    earlier = read_record(job.parent) if job.parent else {}
     return {
         "robustbench": __version__,
         "job": job.identity(),
         "recipe": job.recipe.model_dump(),
-        "teacher": job.parent and describe_training(job.parent),
-        "ancestors": describe_ancestors(job.parent) if job.parent else [],
+        "teacher": job.parent and describe_training(earlier),
+        "ancestors": describe_ancestors(earlier),
         "data": [described(corpus) for corpus in job.corpora],
         "validation": [described(corpus) for corpus in job.validation],
         "parameters": sum(weight.numel() for weight in checkpoint.model.parameters()),
@@ -102,8 +104,9 @@ def _record(job: Job, checkpoint: Checkpoint, hardware: Hardware, stop_reason: s
 
 
 def _announce_parent(folder: Path) -> None:
-    log.info("It starts from the model in %s, which had %s.", folder, describe_training(folder))
-    if (bleu := validation_bleu(folder)) is not None and bleu < _USELESS_BLEU:
+    record = read_record(folder)
+    log.info("It starts from the model in %s, which had %s.", folder, describe_training(record))
+    if record and (bleu := best_validation(record["validations"])["mean"]) < _USELESS_BLEU:
         log.warning(
             "The model in %s scored only %.1f BLEU in validation, so there is little to learn from it. "
             "Train it for longer or on more data first.",
@@ -244,10 +247,10 @@ def is_done(job: Job, overwrite: bool) -> bool:
     files.check_folder(job.folder / RECORD, "a model that robustbench trained")
     if not (job.folder / RECORD).exists():
         return False
+    record = read_record(job.folder)
     try:
-        record = json.loads((job.folder / RECORD).read_bytes())
         identity, settings = record["job"], record["recipe"]["training"]
-    except (OSError, ValueError, KeyError, TypeError):
+    except (KeyError, TypeError):
         raise InputError(
             f"{job.folder} exists and is not a model that robustbench trained. Choose another --out."
         ) from None

@@ -8,8 +8,8 @@ import pytest
 import robustbench
 from robustbench.corpora import catalogue
 from robustbench.metrics.checks.sanity import lengths_do_not_match
-from robustbench.store.model_card import training_data
 from robustbench.store.run_directory import RunDirectory
+from robustbench.store.training_record import training_data
 from robustbench.text.languages import parse_pair
 from robustbench.text.segments import Translation
 

@@ -8,9 +8,10 @@ import pytest
 import robustbench
 from robustbench.errors import InputError, RobustbenchError
 from robustbench.specs.grammar import parse_specs
+from robustbench.specs.secrets import default_label
 from robustbench.systems.base import SystemContext
 from robustbench.systems.loaded import LoadedSystem
-from robustbench.systems.lookup import default_label, defend, open_system
+from robustbench.systems.lookup import defend, open_system
 from robustbench.text.languages import Language, parse_pair
 
 ECHO = "py:builtins:list"  # gives its input back, so that the output is what the system saw

@@ -1,13 +1,24 @@
-"""Reads which corpora a model was trained on, from the record that its card is made from."""
+"""Reads the record of a model's training, from which its card is made."""
 
 import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+RECORD = "training.json"
 
 _WMT = re.compile(r"WMT test sets? of ([\d\s,and-]+)")
 _IWSLT = re.compile(r"\b(dev|tst)(\d{4})(?:-(\d{4}))?")
 _YEARS = re.compile(r"(\d{4})(?:-(\d{4}))?")
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """It is empty if the model has no record that can be read."""
+    try:
+        return dict(json.loads((folder / RECORD).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
 
 
 def _years(first: str, last: str) -> range:
@@ -28,10 +39,10 @@ def training_data(folder: Path) -> tuple[str, ...]:
     A multilingual model's names begin with the pair, as in de-en/ted. A corpus is left out if the recipe excluded the
     test set of the same name.
     """
+    record = read_record(folder)
     try:
-        record = json.loads((folder / "training.json").read_bytes())
         corpora = [(each["name"], each["terms"]) for each in record["data"]]
-    except (OSError, ValueError, KeyError, TypeError):
+    except (KeyError, TypeError):
         return ()
     names, excluded = [], record.get("recipe", {}).get("data", {}).get("exclude", [])
     for name, terms in corpora:

@@ -1,0 +1,62 @@
+"""Keeps keys out of labels, stored specs and messages."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from robustbench.specs.grammar import Spec
+
+_SHORTEST = 6  # a shorter value is no key, and hiding it would garble the message
+_ORDINARY_PATH_PART = re.compile(r"|[a-z]{1,12}|v\d[a-z\d]{0,7}")  # such as api or v1beta
+# These options cannot change a translation.
+_WITHOUT_EFFECT_ON_OUTPUTS = {"baseline", "timeout", "retries", "concurrency", "key_env"}
+_SECRET_OPTION = re.compile(r"(?i)body|headers?|auth\w*|\w*(key|token|secret|password|credentials?)")
+_PROGRAM = re.compile(r"""\s*((['"])(?:(?!\s-)[^=])*?\2|[^\s=]*)""")  # a path in quotes, or else the first word
+_ADDRESS = re.compile(r"(?P<scheme>\w+://)(?P<user>[^/]*@)?(?P<host>[^/?#]*)(?P<rest>.*)", re.DOTALL)
+
+
+def short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+
+
+def possible_keys(path: str) -> list[str]:
+    """The parts of an address's path that may be a key. Some gateways put one there."""
+    return [part for part in path.split("/") if not _ORDINARY_PATH_PART.fullmatch(part)]
+
+
+def hide(text: str, secrets: Iterable[str]) -> str:
+    """A program or a server may repeat in its error message what it was given."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= _SHORTEST:
+            text = text.replace(secret, "[hidden]")
+    return text
+
+
+def deciding_part(spec: Spec) -> Spec:
+    """The spec without the options that cannot change an output, so that a run can resume with a longer timeout."""
+    options = {key: value for key, value in spec.options.items() if key not in _WITHOUT_EFFECT_ON_OUTPUTS}
+    return replace(spec, options=options)
+
+
+def _without_key(value: str) -> str:
+    """Of an address that may hold a key, only the server is left."""
+    address = _ADDRESS.fullmatch(value)
+    if address and (address["user"] or possible_keys(address["rest"])):
+        return f"{address['scheme']}{address['host']}"
+    return value
+
+
+def default_label(spec: Spec) -> str:
+    """The spec without all that may be secret: a command's arguments, options such as body=, and keys in addresses."""
+    argument = spec.argument and _without_key(spec.argument)
+    if spec.name == "cmd" and (program := _PROGRAM.match(spec.argument or "")):
+        argument = program[1]
+    options = {key: value for key, value in deciding_part(spec).options.items() if not _SECRET_OPTION.fullmatch(key)}
+    return str(Spec(spec.name, argument, {key: _without_key(value) for key, value in options.items()}))
+
+
+def public_spec(spec: Spec) -> str:
+    """The spec as it may be stored. If its label leaves something out, a hash follows that tells such specs apart."""
+    label, whole = default_label(spec), str(deciding_part(spec))
+    return label if label == whole else f"{label} #{short_hash(whole)}"
