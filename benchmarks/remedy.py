@@ -1,4 +1,4 @@
-"""The measurement in docs/defences.md: how much of its loss on RoCS-MT does a system get back from `--defences all`?
+"""The measurement in docs/results.md: how much of its loss on RoCS-MT does a system get back from `--defences all`?
 
 python -m benchmarks.remedy [--system SPEC] [--out DIR]
 

@@ -1,4 +1,4 @@
-"""The measurements in docs/profile.md. They need the data sets rocs-mt, mttt and mtnt.
+"""The measurements in docs/results.md. They need the data sets rocs-mt, mttt and mtnt.
 
 python -m benchmarks.traffic replay [--system SPEC]   does replayed noise cost what the real noise costs?
 python -m benchmarks.traffic estimates                how near are the estimates from raw text to the aligned rates?

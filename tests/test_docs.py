@@ -125,10 +125,11 @@ def test_the_first_command_of_the_readme_prints_its_table(cli, no_report):
     script = subprocess.check_output([*shlex.split(line), "--dry-run"], cwd=ROOT, env=environment, text=True)
     _, *arguments = shlex.split(script.replace("\\\n", "").splitlines()[-1])
 
-    done = cli(*arguments, "--noise", "swap")  # only the first noiser, to keep the test short
+    done = cli(*arguments, "--noise", "swap")  # only one noiser, to keep the test short
 
     assert done.status == 0, done.err
-    assert_prints(done.out, shown[: [row[:4] for row in shown].index("swap") + 1])
+    clean, swap = (row for row in shown if row.startswith(("clean", "swap")))
+    assert_prints(done.out, [clean, swap])
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(steps(page))], ids=lambda page: page.stem)
@@ -216,3 +217,9 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", read(target), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], anchor
+
+
+def test_the_code_names_only_pages_that_exist():
+    files = [path for folder in ("robustbench", "tools", "benchmarks") for path in (ROOT / folder).rglob("*.py")]
+    named = {(page, path) for path in files for page in re.findall(r"docs/[\w-]+\.md", read(path))}
+    assert [(page, path.name) for page, path in named if not (ROOT / page).exists()] == []

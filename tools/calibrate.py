@@ -4,7 +4,7 @@
 
 The run's segments stand for a whole population, so its own results are the true ones. Each trial draws a test set from
 them. Two equal systems are made by swapping the outputs of the run's first and last system at random, segment by
-segment. It uses the run's first metric and its first two noisers. docs/statistics.md has the results.
+segment. It uses the run's first metric and its first two noisers. docs/results.md has the results.
 """
 
 import sys

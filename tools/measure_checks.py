@@ -1,4 +1,4 @@
-"""Measures the checks on real data, and prints the tables of docs/checks.md.
+"""Measures the checks on real data, and prints the tables of docs/results.md.
 
 python tools/measure_checks.py references [--check invented:MODEL] [--sample N] [--split dev]
 python tools/measure_checks.py hallucinations FILE [--check invented:MODEL] [--split dev]

@@ -10,7 +10,7 @@ from robustbench.suites.representations import analyse, open_embedders
 from robustbench.sweep.request import Request
 from robustbench.training.recipe import resolve_recipe
 
-# Arabic is missing, because it does not agree with the paper. See docs/paper-tables.md.
+# Arabic is missing, because it does not agree with the paper. See docs/results.md.
 LANGUAGES = ["de-en", "fr-en", "ja-en", "ko-en", "ru-en", "zh-en"]
 
 
