@@ -91,7 +91,7 @@ def matched(file: InputFile, lines: Sequence[str], own: Contents, source: Conten
 
 
 def _without_untranslated(corpus: Corpus, source: Path) -> Corpus:
-    """Files from translation tools hold segments that nobody has translated yet, and segments that have no text."""
+    """Tables, and files from translation tools, hold segments that nobody has translated yet, and segments that have no text."""
     rows = list(zip(corpus.sources, *corpus.references, strict=True))
     with_text = [place for place, row in enumerate(rows) if row[0].strip()]
     kept = [place for place in with_text if not corpus.references or _has_text(rows[place][1:])]
@@ -161,7 +161,7 @@ def read_user_corpus(
     if corpus.noisy:
         deque(unshifted(zip(corpus.noisy, corpus.sources, strict=True)), maxlen=0)
     corpus = replace(corpus, warnings=(*warnings, *check_direction(corpus, pair, source, references)))
-    if contents.ids is not None:
+    if contents.ids is not None or (contents.columns and corpus.references):
         corpus = _without_untranslated(corpus, source)
     return replace(corpus, description=_describe(source, contents, references, bool(corpus.references)))
 

@@ -13,6 +13,7 @@ import sacrebleu
 from robustbench.corpora import catalogue
 from robustbench.nmt.folder import load_model
 from robustbench.store import folders
+from robustbench.store.training_record import training_data
 from robustbench.text.languages import parse_pair
 from robustbench.training.recipe import load_recipe
 
@@ -52,6 +53,13 @@ def test_the_recipe_beside_a_model_is_the_one_that_trained_it(name):
     folder = folders.SHIPPED_MODELS / "mul-en" / name
     recipe = load_recipe(str(folder / "recipe.toml"))
     assert json.loads(recipe.model_dump_json()) == json.loads((folder / "training.json").read_bytes())["recipe"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_model_names_the_test_sets_that_are_in_its_training_text(name):
+    names = set(training_data(folders.SHIPPED_MODELS / "mul-en" / name))
+    assert {"de-en/iwslt:tst2015", "fr-en/iwslt:tst2012", "de-en/wmt19"} <= names
+    assert not {"de-en/iwslt:tst2016", "fr-en/iwslt:tst2013", "de-en/wmt20"} & names
 
 
 ANOTHER_MACHINE = {

@@ -117,9 +117,10 @@ def test_lists_of_references_may_differ_in_length():
 
 
 @pytest.mark.parametrize(("nothing", "something"), [("null", '"two"'), ("[]", '["two"]'), ("null", '["two"]')])
-def test_null_or_an_empty_list_is_a_blank_reference(nothing, something):
+def test_a_row_whose_reference_is_null_or_an_empty_list_is_left_out(nothing, something):
     corpus = read("a.jsonl", [f'{{"src": "eins", "ref": {nothing}}}', f'{{"src": "zwei", "ref": {something}}}'])
-    assert corpus.references == (("", "two"),)
+    assert (corpus.sources, corpus.references) == (("zwei",), (("two",),))
+    assert "1 of 2 segments have no translation" in corpus.warnings[0]
 
 
 def test_a_row_may_lack_its_last_empty_cell():
