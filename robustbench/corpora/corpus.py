@@ -79,8 +79,8 @@ def aligned(name: str, sides: Sequence[Side], noisy: Side | None = None) -> Corp
     return Corpus(name, texts[0], tuple(texts[1 : len(sides)]), noisy=texts[-1] if noisy else None)
 
 
-def read_aligned(name: str, source: Path, references: Sequence[Path], encoding: str = "utf-8") -> Corpus:
-    return aligned(name, [(str(path), read_lines(path, encoding)) for path in (source, *references)])
+def read_aligned(name: str, source: Path, references: Sequence[Path]) -> Corpus:
+    return aligned(name, [(str(path), read_lines(path)) for path in (source, *references)])
 
 
 def stem_and_language(path: Path) -> tuple[str, str]:

@@ -35,7 +35,7 @@ class _LexiconRow:
     path: Path
     line: int
     cells: Sequence[str]  # those that are not empty
-    columns: Sequence[str] = ()  # all cells, in their places
+    columns: Sequence[str]  # all cells, in their places
 
     def error(self, fault: str) -> InputError:
         return InputError(f"{self.path}, line {self.line}: {fault}")

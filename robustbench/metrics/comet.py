@@ -10,10 +10,8 @@ import itertools
 import logging
 import pickle
 import re
-import warnings
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path, PosixPath
 from typing import Any
@@ -23,27 +21,12 @@ from torch import Tensor
 
 from robustbench.errors import InputError, require
 from robustbench.metrics.base import Hypotheses, ScoreScale, TestSet, mean_score, present_references
-from robustbench.metrics.encoder import in_batches
+from robustbench.metrics.encoder import in_batches, quietly
 from robustbench.specs.devices import resolve_hardware
 
 log = logging.getLogger(__name__)
 
 Sample = dict[str, str]  # with the keys src, mt and perhaps ref
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Lightning and transformers log many notes, and importing COMET sets up the root logger."""
-    root, disabled = logging.getLogger(), logging.root.manager.disable
-    handlers, level = root.handlers[:], root.level
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logging.disable(disabled)
-        root.handlers[:] = handlers
-        root.setLevel(level)
 
 
 def _harmless_classes() -> list[Any]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from torch import Tensor
 
 from robustbench.errors import InputError, require
 from robustbench.specs.devices import resolve_hardware, retry_on_out_of_memory
+from robustbench.store.files import checksum
 
 log = logging.getLogger(__name__)
 
@@ -45,25 +47,26 @@ def in_batches(
 
 
 @contextmanager
-def _quietly(transformers: Any) -> Iterator[None]:
-    """transformers lists every weight of the layers that are left out."""
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()
+def quietly() -> Iterator[None]:
+    """Lightning and transformers log many notes, and importing COMET sets up the root logger."""
+    root, disabled = logging.getLogger(), logging.root.manager.disable
+    handlers, level = root.handlers[:], root.level
+    logging.disable(logging.WARNING)
     try:
-        yield
+        with warnings.catch_warnings(action="ignore"):
+            yield
     finally:
-        transformers.logging.set_verbosity(verbosity)
+        logging.disable(disabled)
+        root.handlers[:] = handlers
+        root.setLevel(level)
 
 
 def _version(transformers: Any, name: str) -> str:
     """A hash of the files of a local model, or the commit of a model on the hub."""
     if not Path(name).is_dir():
         return Path(transformers.utils.cached_file(name, "config.json")).parent.name[:16]
-    digest = hashlib.sha256()
-    for path in sorted(filter(Path.is_file, Path(name).glob("[!.]*"))):
-        with path.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()[:16]
+    checksums = map(checksum, sorted(filter(Path.is_file, Path(name).glob("[!.]*"))))
+    return hashlib.sha256(b"".join(map(bytes.fromhex, checksums))).hexdigest()[:16]
 
 
 class TokenEncoder:
@@ -78,7 +81,7 @@ class TokenEncoder:
         source = str(Path(name).expanduser()) if name.startswith("~") else name
         log.info("Loading the encoder %s.", name)
         try:
-            with _quietly(transformers):
+            with quietly():
                 config = transformers.AutoConfig.from_pretrained(source)
                 if config.is_encoder_decoder:
                     raise ValueError("it has a decoder. Name an encoder such as BERT or XLM-RoBERTa")

@@ -5,6 +5,7 @@ Shapes: B sentences, S source positions, T target positions, D width, H heads, K
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -177,7 +178,7 @@ class Decoder(nn.Module):
         super().__init__()
         self.embedding = ScaledEmbedding(vocabulary, shape.width)
         self.dropout = nn.Dropout(shape.dropout)
-        self.layers = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
+        self.layers: Any = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
         self.norm = _final_norm(shape)
         self.positions = sinusoids  # a model from fairseq has others
 
@@ -193,7 +194,7 @@ class Decoder(nn.Module):
 
     def start(self, memory: Tensor, beam: int, room: int) -> list[LayerCache]:
         caches = []
-        for layer in self.children_layers():
+        for layer in self.layers:
             keys, values = layer.cross.keys_and_values(memory)
             sentences, heads, _, size = keys.shape
             target = keys.new_empty(2, sentences, heads, room * beam, size)
@@ -209,12 +210,9 @@ class Decoder(nn.Module):
         """
         states = self.embedding(pieces)
         states = states + self.positions(position, 1, states)
-        for layer, cache in zip(self.children_layers(), caches, strict=True):
+        for layer, cache in zip(self.layers, caches, strict=True):
             states = layer.step(states, position, cache, bias, ancestry)
         return self.logits(self.norm(states))
 
     def logits(self, states: Tensor) -> Tensor:
         return functional.linear(states, self.embedding.weight)
-
-    def children_layers(self) -> list[DecoderLayer]:
-        return [layer for layer in self.layers if isinstance(layer, DecoderLayer)]

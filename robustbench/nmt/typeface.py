@@ -67,7 +67,7 @@ class Typeface:
             content = _without_kerning(content, tables)
         pygame.font.init()
         self._font = pygame.font.Font(io.BytesIO(_with_room(content, tables)), size)
-        self._advances: dict[str, float] = {}
+        self.advance = cache(self._advance)
 
     def draw(self, text: str, script: str, right_to_left: bool, above: int, below: int) -> NDArray[np.uint8]:
         """The ink [above + below, width] of a run in logical order, from 0 for none to 255."""
@@ -80,13 +80,9 @@ class Typeface:
         baseline = self._font.get_ascent()
         return pygame.surfarray.pixels2d(surface).T[baseline - above : baseline + below].copy()
 
-    def advance(self, cluster: str) -> float:
+    def _advance(self, cluster: str) -> float:
         """The approximate width of a grapheme cluster, in pixels."""
-        if cluster not in self._advances:
-            self._advances[cluster] = self._font.size(cluster * 8)[0] / 8
-        return self._advances[cluster]
+        return self._font.size(cluster * 8)[0] / 8
 
 
-@cache
-def typeface(name: str, size: int, kerning: bool = True) -> Typeface:
-    return Typeface(name, size, kerning)
+typeface = cache(Typeface)

@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from contextlib import suppress
+from functools import cache
 
 from robustbench.errors import UnavailableError, unknown
 from robustbench.noisers.draws import Draws
@@ -103,7 +104,7 @@ class Keyboard:
         self._near = _neighbours(layout)
         # The layout decides which capital a key types: a Turkish keyboard has one key for ı and I, and one for i and İ.
         self._case_rules = Language("tr" if layout == "turkish" else "en")
-        self._known_typos: dict[str, list[str]] = {}
+        self._typos = cache(self._other_characters)
         self.identity = {"layout": layout}
 
     def _jamo_typos(self, jamo: str) -> list[str]:
@@ -133,10 +134,8 @@ class Keyboard:
         near = self._near.get(key, [])
         return [(self._case_rules.upper(other) if letter.isupper() else other) + marks for other in near]
 
-    def _typos(self, character: str) -> list[str]:
-        if character not in self._known_typos:
-            self._known_typos[character] = [typo for typo in self._find_typos(character) if typo != character]
-        return self._known_typos[character]
+    def _other_characters(self, character: str) -> list[str]:
+        return [typo for typo in self._find_typos(character) if typo != character]
 
     def corrupt(self, token: str, draws: Draws) -> str:
         characters = clusters(token)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from robustbench.store import files
 from robustbench.store.profile import KINDS, FrequentEdit, Kind, Profile
+from robustbench.store.wording import counted
 
 _EXAMPLES, _LONGEST_EXAMPLE = 3, 32
 _GAP_FORMS = {"start": "{}word", "between": "word{}word", "end": "word{}", "word": "{}"}
@@ -63,14 +64,10 @@ def unseen_kinds(profile: Profile) -> tuple[Kind, ...]:
     return tuple(kind for kind in KINDS if kind not in profile.kinds)
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def headline(profile: Profile) -> str:
     total = sum(count.edits for count in profile.kinds.values())
     return (
-        f"{_counted(total, 'edit')} in {_counted(profile.lines, 'line')}: "
+        f"{counted(total, 'edit')} in {counted(profile.lines, 'line')}: "
         f"{100 * total / profile.tokens:.1f} per 100 tokens. "
         f"{profile.noisy_lines / profile.lines:.0%} of the lines have at least one."
     )

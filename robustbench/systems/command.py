@@ -11,7 +11,6 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from io import BufferedReader
 from pathlib import Path
 from typing import IO, Annotated
 
@@ -20,7 +19,7 @@ from pydantic import Field
 from robustbench.errors import InputError
 from robustbench.specs import limits
 from robustbench.specs.secrets import hide
-from robustbench.systems.base import Capabilities, SystemContext, UnfinishedError
+from robustbench.systems.base import SystemContext, UnfinishedError
 from robustbench.systems.recovery import Attempt, count_aligned
 from robustbench.text.lines import one_line
 from robustbench.text.segments import Translation
@@ -28,7 +27,6 @@ from robustbench.text.segments import Translation
 # A killed process cannot clean up. So a small shell waits on a pipe from this process, and the operating system closes
 # that pipe when this process ends for any reason. The shell then ends the program's process group.
 _WATCHDOG = 'read -r line; kill -s KILL -- "-$0"'
-_BLOCK = 1 << 16  # bytes
 
 
 def _kill_group(process: "subprocess.Popen[bytes]") -> None:
@@ -66,26 +64,22 @@ def _output_lines(process: "subprocess.Popen[bytes]", timeout: float, longest: i
     Raises `queue.Empty` if no line arrives for `timeout` seconds.
     A line that has grown past `longest` bytes is yielded unfinished, and is the last one.
     """
-    arrived: queue.SimpleQueue[list[bytes] | None] = queue.SimpleQueue()
-    unfinished = b""
+    arrived: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
-    def read(stream: BufferedReader) -> None:
-        nonlocal unfinished
+    def read(stream: IO[bytes]) -> None:
         with stream:
-            while len(unfinished) <= longest and (block := stream.read1(_BLOCK)):
-                *lines, unfinished = (unfinished + block).split(b"\n")
-                if lines:
-                    arrived.put(lines)
-            if len(unfinished) > longest:
+            while (line := stream.readline(longest + 1)).endswith(b"\n"):
+                arrived.put(line)
+            if len(line) > longest:
                 _kill_group(process)  # before the pipe closes, or it would add a broken pipe to its error messages
-        arrived.put(None)
+        arrived.put(line)
 
     threading.Thread(target=read, args=[process.stdout], daemon=True).start()
-    while lines := arrived.get(timeout=timeout):
-        yield from lines
+    while (line := arrived.get(timeout=timeout)).endswith(b"\n"):
+        yield line[:-1]
     # The last line may lack its line feed. But if the program crashed, it is only the start of a line.
-    if len(unfinished) > longest or (unfinished and process.wait(timeout) == 0):
-        yield unfinished
+    if len(line) > longest or (line and process.wait(timeout) == 0):
+        yield line
 
 
 _SHORTEST_DEFAULT_TIMEOUT = 600  # seconds
@@ -134,7 +128,6 @@ def _describe_log(log: IO[bytes], arguments: Sequence[str]) -> str:
 class CommandSystem:
     """A program that turns each line of its input into a line of output, as cmd:COMMAND."""
 
-    capabilities = Capabilities()
     fingerprint = None
     chunk = None  # a program can be slow to start, so it gets all the lines at once
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
@@ -39,24 +39,12 @@ ComputeType = Literal[
 ]
 
 
-@dataclass(frozen=True)
-class _ModelConfig:
-    """What CTranslate2 adds to the input and the output by itself, as the converter has recorded it."""
-
-    adds_end: bool  # after the source
-    decoder_start: str | None  # None if the caller must give the decoder's first token
-
-    @classmethod
-    def read(cls, folder: Path) -> "_ModelConfig":
-        # A model from before CTranslate2 3.0 has no such file, and adds by itself all that it needs.
-        path = folder / "config.json"
-        config = json.loads(path.read_bytes()) if path.is_file() else {}
-        return cls(config.get("add_source_eos", False), config.get("decoder_start_token", "<s>"))
-
-    @property
-    def needs_end(self) -> bool:
-        """OpenNMT's models, whose decoder starts with `<s>`, are trained without `</s>` after the source."""
-        return self.adds_end or self.decoder_start != "<s>"
+def _special_tokens(folder: Path) -> tuple[bool, str | None]:
+    """Whether CTranslate2 adds an end token to the source, and the token with which it starts the decoder, if any."""
+    # A model from before CTranslate2 3.0 has no such file, and adds by itself all that it needs.
+    path = folder / "config.json"
+    config = json.loads(path.read_bytes()) if path.is_file() else {}
+    return config.get("add_source_eos", False), config.get("decoder_start_token", "<s>")
 
 
 def _device(context: SystemContext) -> tuple[str, int]:
@@ -110,7 +98,7 @@ class CTranslate2System:
         library, given = require("ctranslate2", "ct2"), Prompt.given(context.pair, prompt, None)
         device = context.worker_device or self._device[0]
         with loading(f"ct2:{folder}"):
-            self._config = _ModelConfig.read(path)
+            self._adds_end, self._decoder_start = _special_tokens(path)
             self._tokenizer = self._load_tokenizer(path, tokenizer)
             self._direction = find_direction(self._tokenizer.languages, context.pair, given, source_code, target_code)
             self._prefix = self._decoder_prefix()
@@ -135,7 +123,7 @@ class CTranslate2System:
         if device == "cpu" and self._compute_type != "float32":
             self.fingerprint["processor"] = instruction_set()
         # Earlier releases gave these two kinds of model a wrong input, so their cached outputs must not be used.
-        if self._config.adds_end or self._config.decoder_start is None:
+        if self._adds_end or self._decoder_start is None:
             self.fingerprint["special_tokens"] = 2
 
     @cached_property
@@ -170,7 +158,8 @@ class CTranslate2System:
         ):
             return pieces.TransformersTokenizer(str(folder))
         if has_sentencepiece:
-            return pieces.SentencePieceTokenizer(folder, self._config.needs_end)
+            # OpenNMT's models, whose decoder starts with `<s>`, are trained without `</s>` after the source.
+            return pieces.SentencePieceTokenizer(folder, needs_end=self._adds_end or self._decoder_start != "<s>")
         raise InputError(
             f"{folder} has no tokeniser. Add tokenizer=MODEL, with the hub name or the folder that it was converted "
             "from. Or put its SentencePiece models in the folder as source.spm and target.spm."
@@ -179,7 +168,7 @@ class CTranslate2System:
     def _decoder_prefix(self) -> list[str]:
         """The tokens that the decoder must start with, apart from a start token that CTranslate2 adds."""
         token = self._direction.target_token
-        if self._config.decoder_start is not None:
+        if self._decoder_start is not None:
             return [token] if token else []
         if token is None:
             raise InputError(
@@ -190,7 +179,7 @@ class CTranslate2System:
 
     def _encode(self, text: str) -> list[str]:
         source = self._tokenizer.encode(text, self._direction)
-        return source[:-1] if self._config.adds_end and source[-1:] == [pieces.END] else source
+        return source[:-1] if self._adds_end and source[-1:] == [pieces.END] else source
 
     def _generate(self, sources: list[list[str]], limit: int) -> list[list[str]]:
         """Translates a batch. If the memory runs out, it translates each half of the batch in turn."""
@@ -227,7 +216,7 @@ class CTranslate2System:
             for index, source in sources.items()
         }
         # An output repeats the prefix, except for a first token that has served as the decoder's start token.
-        repeated = len(self._prefix) - 1 if self._config.decoder_start is None else len(self._prefix)
+        repeated = len(self._prefix) - 1 if self._decoder_start is None else len(self._prefix)
         results = [Translation("", input_length=0)] * len(texts)
         share = -(-len(sources) // self._batches_at_once)  # so that no core is left without a batch
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from robustbench.errors import InputError, RobustbenchError, require, unknown
+from robustbench.store.files import checksum
 from robustbench.systems.prompts import Prompt
 from robustbench.text.languages import Language, Pair, english_name, find_code, is_language
 
@@ -21,8 +22,7 @@ def folder_hash(folder: Path) -> str:
     digest = hashlib.sha256()
     for path in sorted(folder.glob("[!.]*")):
         if path.is_file() and path.suffix not in (".md", ".pt", ".pth", ".log"):
-            with path.open("rb") as stream:
-                digest.update(path.name.encode() + hashlib.file_digest(stream, "sha256").digest())
+            digest.update(path.name.encode() + bytes.fromhex(checksum(path)))
     return digest.hexdigest()
 
 

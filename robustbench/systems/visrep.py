@@ -119,6 +119,5 @@ class VisrepSystem(NativeSystem):
         font = font_bytes(self._font)
         model, digest = checkpoint.model(font), hashlib.sha256(_ADAPTER_VERSION + font)
         for each in (checkpoint.path, checkpoint.dictionary):
-            with each.open("rb") as stream:
-                digest.update(hashlib.file_digest(stream, "sha256").digest())
+            digest.update(bytes.fromhex(files.checksum(each)))
         return model, digest.hexdigest()

@@ -135,12 +135,8 @@ class Loop:
 
     def update(self, parts: Sequence[Batch]) -> None:
         """One step of the optimisers. It reads nothing back from the device."""
-        model, state, recipe, budget_used = (
-            self.checkpoint.model,
-            self.checkpoint.state,
-            self.recipe,
-            self._budget_used(),
-        )
+        model, state, recipe = self.checkpoint.model, self.checkpoint.state, self.recipe
+        budget_used = self._budget_used()
         tokens = sum(part.tokens for part in parts)
         self.unread_losses.append(self._backward_within_memory(parts, tokens))
         if recipe.optimizer.clip_norm:

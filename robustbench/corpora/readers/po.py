@@ -2,7 +2,6 @@
 
 import gettext
 import re
-from collections.abc import Callable
 from dataclasses import replace
 
 import polib
@@ -42,14 +41,13 @@ def _parse(file: InputFile) -> polib.POFile:
         raise InputError(f"{file} is not a valid PO file. {error}") from None
 
 
-def _plural_form(catalogue: polib.POFile) -> Callable[[int], int]:
-    """The function from a number to the index of its translation. English has the default rule."""
+def _plural_forms(catalogue: polib.POFile) -> list[int]:
+    """The indices of the translations for one and for several. English has the default rule."""
     rule = re.search(r"plural\s*=([^;]+)", catalogue.metadata.get("Plural-Forms", ""))
     try:
-        indices = {number: gettext.c2py(rule[1] if rule else "n != 1")(number) for number in (1, _SEVERAL)}
+        return list(map(gettext.c2py(rule[1] if rule else "n != 1"), (1, _SEVERAL)))
     except (ValueError, ZeroDivisionError):  # a template has plural=EXPRESSION
-        indices = {1: 0, _SEVERAL: 1}
-    return indices.__getitem__
+        return [0, 1]
 
 
 class Po:
@@ -57,14 +55,14 @@ class Po:
 
     def read(self, file: InputFile) -> Contents:
         catalogue = _parse(file)
-        form, ids, targets = _plural_form(catalogue), [], []
+        forms, ids, targets = _plural_forms(catalogue), [], []
         for entry in catalogue:
             if entry.obsolete:
                 continue
             pairs = [(entry.msgid, entry.msgstr)]
             if entry.msgid_plural:
-                numbered = ((entry.msgid, 1), (entry.msgid_plural, _SEVERAL))
-                pairs = [(source, entry.msgstr_plural.get(form(number), "")) for source, number in numbered]
+                numbered = zip((entry.msgid, entry.msgid_plural), forms, strict=True)
+                pairs = [(source, entry.msgstr_plural.get(form, "")) for source, form in numbered]
             for source, target in pairs:
                 ids.append((entry.msgctxt, source))
                 targets.append("" if entry.fuzzy else target.strip())  # a fuzzy translation is a tool's guess

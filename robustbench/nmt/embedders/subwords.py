@@ -5,12 +5,11 @@ import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from pydantic import Field
-from torch import Tensor, nn
 
 from robustbench.nmt.embedders.base import Encoded, unknown_positions
+from robustbench.nmt.embedders.units import TableEmbedder
 from robustbench.nmt.transformer import ScaledEmbedding
 from robustbench.nmt.vocabulary import END, UNKNOWN, learn_vocabulary, open_vocabulary
 from robustbench.specs.settings import Settings
@@ -26,7 +25,7 @@ class BpeOptions(SubwordOptions):
     dropout: float = Field(0.0, ge=0, le=1)  # in training only
 
 
-class _Subwords(nn.Module):
+class _Subwords(TableEmbedder):
     def __init__(self, options: SubwordOptions, files: Mapping[str, bytes], width: int) -> None:
         super().__init__()
         self.vocabulary = open_vocabulary(files["source.model"])
@@ -50,12 +49,6 @@ class _Subwords(nn.Module):
 
     def view(self, text: str) -> View:
         return View(pieces=tuple(self._pieces(text)), unknown=unknown_positions(self.encode(text)))
-
-    def forward(self, units: Tensor, mask: Tensor) -> Tensor:
-        return self.embedding(units)
-
-    def all_vectors(self) -> Tensor:
-        return self.embedding(torch.arange(self.embedding.num_embeddings))
 
 
 class UnigramEmbedder(_Subwords):

@@ -16,9 +16,8 @@ from robustbench.nmt.transformer import ScaledEmbedding
 from robustbench.nmt.vocabulary import END, UNKNOWN
 from robustbench.specs.settings import Settings
 from robustbench.text.segments import View
+from robustbench.text.spans import Span
 from robustbench.text.tokens import word_spans
-
-Span = tuple[int, int]
 
 
 def learn_table(units: Iterable[str], min_count: int, most: int | None = None) -> dict[str, bytes]:
@@ -37,6 +36,18 @@ def span_anchors(spans: Sequence[Span], text: str) -> NDArray[np.int64]:
     return starts + (ends - starts) * np.arange(4) // 4
 
 
+class TableEmbedder(nn.Module):
+    """A base for the embedders whose units are ids, each with one vector in a table."""
+
+    embedding: ScaledEmbedding
+
+    def forward(self, units: Tensor, mask: Tensor) -> Tensor:
+        return self.embedding(units)
+
+    def all_vectors(self) -> Tensor:
+        return self.embedding(torch.arange(self.embedding.num_embeddings))
+
+
 class TableOptions(Settings):
     vocabulary: PositiveInt = 50_000
     min_count: PositiveInt = 2
@@ -46,7 +57,7 @@ class NgramOptions(TableOptions):
     order: PositiveInt = 3
 
 
-class _SpanTable(nn.Module):
+class _SpanTable(TableEmbedder):
     fixed_units = True
 
     def __init__(self, options: TableOptions, files: Mapping[str, bytes], width: int) -> None:
@@ -79,12 +90,6 @@ class _SpanTable(nn.Module):
         pieces = tuple(text[start:end].replace(" ", "▁") for start, end in self.spans(self.options, text))
         return View(pieces=pieces, unknown=unknown_positions(self.encode(text)))
 
-    def forward(self, units: Tensor, mask: Tensor) -> Tensor:
-        return self.embedding(units)
-
-    def all_vectors(self) -> Tensor:
-        return self.embedding(torch.arange(self.embedding.num_embeddings))
-
 
 class WordEmbedder(_SpanTable):
     """Words and punctuation marks, with ICU's segmenter for Chinese and Japanese."""
@@ -112,7 +117,7 @@ def _utf8(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
-class ByteEmbedder(nn.Module):
+class ByteEmbedder(TableEmbedder):
     """UTF-8 bytes."""
 
     Options = Settings
@@ -134,12 +139,6 @@ class ByteEmbedder(nn.Module):
 
     def view(self, text: str) -> View:
         return View(pieces=tuple(f"{byte:02X}" for byte in _utf8(text)))
-
-    def forward(self, units: Tensor, mask: Tensor) -> Tensor:
-        return self.embedding(units)
-
-    def all_vectors(self) -> Tensor:
-        return self.embedding(torch.arange(self.embedding.num_embeddings))
 
 
 class CharacterOptions(Settings):
