@@ -96,7 +96,6 @@ class FunctionMetric:
 
     costly = False  # nothing tells when the user's code has changed, so its scores cannot be cached
     columns: Sequence[str] = ("score", "segments")
-    score = staticmethod(mean_score)
 
     def __init__(
         self,
@@ -149,6 +148,10 @@ class FunctionMetric:
         scores = iter(self._scores([sample for group in groups for sample in group]))
         best = max if self.scale.higher_is_better else min
         return [[best(next(scores) for _ in group), 1] for group in groups]
+
+    @staticmethod
+    def score(totals: Floats) -> Floats:
+        return mean_score(totals)
 
 
 @dataclass(frozen=True)
