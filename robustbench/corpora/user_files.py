@@ -91,7 +91,7 @@ def matched(file: InputFile, lines: Sequence[str], own: Contents, source: Conten
 
 
 def _without_untranslated(corpus: Corpus, source: Path) -> Corpus:
-    """Tables, and files from translation tools, hold segments that nobody has translated yet, and segments that have no text."""
+    """Tables and files from translation tools hold segments that nobody has translated yet, or that have no text."""
     rows = list(zip(corpus.sources, *corpus.references, strict=True))
     with_text = [place for place, row in enumerate(rows) if row[0].strip()]
     kept = [place for place in with_text if not corpus.references or _has_text(rows[place][1:])]
