@@ -11,10 +11,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from robustbench.corpora.download import fetch, unpack
-from robustbench.errors import InputError, RobustbenchError, UnavailableError
+from robustbench.errors import InputError, NotInstalledError, RobustbenchError, UnavailableError
 from robustbench.nmt.fairseq import CHECKPOINT, FairseqCheckpoint
 from robustbench.nmt.model import Model
 from robustbench.progress import no_progress
+from robustbench.specs.registry import is_dry_run
 from robustbench.store import files, folders
 from robustbench.systems.base import SystemContext
 from robustbench.systems.native import NativeSystem
@@ -55,6 +56,11 @@ def _find_archive(pair: str, corpus: str) -> tuple[str, str]:
 
 
 def _download_model(pair: str, corpus: str, folder: Path) -> None:
+    if is_dry_run():
+        raise NotInstalledError(
+            f"visrep: the authors' {pair} model is not here yet, and a dry run does not download it. "
+            f"Without --dry-run it is downloaded from {ARCHIVES}"
+        )
     name, checksum = _find_archive(pair, corpus)
     with files.lock_folder(folder.parent) as scratch:
         log.info("Downloading %s/%s into %s.", ARCHIVES, name, folder)

@@ -237,6 +237,12 @@ def record(build, tmp_path, monkeypatch):
         server.shutdown()
 
 
+def test_a_dry_run_names_the_download_and_does_not_start_it(cli, record):
+    done = cli("run", "--system", "visrep", "--noise", "none", "--dry-run")
+    assert "a dry run does not download it" in " ".join(done.err.split())
+    assert record[1] == []
+
+
 def test_the_pairs_model_and_its_font_are_downloaded_once(cli, record):
     _, asked = record
     for spec in ("visrep", "visrep", "visrep,corpus=wmt"):
