@@ -11,14 +11,12 @@ import pandas as pd
 
 from robustbench.breaking.judge import Replay
 from robustbench.breaking.random_search import SearchJob
-from robustbench.remedies.best_chain import execute_and_rank
 from robustbench.reports.build import build_report, notebook_html
 from robustbench.reports.remedies import remedy_frame
 from robustbench.reports.set_report import SetReport
-from robustbench.several_runs import plan_several, run_several
+from robustbench.several_runs import make_run, plan_several, run_several
 from robustbench.store.run_directory import RunDirectory
 from robustbench.store.run_set import RunSet, runs_in
-from robustbench.sweep import prepare
 from robustbench.sweep.request import Request
 from robustbench.systems.function import Translator
 
@@ -99,10 +97,10 @@ def run(
         run_several(several, report)
         run_set, page = several.run_set, SetReport(several.run_set).write(paper=paper)
         return Result(run_set.read_scores(), run_set.path, page, tuple(run_set.read_warnings()))
-    sweep = prepare(request)
-    with execute_and_rank(sweep):
-        page, directory = report(sweep.directory), sweep.directory
-    return Result(directory.read_table("scores"), directory.path, page, tuple(directory.read_run().warnings))
+    directory = make_run(request, report)
+    return Result(
+        directory.read_table("scores"), directory.path, directory.report, tuple(directory.read_run().warnings)
+    )
 
 
 @dataclass(frozen=True)

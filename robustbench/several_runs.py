@@ -201,7 +201,7 @@ def plan_several(request: Request) -> RunSetPlan[PlannedRun]:
     return RunSetPlan(record, run_set, [_planned(*each) for each in requests.items()])
 
 
-def make_run(request: Request, report: ReportRun, progress: Progress) -> RunDirectory:
+def make_run(request: Request, report: ReportRun, progress: Progress = no_progress) -> RunDirectory:
     sweep = prepare(request)
     with execute_and_rank(sweep, progress):
         report(sweep.directory)

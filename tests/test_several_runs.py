@@ -106,7 +106,7 @@ SMALL += ["--metric", "chrf", "--check", "none"]
 
 @pytest.fixture
 def no_run_reports(monkeypatch):
-    monkeypatch.setattr("robustbench.cli.run_sets.build_report", lambda directory, paper: None)
+    monkeypatch.setattr("robustbench.reports.build.build_report", lambda directory, paper: None)
 
 
 def own_files(folder):

@@ -95,7 +95,7 @@ def _add_cases(folder: Path, cases: Sequence[BreakCase]) -> None:
 
 def write_results(folder: Path, ledger: files.Ledger, summary: BreakSummary, cases: Sequence[BreakCase]) -> None:
     """Users are invited to add their own cases. A set that they have changed is added to, and never replaced."""
-    files.write_json(folder / SUMMARY, summary.model_dump())
+    summary.write(folder / SUMMARY)
     if ledger.may_replace(folder / CASES):
         files.write_lines(folder / CASES, map(_json_line, cases))
     else:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from robustbench.cli import options, terminal
-from robustbench.cli.options import Protect
 
 if TYPE_CHECKING:
     from robustbench.breaking.cases import BreakCase
@@ -75,14 +74,9 @@ def _replay(replay: "Replay", dry_run: bool) -> None:
 
 def break_system(
     system: Annotated[list[str], Option(metavar="SPEC", help="The system to test, such as bpe or hf:MODEL.")],
-    lang: Annotated[
-        str | None, Option(metavar="PAIR", help="The language pair, such as en-de. Default: de, into English.")
-    ] = None,
-    src: Annotated[Path | None, Option(metavar="FILE", help="Your own text, in any format that `run` reads.")] = None,
-    ref: Annotated[
-        list[Path] | None,
-        Option(metavar="FILE", help="Its reference translation. Without one, the clean output is the reference."),
-    ] = None,
+    lang: options.OptionalLang = None,
+    src: options.OwnSource = None,
+    ref: options.References = None,
     dataset: options.Dataset = None,
     noise: Annotated[
         list[str] | None, Option(metavar="SPEC", help="The noisers that supply the edits. Default: mix (one typo).")
@@ -108,22 +102,20 @@ def break_system(
         list[str] | None,
         Option(metavar="SPEC", help="Add a check, such as invented. With none, only the basic checks run."),
     ] = None,
-    protect: Protect = None,
+    protect: options.Protect = None,
     replay: Annotated[
         Path | None,
         Option(
             metavar="DIR", help="Run the cases of an earlier search again. The exit status is 1 if any still breaks."
         ),
     ] = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Count the lines that the search may translate, then stop.")
-    ] = False,
+    dry_run: options.DryRun = False,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The folder for the results. Default: results/break-DATASET-PAIR-HASH.")
     ] = None,
-    limit: Annotated[int | None, Option(metavar="N", help="Use the first N segments.")] = None,
-    sample: Annotated[int | None, Option(metavar="N", help="Use N segments, drawn at random.")] = None,
-    sample_seed: Annotated[int | None, Option(metavar="N", help="The random seed of --sample. Default: 0.")] = None,
+    limit: options.Limit = None,
+    sample: options.Sample = None,
+    sample_seed: options.SampleSeed = None,
     seed: options.Seed = 0,
     src_column: options.SourceColumn = None,
     ref_column: options.ReferenceColumns = None,

@@ -86,7 +86,7 @@ def get(
 def add(
     name: Annotated[str, Argument(metavar="NAME", help="The name of your set. For WIPO's corpus, use wipo.")],
     lang: options.Lang,
-    src: Annotated[Path, Option(metavar="FILE", help="The source text: plain lines, a table, TMX, XLIFF, PO or SRT.")],
+    src: options.SourceText,
     ref: Annotated[Path | None, Option(metavar="FILE", help="Its reference translation.")] = None,
     src_column: options.SourceColumn = None,
     ref_column: options.ReferenceColumns = None,
@@ -111,8 +111,7 @@ def add(
             "A registered set has one reference, from --ref or --ref-column, and no noisy column. "
             "To use other files, pass them to `robustbench run` with --src."
         )
-    for warning in corpus_warnings(corpus, pair):
-        terminal.say(f"Warning: {warning}")
+    terminal.warn(corpus_warnings(corpus, pair))
     dataset.add(corpus, pair, split)
     terminal.result(f"Added {len(corpus.sources):,} segments as {dataset.name}:{split} for {pair}.")
 
@@ -136,8 +135,7 @@ def learn(
     written, corrected, warnings = read_versions(noisy, clean, noisy_column, clean_column, language, encoding)
     if corrected is None:
         raise InputError("Give the corrected lines with --clean FILE, or with --clean-column if they are in the table.")
-    for warning in warnings:
-        terminal.say(f"Warning: {warning}")
+    terminal.warn(warnings)
     if out.exists():
         raise InputError(f"{out} exists, and is not overwritten. Choose another --out, or delete it.")
     lexicon = learn_lexicon(paired(written, corrected), language)

@@ -26,8 +26,7 @@ def _read_input(language: "Language", encoding: str, column: str | None) -> tupl
     file = InputFile(Path("Standard input"), Pair(language, language), encoding, columns, sys.stdin.buffer.read())
     contents = read_contents(file)
     limits.check_lines(contents.sources, str(file))
-    for warning in [*contents.warnings, *text_warnings("input", contents.sources, language)]:
-        terminal.say(f"Warning: {warning}")
+    terminal.warn([*contents.warnings, *text_warnings("input", contents.sources, language)])
     return list(contents.sources), file.content.decode(encoding) if isinstance(find_reader(file), PlainLines) else None
 
 
@@ -99,7 +98,7 @@ def translate(
 
 def augment(
     lang: options.Lang,
-    src: Annotated[Path, Option(metavar="FILE", help="The source text: plain lines, a table, TMX, XLIFF, PO or SRT.")],
+    src: options.SourceText,
     noise: Annotated[str, Option(metavar="SPEC", help="The noiser, such as mix, keyboard+case or like:traffic.json.")],
     p: Annotated[str, Option("--p", metavar="LEVEL", help="The noise level, from 0 to 1.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the two new files. Nothing is overwritten.")],
@@ -124,5 +123,4 @@ def augment(
     lines = f"{result.changed_lines:,} of {result.lines:,} lines"
     terminal.result(f"The noise changed {result.noised_share:.1%} of the tokens, in {lines}.")
     terminal.result(f"Source:    {result.source}\nReference: {result.reference}")
-    for warning in result.warnings:
-        terminal.say(f"Warning: {warning}")
+    terminal.warn(result.warnings)

@@ -62,8 +62,7 @@ def profile(
             terminal.result(
                 f"To put this noise on a test set, run with: --noise {shlex.quote(str(Spec('like', str(out))))}"
             )
-    for warning in warnings:
-        terminal.say(f"Warning: {warning}")
+    terminal.warn(warnings)
 
 
 _Models = Annotated[
@@ -153,11 +152,9 @@ def analyse(
     p: Annotated[
         list[str] | None, Option("--p", metavar="LEVELS", help="The levels of noise, as in 0.5,1.0. Default: 1.0.")
     ] = None,
-    lang: Annotated[
-        str | None, Option(metavar="PAIR", help="The language pair, such as en-de. Default: de, into English.")
-    ] = None,
+    lang: options.OptionalLang = None,
     dataset: options.Dataset = None,
-    src: Annotated[Path | None, Option(metavar="FILE", help="Your own text, in any format that run reads.")] = None,
+    src: options.OwnSource = None,
     noisy: Annotated[
         Path | None, Option(metavar="FILE", help="The same text as people really wrote it, before it was corrected.")
     ] = None,
@@ -175,6 +172,7 @@ def analyse(
     from robustbench.corpora.plausibility import text_warnings
     from robustbench.noisers.apply import parse_levels
     from robustbench.reports.set_tables import measurement_table
+    from robustbench.store.wording import counted
     from robustbench.suites import representations
     from robustbench.sweep.plan import choose_noises, choose_pair, read_corpus
     from robustbench.sweep.request import DEFAULT_LANG, Request
@@ -182,10 +180,9 @@ def analyse(
     request = Request.from_flags(locals() | {"lang": lang or (DEFAULT_LANG if src else None)})
     pair, levels = choose_pair(request), parse_levels(p or ["1.0"])
     corpus = read_corpus(request, pair)
-    for warning in [*corpus.warnings, *text_warnings("source", corpus.sources, pair.source)]:
-        terminal.say(f"Warning: {warning}")
+    terminal.warn([*corpus.warnings, *text_warnings("source", corpus.sources, pair.source)])
     noises = choose_noises(noise or ["none"], pair.source, corpus.noisy is not None)
     trained, untrained = _embedders(system, source, pair, data)
     measured = list(representations.analyse(corpus, pair, trained | untrained, noises, levels, seed))
-    size = "1 segment" if len(corpus.sources) == 1 else f"{len(corpus.sources):,} segments"
+    size = counted(len(corpus.sources), "segment")
     terminal.report_table(measurement_table(f"{corpus.name} {pair}, {size}", measured))

@@ -1,6 +1,7 @@
 """The flags that several commands share, and the rules about flags that hold for every command."""
 
 from collections import Counter
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -34,6 +35,37 @@ Seed = Annotated[int, Option(metavar="N", help="The random seed of the noise. Th
 Dataset = Annotated[
     str | None,
     Option(metavar="NAME[:SPLIT]", help="A named test set. Default: mttt if it is installed, or else sample."),
+]
+OwnSource = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="Your own source text: plain lines, CSV, TSV, XLSX, JSONL, TMX, XLIFF, PO, SRT or a WMT test set.",
+    ),
+]
+References = Annotated[
+    list[Path] | None,
+    Option(
+        metavar="FILE",
+        help="Its reference translation. Repeat the flag for several. Without one, each noisy output is compared "
+        "with the same system's clean output.",
+    ),
+]
+OptionalLang = Annotated[
+    str | None, Option(metavar="PAIR", help="The language pair, such as en-de. Default: de, into English.")
+]
+Limit = Annotated[int | None, Option(metavar="N", help="Use only the first N segments.")]
+Sample = Annotated[
+    int | None, Option(metavar="N", help="Use only N segments, drawn at random. This makes a run much quicker.")
+]
+SampleSeed = Annotated[
+    int | None, Option(metavar="N", help="The random seed that draws the segments of --sample. Default: 0.")
+]
+DryRun = Annotated[
+    bool, Option("--dry-run", help="Check the call and count the lines to translate, then stop. It calls no system.")
+]
+SourceText = Annotated[
+    Path, Option(metavar="FILE", help="The source text: plain lines, a table, TMX, XLIFF, PO or SRT.")
 ]
 SourceColumn = Annotated[
     str | None, Option(metavar="NAME", help="In a table: the header or number of the source column.")

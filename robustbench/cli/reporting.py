@@ -22,7 +22,7 @@ Paper = Annotated[
 def report_run(directory: "RunDirectory", *, examples: bool = True, paper: bool = False) -> None:
     """Writes the report, and prints one table and the findings in the run's first metric."""
     from robustbench.reports.build import build_report
-    from robustbench.reports.findings import findings, said
+    from robustbench.reports.findings import findings
     from robustbench.reports.notes import usage_lines
     from robustbench.reports.scores import Scores
     from robustbench.reports.tables import overview_table
@@ -33,9 +33,10 @@ def report_run(directory: "RunDirectory", *, examples: bool = True, paper: bool 
     metric = scores.configuration.metrics[0]
     found = findings(scores, metric)
     terminal.report_table(overview_table(scores, metric))
-    terminal.result(" ".join(["\nFindings:", *said(found, "best", "effect")]))
-    warnings = [f"Warning: {text}" for text in said(found, "warning")]
-    for sentence in [*said(found, "verdict", "cost", "failure", "remedy"), *warnings, *usage_lines(scores.run)]:
+    terminal.result(" ".join(["\nFindings:", *found["best"], *found["effect"]]))
+    results = found["verdict"] + found["cost"] + found["failure"] + found["remedy"]
+    warnings = [f"Warning: {text}" for text in found["warning"]]
+    for sentence in [*results, *warnings, *usage_lines(scores.run)]:
         terminal.result(f"- {sentence}")
     terminal.report_paths(page)
 
@@ -92,11 +93,8 @@ def _announce(verdict: "Verdict", folder: Path) -> None:
     """Writes and prints the verdict, and exits unless the release has passed."""
     from robustbench.gate.verdict import summary, tables, write_verdict
     from robustbench.reports.exports import markdown, markdown_text
-    from robustbench.reports.tables import Table, texts
 
-    shown = [
-        Table(each.caption, each.header, [texts(*row) for row in each.rows], note=each.note) for each in tables(verdict)
-    ]
+    shown = list(tables(verdict))
     title = "Regression" if verdict.failed else "No regression" if verdict.passed else "Cannot tell"
     headline, *reasons = map(markdown_text, summary(verdict))
     blocks = [f"## {title}\n", f"{headline}\n", "".join(f"- {reason}\n" for reason in reasons), *map(markdown, shown)]

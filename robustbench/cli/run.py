@@ -1,16 +1,17 @@
 """`robustbench run`."""
 
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from robustbench.cli import options, reporting, terminal
-from robustbench.cli.options import Command, Protect
 from robustbench.errors import InputError
 
 if TYPE_CHECKING:
+    from robustbench.suites.planning import SuiteRequest
     from robustbench.sweep.request import Request
 
 _HELP_SECTIONS = {
@@ -23,7 +24,7 @@ _HELP_SECTIONS = {
 }
 
 
-class GroupedHelp(Command):
+class GroupedHelp(options.Command):
     """Shows the flags in sections. Typer's own sections need rich, which would slow down every `--help`."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
@@ -34,14 +35,47 @@ class GroupedHelp(Command):
                 formatter.write_dl([row for row in rows if row])
 
 
-def _sweep(request: "Request", paper: bool) -> None:
+def _one_run(request: "Request", dry_run: bool, paper: bool) -> None:
+    from robustbench.cli.dry_run import show_plan
     from robustbench.remedies.best_chain import execute_and_rank
     from robustbench.sweep import prepare
 
+    if dry_run:
+        show_plan(request)
+        return
     sweep = prepare(request)
     with ExitStack() as bars, execute_and_rank(sweep, bars.enter_context(terminal.progress_bars())):
         bars.close()
         reporting.report_run(sweep.directory, paper=paper)
+
+
+def _several_runs(request: "Request", dry_run: bool, skip_missing: bool, paper: bool) -> None:
+    from robustbench.cli.dry_run import show_several
+    from robustbench.reports.build import build_report
+    from robustbench.several_runs import plan_several, run_several
+
+    plan = plan_several(request)
+    if dry_run:
+        show_several(plan)
+        return
+    with terminal.progress_bars() as progress:
+        run_several(plan, partial(build_report, paper=paper), progress, skip_missing)
+    reporting.report_set(plan.run_set, paper)
+
+
+def _suite(request: "SuiteRequest", dry_run: bool, skip_missing: bool, paper: bool) -> None:
+    from robustbench.cli.dry_run import show_suite_plan
+    from robustbench.reports.build import build_report
+    from robustbench.suites.planning import plan_suite
+    from robustbench.suites.running import run_suite
+
+    plan = plan_suite(request)
+    if dry_run:
+        show_suite_plan(plan, bool(request.flags.systems))
+        return
+    with terminal.progress_bars() as progress:
+        run_suite(plan, partial(build_report, paper=paper), progress, skip_missing)
+    reporting.report_set(plan.run_set, paper)
 
 
 def run(
@@ -80,30 +114,15 @@ def run(
             help="A named test set, or several, as in mttt,mtnt. Default: mttt if it is installed, or else sample.",
         ),
     ] = None,
-    src: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            help="Your own source text: plain lines, CSV, TSV, XLSX, JSONL, TMX, XLIFF, PO, SRT or a WMT test set.",
-        ),
-    ] = None,
-    ref: Annotated[
-        list[Path] | None,
-        Option(
-            metavar="FILE",
-            help="Its reference translation. Repeat the flag for several. Without one, each noisy output is compared "
-            "with the same system's clean output.",
-        ),
-    ] = None,
+    src: options.OwnSource = None,
+    ref: options.References = None,
     noisy: Annotated[
         Path | None,
         Option(metavar="FILE", help="The lines of --src as people really wrote them. They are scored as noise 'real'."),
     ] = None,
     src_column: options.SourceColumn = None,
     ref_column: options.ReferenceColumns = None,
-    noisy_column: Annotated[
-        str | None, Option(metavar="NAME", help="The header or number of the column with the source as it was written.")
-    ] = None,
+    noisy_column: options.NoisyColumn = None,
     encoding: options.Encoding = "utf-8",
     p: Annotated[
         list[str] | None,
@@ -118,7 +137,7 @@ def run(
     seeds: Annotated[
         int | None, Option(metavar="N", help="How many seeds to average over, counting up from --seed. Default: 1.")
     ] = None,
-    protect: Protect = None,
+    protect: options.Protect = None,
     metric: Annotated[
         list[str] | None,
         Option(
@@ -151,13 +170,9 @@ def run(
         ),
     ] = False,
     paper: reporting.Paper = False,
-    limit: Annotated[int | None, Option(metavar="N", help="Use only the first N segments.")] = None,
-    sample: Annotated[
-        int | None, Option(metavar="N", help="Use only N segments, drawn at random. This makes a run much quicker.")
-    ] = None,
-    sample_seed: Annotated[
-        int | None, Option(metavar="N", help="The random seed that draws the segments of --sample. Default: 0.")
-    ] = None,
+    limit: options.Limit = None,
+    sample: options.Sample = None,
+    sample_seed: options.SampleSeed = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     workers: Annotated[
@@ -171,13 +186,7 @@ def run(
         str | None,
         Option(metavar="SPEC", help="Where workers run: local (the default), or slurm, as in slurm,partition=gpu."),
     ] = None,
-    dry_run: Annotated[
-        bool,
-        Option(
-            "--dry-run",
-            help="Check the call and count the lines to translate, then stop. It calls no system.",
-        ),
-    ] = False,
+    dry_run: options.DryRun = False,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The folder for the results. Default: results/DATASET-PAIR-HASH.")
     ] = None,
@@ -202,24 +211,17 @@ def run(
     request = Request.from_flags(locals())
     # Suites can train models, so their modules import torch. A run of a command should not wait for that.
     if suite is not None:
-        from robustbench.cli import run_sets
         from robustbench.suites.planning import SuiteRequest
 
         asked = SuiteRequest(suite, request, part or [], scale, data or [], minutes, steps, seed, seeds)
-        run_sets.suite(asked, dry_run, skip_missing, paper)
+        _suite(asked, dry_run, skip_missing, paper)
     elif part or scale or data or minutes is not None or steps is not None:
         raise InputError(
             "--part, --scale, --data, --minutes and --steps go with a suite. For a test set, use --dataset."
         )
     elif request.has_several_parts:
-        from robustbench.cli import run_sets
-
-        run_sets.several(request, dry_run, skip_missing, paper)
+        _several_runs(request, dry_run, skip_missing, paper)
     elif skip_missing:
         raise InputError("--skip-missing needs a suite, or several languages or test sets.")
-    elif dry_run:
-        from robustbench.cli.dry_run import show_plan
-
-        show_plan(request)
     else:
-        _sweep(request, paper)
+        _one_run(request, dry_run, paper)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from robustbench.progress import Progress
 
 if TYPE_CHECKING:
-    from robustbench.reports.tables import Table as ReportTable
+    from robustbench.store.wording import Table as ReportTable
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 SECONDS_BETWEEN_LINES = 15  # of progress, where there is no terminal
@@ -24,6 +24,11 @@ def _printable(text: str) -> str:
 
 def say(text: str) -> None:
     print(_printable(text), file=sys.stderr, flush=True)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"Warning: {warning}")
 
 
 def result(text: str) -> None:

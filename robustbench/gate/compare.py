@@ -174,7 +174,7 @@ def compare_runs(old_directory: RunDirectory, new_directory: RunDirectory, reque
     if request.checks and FAILURES not in kinds:
         raise InputError("--check chooses failure rates to compare, so --test must include failures.")
     old, new = evidence.read_whole(old_directory), evidence.read_whole(new_directory)
-    evidence.check_same_input((old_directory, new_directory), old, new)
+    evidence.check_same_input(old_directory, new_directory)
     pairs, metrics = _pair_systems(old, new, request), _choose_metrics(old, new, request.metrics)
     if old_directory.path.samefile(new_directory.path) and any(before == after for before, after in pairs):
         raise InputError("OLD and NEW are one run. To compare two of its systems, give --old-system and --new-system.")

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from robustbench.errors import InputError
 from robustbench.store import files
-from robustbench.store.comparability import differences
+from robustbench.store.comparability import BASELINE, SourceChecksums, differences, same_sources, source_checksums
 from robustbench.store.run_directory import RunDirectory
-from robustbench.store.run_manifest import SHIFTED, UNANSWERED, Condition, Configuration, Record, Run
+from robustbench.store.run_manifest import SHIFTED, UNANSWERED, Configuration, Run
 from robustbench.store.run_tables import TABLES
 from robustbench.store.wording import listed
 
@@ -23,7 +23,6 @@ _FAULTS = {
 }
 _MOST_MISSING = 0.05  # a model may return nothing for a few heavily noised lines
 
-FORMAT_VERSION, MARK = 1, "baseline.json"
 HARDWARE = ("precision", "device")  # the keys of a fingerprint that a baseline keeps
 
 
@@ -59,15 +58,10 @@ def check_baseline(directory: RunDirectory, run: Run, systems: Sequence[str]) ->
         raise InputError(" ".join(["This run cannot serve as a baseline, because its scores are unreliable.", *faults]))
 
 
-def check_same_input(directories: Sequence[RunDirectory], old: Run, new: Run) -> None:
-    if found := differences(old.configuration, new.configuration):
+def check_same_input(old: RunDirectory, new: RunDirectory) -> None:
+    if found := differences(old.read_run().configuration, new.read_run().configuration):
         raise InputError(f"The runs cannot be compared. They differ in {'; in '.join(found)}.")
-    if old.sources_sha256 and old.sources_sha256 == new.sources_sha256:
-        return
-    # That checksum also changes with the order of the noisers, so those of the single conditions decide.
-    before, after = map(_source_checksums, directories, (old, new))
-    differ = before != after if before and after else bool(old.sources_sha256 and new.sources_sha256)
-    if differ:
+    if not same_sources(old, new):
         raise InputError(
             "The runs cannot be compared. Their settings are equal, but their noisy sources differ. A noiser, or a "
             "file that it reads, has changed between them. Run both systems again."
@@ -85,24 +79,6 @@ def hardware_notes(old: Run, new: Run, pair: tuple[str, str]) -> list[str]:
         if key in before and key in after and before[key] != after[key]
     ]
     return [f"The old and the new {pair[1]} differ in {listed(changes)}, which can change scores."] if changes else []
-
-
-class _Sources(Record):
-    format_version: int = FORMAT_VERSION
-    sha256: dict[str, str]  # of each condition's source text, by the name of its files
-
-
-def _conditions(configuration: Configuration) -> list[Condition]:
-    return [condition for level in configuration.grid for condition in configuration.conditions(*level)]
-
-
-def _source_checksums(directory: RunDirectory, run: Run) -> dict[str, str]:
-    """A checksum of what the systems were given in each condition. A run that lost its text has none."""
-    paths = {condition.stem: directory.source(condition) for condition in _conditions(run.configuration)}
-    if all(path.exists() for path in paths.values()):
-        return {stem: files.checksum(path) for stem, path in paths.items()}
-    stored = directory.path / MARK
-    return _Sources.read(stored, "baseline", FORMAT_VERSION).sha256 if stored.exists() else {}
 
 
 def _without_text(run: Run) -> Run:
@@ -133,27 +109,25 @@ def _without_text(run: Run) -> Run:
 
 def _statistics(directory: RunDirectory, configuration: Configuration) -> list[Path]:
     paths = [directory.table(name) for name in TABLES if directory.table(name).exists()]
-    return paths + [
-        directory.segments(system.label, condition)
-        for system in configuration.systems
-        for condition in _conditions(configuration)
-    ]
+    conditions = configuration.conditions_of(configuration.grid)
+    return paths + [directory.segments(system.label, each) for system in configuration.systems for each in conditions]
 
 
 def save_baseline(directory: RunDirectory, folder: Path) -> None:
     """Replaces the baseline that the folder holds, if any."""
     run = read_whole(directory)
     check_baseline(directory, run, [system.label for system in run.configuration.systems])
-    files.check_folder(folder / MARK, "a baseline")
+    baseline, mark = RunDirectory(folder), folder / BASELINE
+    files.check_folder(mark, "a baseline")
     if folder.resolve() == directory.path.resolve():
         raise InputError(f"{folder} is a baseline already.")
-    baseline, sources = RunDirectory(folder), _Sources(sha256=_source_checksums(directory, run))
+    sources = SourceChecksums(sha256=source_checksums(directory))
     copies = {folder / path.relative_to(directory.path): path for path in _statistics(directory, run.configuration)}
-    with files.owning(folder / MARK, unlisted=[folder / MARK, baseline.manifest, *copies]) as ledger:
-        ledger.check(folder / MARK, baseline.manifest, *copies)
+    with files.owning(mark, unlisted=[mark, baseline.manifest, *copies]) as ledger:
+        ledger.check(mark, baseline.manifest, *copies)
         for path in (baseline.manifest, folder):  # run.json goes first and comes last, so a kill leaves no mixture
             ledger.remove(path)
-        files.write_json(folder / MARK, sources.model_dump())
+        sources.write(mark)
         for copy, original in copies.items():
             files.write_bytes(copy, original.read_bytes())
-        files.write_json(baseline.manifest, _without_text(run).model_dump())
+        _without_text(run).write(baseline.manifest)

@@ -43,7 +43,7 @@ def _paired_tests(
         subject = (*systems, metric.label, noise, before.value, after.value)
         if kind == LOSS:
             before, after = before - old.clean, after - new.clean
-        worse = before - after if metric.higher_is_better else after - before
+        worse = before.gain_on(after, metric.higher_is_better)
         test = (*subject, worse.value, *worse.interval(), threshold, paired_test(old, new, noise, worse), kind)
         if not metric.is_check:
             yield PairedTest(*test)

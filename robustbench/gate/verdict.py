@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 from robustbench.stats.significance import least_p_value
 from robustbench.store import files
 from robustbench.store.run_manifest import MetricRecord, Run
-from robustbench.store.wording import condition_name, counted, interval, metric_name, number, p_text
+from robustbench.store.wording import Cell, Table, condition_name, counted, interval, metric_name, number, p_text, texts
 
 SCORES, FAILURES, LOSS = "scores", "failures", "loss"  # the kinds of test that --test chooses from
 
@@ -118,14 +118,6 @@ class Verdict:
         return next(record for record in records if record.label == test.metric)
 
 
-@dataclass(frozen=True)
-class VerdictTable:
-    caption: str
-    header: list[str]
-    rows: list[list[str]]
-    note: str = ""
-
-
 def _value(metric: MetricRecord, value: float, sign: str = "") -> str:
     """A score has one more decimal than in reports, since a small difference can decide."""
     if metric.is_check:
@@ -173,44 +165,39 @@ def _outcome(test: PairedTest, alpha: float) -> str:
     return "loses less" if test.test == LOSS else "better"
 
 
-def _cells(verdict: Verdict, test: PairedTest) -> list[str]:
+def _cells(verdict: Verdict, test: PairedTest) -> list[Cell]:
     show = partial(_value, verdict.record(test))
     difference = f"{show(test.worse_by, '+')} {interval(test.low, test.high, partial(show, sign='+'))}"
     cells = [test.noise, show(test.old_score), show(test.new_score), difference]
     if isinstance(test, FailureRateTest):
         cells = [test.metric, *cells, f"{test.worse_segments} / {test.better_segments} of {test.segments}"]
-    return [*cells, p_text(test.p_holm), _outcome(test, verdict.alpha)]
+    return texts(*cells, p_text(test.p_holm), _outcome(test, verdict.alpha))
 
 
-def _paired_table(verdict: Verdict, tests: Sequence[PairedTest]) -> VerdictTable:
+def _paired_table(verdict: Verdict, tests: Sequence[PairedTest]) -> Table:
     first, rows = tests[0], [_cells(verdict, test) for test in tests]
     systems = f"{first.new_system} (new) against {first.old_system} (old)"
     if first.test == FAILURES:
         header = ["check", "noise", "old", "new", "worse by", "segments worse / better", "p-value", "outcome"]
         note = "A failure rate is the share of failures among the outputs that the check applies to."
-        return VerdictTable(f"Failure rates of {systems}, where they differ", header, rows, note)
+        return Table(f"Failure rates of {systems}, where they differ", header, rows, note=note)
     caption = f"{metric_name(verdict.record(first))} of {systems}; threshold {first.threshold:g}"
     if first.test == LOSS:
         header = ["noise", "old", "new", "loses more by", "p-value", "outcome"]
         note = (
             "The loss is the clean score minus the noisy score. It therefore grows when only the clean score improves."
         )
-        return VerdictTable(f"The loss of {caption}", header, rows, note)
-    return VerdictTable(caption, ["noise", "old", "new", "worse by", "p-value", "outcome"], rows)
+        return Table(f"The loss of {caption}", header, rows, note=note)
+    return Table(caption, ["noise", "old", "new", "worse by", "p-value", "outcome"], rows)
 
 
-def _limit_cells(verdict: Verdict, test: LimitTest) -> list[str]:
+def _limit_cells(verdict: Verdict, test: LimitTest) -> list[Cell]:
     show = partial(_value, verdict.record(test))
-    subject = [test.system, test.metric, condition_name(test.noise, test.p)]
-    return [
-        *subject,
-        show(test.value),
-        f"{_BOUNDS[test.kind]} {show(test.limit)}",
-        "REGRESSION" if test.regression else "met",
-    ]
+    limit, outcome = f"{_BOUNDS[test.kind]} {show(test.limit)}", "REGRESSION" if test.regression else "met"
+    return texts(test.system, test.metric, condition_name(test.noise, test.p), show(test.value), limit, outcome)
 
 
-def tables(verdict: Verdict) -> Iterator[VerdictTable]:
+def tables(verdict: Verdict) -> Iterator[Table]:
     """For each system, a table for each metric and one for all the checks. The limits come last."""
     groups: dict[tuple[str, ...], list[PairedTest]] = {}
     for test in verdict.scores:
@@ -221,7 +208,7 @@ def tables(verdict: Verdict) -> Iterator[VerdictTable]:
     yield from (_paired_table(verdict, tests) for tests in groups.values())
     if verdict.limits:
         header = ["system", "metric or check", "noise", "value", "limit", "outcome"]
-        yield VerdictTable("Floors and ceilings", header, [_limit_cells(verdict, test) for test in verdict.limits])
+        yield Table("Floors and ceilings", header, [_limit_cells(verdict, test) for test in verdict.limits])
 
 
 def _json(verdict: Verdict) -> dict[str, object]:

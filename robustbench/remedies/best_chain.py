@@ -48,7 +48,7 @@ def execute_and_rank(sweep: Sweep, progress: Progress = no_progress) -> Iterator
     with execute(sweep, progress) as errors:
         try:
             if defences:
-                _rank(sweep, defences, progress).write(sweep.directory)
+                _rank(sweep, defences, progress).write(sweep.directory.remedies)
         except Exception as error:  # a function may raise anything, and the run is still reported
             log.warning("The defences could not be ranked. The report is written without a new ranking.")
             errors.append(error)
@@ -181,18 +181,14 @@ def _interval(estimate: Estimate) -> Interval:
 
 def _defended_scores(metric: MetricRecord, plain: Sequence[Estimate], defended: Sequence[Estimate]) -> DefendedScores:
     """`plain` and `defended` are the scores on clean and on noisy text."""
-
-    def improvement(new: Estimate, old: Estimate) -> Estimate:
-        return new - old if metric.higher_is_better else old - new
-
     share = recovered(defended[1], plain[1], plain[0], metric.higher_is_better)
     value, low, high = map(share.get, with_bounds("recovered"))
     return DefendedScores(
         clean=defended[0].value,
         noisy=defended[1].value,
-        gain=_interval(improvement(defended[1], plain[1])),
+        gain=_interval(defended[1].gain_on(plain[1], metric.higher_is_better)),
         recovered=Interval(value=value, low=low, high=high),
-        cost=_interval(improvement(plain[0], defended[0])),
+        cost=_interval(plain[0].gain_on(defended[0], metric.higher_is_better)),
     )
 
 

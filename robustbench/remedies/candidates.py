@@ -138,7 +138,7 @@ def _noisy_conditions(configuration: Configuration) -> list[Condition]:
     replayed = [noise for noise in configuration.noises if noise.replays_profile]
     noises = replayed or configuration.effective or configuration.noises
     levels = configuration.levels[-1:] if replayed else configuration.levels
-    return [condition for noise in noises for p in levels for condition in configuration.conditions(noise.label, p)]
+    return configuration.conditions_of((noise.label, p) for noise in noises for p in levels)
 
 
 class _Opener:

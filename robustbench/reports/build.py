@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from robustbench.reports import notes, quotes, tables
 from robustbench.reports.drawing import Grid, svg, svg_images, write_figures
@@ -19,17 +19,14 @@ from robustbench.reports.figures import (
     score_chart,
     views_of,
 )
-from robustbench.reports.findings import Topic, findings, said
+from robustbench.reports.findings import findings
 from robustbench.reports.pages import Document, render_html, write_documents
 from robustbench.reports.remedies import remedy_tables
 from robustbench.reports.scores import Scores
-from robustbench.reports.tables import Table
 from robustbench.store import files
 from robustbench.store.run_directory import RunDirectory
 from robustbench.store.run_manifest import MetricRecord
-from robustbench.store.wording import counted, metric_name
-
-_PAGE = "report.html"
+from robustbench.store.wording import Table, counted, metric_name
 
 
 def _figures(scores: Scores) -> dict[str, Figure]:
@@ -48,8 +45,8 @@ def summary_content(scores: Scores, metric: MetricRecord) -> dict[str, Any]:
     """The one-page summary, which also opens both reports. It holds the findings under their topics."""
     found, chart = findings(scores, metric), cost_chart(scores, metric) if scores.main_noises else None
     shown = {name for name, _ in chart.groups} if chart else set()
-    return {topic: said(found, topic) for topic in get_args(Topic)} | {
-        "headline": " ".join(said(found, "best", "effect")),
+    return found | {
+        "headline": " ".join(found["best"] + found["effect"]),
         "chart": chart,
         "image": f"{figure_name(metric, 'summary')}.svg",
         "noisers": [
@@ -62,7 +59,7 @@ def summary_content(scores: Scores, metric: MetricRecord) -> dict[str, Any]:
     }
 
 
-def _metric(directory: RunDirectory, scores: Scores, metric: MetricRecord) -> dict[str, Any]:
+def _metric(scores: Scores, metric: MetricRecord) -> dict[str, Any]:
     configuration = scores.configuration
     return {
         "name": metric_name(metric),
@@ -79,7 +76,7 @@ def _metric(directory: RunDirectory, scores: Scores, metric: MetricRecord) -> di
             "seeds": tables.seed_tables(scores, metric),
             "deltas": tables.delta_tables(scores, metric),
             "kinds": tables.kind_tables(scores, metric),
-            "lengths": [tables.length_table(directory, scores, metric)],
+            "lengths": [tables.length_table(scores, metric)],
             "defences": remedy_tables(scores.remedies, metric),
         },
     }
@@ -105,7 +102,7 @@ def _failures(rates: Scores) -> dict[str, Any]:
     }
 
 
-def _content(directory: RunDirectory, scores: Scores) -> dict[str, Any]:
+def _content(scores: Scores) -> dict[str, Any]:
     """All that the report says, apart from what it quotes."""
     run, configuration, dataset = scores.run, scores.configuration, scores.configuration.dataset
     selection, levels = "" if dataset.selection == "all" else f" ({dataset.selection})", configuration.levels
@@ -114,10 +111,10 @@ def _content(directory: RunDirectory, scores: Scores) -> dict[str, Any]:
         "subject": f"{dataset.name} {configuration.lang}",  # for the captions and labels of exported tables
         "data": f"{dataset.description}. {counted(dataset.segments, 'segment')}{selection}.",
         "segments": dataset.segments,
-        "metrics": [_metric(directory, scores, metric) for metric in configuration.metrics],
+        "metrics": [_metric(scores, metric) for metric in configuration.metrics],
         "failures": _failures(scores.rates) if scores.rates else None,
-        "diagnosis": tables.diagnosis_tables(directory, scores, levels[-1:]),
-        "all_levels": tables.diagnosis_tables(directory, scores, levels) if len(levels) > 1 else [],
+        "diagnosis": tables.diagnosis_tables(scores, levels[-1:]),
+        "all_levels": tables.diagnosis_tables(scores, levels) if len(levels) > 1 else [],
         "terms": notes.TERMS,
         "method": notes.method_paragraph(run),
         "signature": notes.signature(run),
@@ -150,7 +147,7 @@ def _in_pdf(content: Mapping[str, Any]) -> set[str]:
 
 def _write_report(directory: RunDirectory, examples: bool, paper: bool) -> None:
     scores = Scores.read(directory)
-    content, figures = _content(directory, scores), _figures(scores)
+    content, figures = _content(scores), _figures(scores)
     if paper:
         _write_paper_files(directory.path, content)
     plots = {figure_name(metric) for metric in scores.configuration.metrics}
@@ -159,7 +156,7 @@ def _write_report(directory: RunDirectory, examples: bool, paper: bool) -> None:
     shown = {f"{name}.svg": figure for name, figure in figures.items() if not name.startswith("noise.")}
     images |= {name: svg(shown[name]) for name in _in_pdf(content) & shown.keys() - images.keys()}
     quote = examples and scores.run.show_examples
-    content |= quotes.examples(directory, scores, images, quote=quote)
+    content |= quotes.examples(scores, images, quote=quote)
 
     first_page = {"title": content["title"], "data": content["data"], "summary": content["metrics"][0]["summary"]}
     documents = {"report.pdf": Document("run", content, images), "summary.pdf": Document("summary", first_page, images)}
@@ -167,9 +164,9 @@ def _write_report(directory: RunDirectory, examples: bool, paper: bool) -> None:
         typesetting = pool.submit(write_documents, directory.path, documents)
         others = {name: svg(figure) for name, figure in shown.items() if name not in images}
         charts = {name: figure for name, figure in shown.items() if isinstance(figure, Chart)}
-        page = quotes.explorer(directory, scores, quote=quote) | {"charts": charts}
+        page = quotes.explorer(scores, quote=quote) | {"charts": charts}
         only_html = {"page": page, "grids": {name: Grid.of(chart) for name, chart in charts.items()}}
-        files.write_text(directory.path / _PAGE, render_html("run", content | only_html, images | others))
+        files.write_text(directory.report, render_html("run", content | only_html, images | others))
         typesetting.result()
 
 
@@ -182,7 +179,7 @@ def build_report(directory: RunDirectory, *, examples: bool = True, paper: bool 
     directory.read_finished()  # a wrong path is refused before anything is made there
     with directory.owning():
         _write_report(directory, examples, paper or has_paper_files(directory.path))
-    return directory.path / _PAGE
+    return directory.report
 
 
 def notebook_html(directory: RunDirectory) -> str:
@@ -190,6 +187,6 @@ def notebook_html(directory: RunDirectory) -> str:
     scores = Scores.read(directory)
     configuration = scores.configuration
     plots = {figure_name(each): score_chart(scores, each) for each in configuration.metrics if configuration.noises}
-    metrics = [_metric(directory, scores, metric) for metric in configuration.metrics]
+    metrics = [_metric(scores, metric) for metric in configuration.metrics]
     content = {"metrics": metrics, "definition": notes.mean_definition(scores), "path": str(directory.path)}
     return render_html("notebook", content, svg_images(plots))

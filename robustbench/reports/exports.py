@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from robustbench.reports.tables import Table
 from robustbench.store import files
+from robustbench.store.wording import Table
 
 _NUMBER = re.compile(r"[+−]?\d[\d,]*(\.\d+)?%?")
 _NUMERIC_CELL = re.compile(rf"([<>] )?{_NUMBER.pattern}( to [\d.]+)?|n/a|–|")

@@ -8,10 +8,10 @@ from typing import Any
 
 from robustbench.reports.notes import check_title, defined
 from robustbench.reports.scores import Scores
-from robustbench.reports.tables import Cell, Table, bounded, by_system, comparison_cells, texts
+from robustbench.reports.tables import bounded, by_system, comparison_cells
 from robustbench.stats.significance import ALPHA
 from robustbench.store.run_manifest import ANY_CHECK, CLEAN, MetricRecord
-from robustbench.store.wording import condition_name, listed, per_cent
+from robustbench.store.wording import Cell, Table, condition_name, listed, per_cent, texts
 
 _CHECKS_IN_SUMMARY = 5
 _COMMON_ON_CLEAN_TEXT = 20  # per cent of the outputs to which a check applies

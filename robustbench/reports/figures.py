@@ -74,6 +74,12 @@ class Chart:
     columns: int
     caption: str = ""
 
+    @classmethod
+    def wrapped(cls, panels: Sequence[Panel], most_columns: int, caption: str) -> "Chart":
+        """With so few columns that the last row is nearly full."""
+        rows = math.ceil(len(panels) / most_columns)
+        return cls(panels, math.ceil(len(panels) / rows), caption)
+
 
 @dataclass(frozen=True)
 class Bar:
@@ -167,7 +173,7 @@ def score_chart(scores: Scores, metric: MetricRecord, view: str = "score") -> Ch
     series = {noise.label: list(_series(scores, metric, noise.label, view)) for noise in configuration.effective}
     values = [value for group in series.values() for each in group for point in each.points for value in point[1:]]
     label, subject = _VIEWS[view][0].format(metric.title), _VIEWS[view][1].format(metric_name(metric))
-    if is_check := metric in configuration.checks:
+    if is_check := metric.is_check:
         label, subject = "failure rate", f"{check_title(metric)}: the share of outputs that fail"
     ends = _range([0, *values] if view != "score" or metric.true_zero or is_check else values)
     x = Axis("noise level p", *_range([0, *configuration.levels]))
@@ -182,9 +188,7 @@ def score_chart(scores: Scores, metric: MetricRecord, view: str = "score") -> Ch
     caption = f"{subject}, on {where}. Bands are 95% confidence intervals."
     if _shows_seeds(scores, metric, view):
         caption += f" Vertical bars span the scores of the {len(configuration.seeds)} seeds."
-    panels = list(map(panel, configuration.noises))
-    rows = math.ceil(len(panels) / _MOST_COLUMNS)
-    return Chart(panels, math.ceil(len(panels) / rows), caption)  # so few columns that the last row is nearly full
+    return Chart.wrapped(list(map(panel, configuration.noises)), _MOST_COLUMNS, caption)
 
 
 def cost_chart(scores: Scores, metric: MetricRecord) -> BarChart:

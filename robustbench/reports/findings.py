@@ -1,10 +1,10 @@
-"""What a run found in one metric, as one list of sentences. The terminal, the pages and a notebook each show a part."""
+"""What a run found in one metric, as sentences. The terminal, the pages and a notebook each show a part."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from robustbench.reports.failure_rates import FailureReport
 from robustbench.reports.notes import consistency_definition, kind_name
@@ -31,13 +31,8 @@ _FEW_SEGMENTS = 20
 _KINDS_NAMED = 3
 
 
-class Finding(NamedTuple):
-    topic: Topic
-    text: str
-
-
-def findings(scores: Scores, metric: MetricRecord) -> list[Finding]:
-    """In the order of the summary. Real or replayed noise comes first, if the run has any."""
+def findings(scores: Scores, metric: MetricRecord) -> dict[Topic, list[str]]:
+    """The sentences on each topic, in the order of the summary. Real or replayed noise comes first."""
     writer, main_noise = _Writer(scores, metric), next(iter(scores.main_noises), CLEAN)
     sentences: dict[Topic, Iterable[str]] = {
         "best": writer.best(main_noise),
@@ -50,12 +45,7 @@ def findings(scores: Scores, metric: MetricRecord) -> list[Finding]:
         "detail": writer.details(),
         "note": writer.warnings(affect_results=False),
     }
-    return [Finding(topic, text) for topic, texts in sentences.items() for text in texts if text]
-
-
-def said(found: Sequence[Finding], *topics: Topic) -> list[str]:
-    """The sentences on these topics."""
-    return [finding.text for finding in found if finding.topic in topics]
+    return {topic: list(filter(None, texts)) for topic, texts in sentences.items()}
 
 
 @dataclass(frozen=True)

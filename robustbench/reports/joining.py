@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -15,42 +15,29 @@ from robustbench.stats.bootstrap import Bootstrap
 from robustbench.stats.curves import Curves, compare_systems, count_tests
 from robustbench.stats.significance import resamples_for
 from robustbench.store import files
-from robustbench.store.comparability import differences, shared_metrics
+from robustbench.store.comparability import differences, same_sources, shared_metrics
 from robustbench.store.run_directory import RunDirectory
 from robustbench.store.run_manifest import Run
 from robustbench.store.run_set import MERGED, RunSet, RunSetRecord
 from robustbench.store.wording import counted, listed
 
-
-@dataclass(frozen=True)
-class _StoredRun:
-    directory: RunDirectory
-    scores: Scores
-
-
 # For each system's label in the joined run: the run that it comes from, and its label there.
-_Origins = dict[str, tuple[_StoredRun, str]]
+_Origins = dict[str, tuple[Scores, str]]
 
 
-def _same_sources(one: _StoredRun, other: _StoredRun) -> bool:
-    """Equal settings can give other noise, if a noiser reads a file. The runs must have the same conditions."""
-    configuration = one.scores.configuration
-    conditions = [each for level in configuration.grid for each in configuration.conditions(*level)]
-    paths = [(one.directory.source(each), other.directory.source(each)) for each in conditions]
-    if all(path.exists() for pair in paths for path in pair):
-        return all(ours.read_bytes() == theirs.read_bytes() for ours, theirs in paths)
-    ours, theirs = one.scores.run.sources_sha256, other.scores.run.sources_sha256  # it also covers the noisers' order
-    return ours == theirs or None in (ours, theirs)
+def _can_join(run: Scores, group: Sequence[Scores]) -> bool:
+    own, others = run.configuration, [each.configuration for each in group]
+    if differences(others[0], own) or not shared_metrics(own, *others):
+        return False
+    return same_sources(group[0].directory, run.directory)
 
 
-def _comparable_groups(directories: Sequence[RunDirectory]) -> list[list[_StoredRun]]:
-    groups: list[list[_StoredRun]] = []
+def _comparable_groups(directories: Sequence[RunDirectory]) -> list[list[Scores]]:
+    groups: list[list[Scores]] = []
     for directory in directories:
-        run = _StoredRun(directory, Scores.read(directory))
-        own = run.scores.configuration
+        run = Scores.read(directory)
         for group in groups:
-            others = [each.scores.configuration for each in group]
-            if not differences(others[0], own) and shared_metrics(own, *others) and _same_sources(group[0], run):
+            if _can_join(run, group):
                 group.append(run)
                 break
         else:
@@ -58,16 +45,16 @@ def _comparable_groups(directories: Sequence[RunDirectory]) -> list[list[_Stored
     return groups
 
 
-def _origins(group: Sequence[_StoredRun]) -> _Origins:
+def _origins(group: Sequence[Scores]) -> _Origins:
     """Where two runs use the same label, the name of each run's folder is added to it."""
-    counts = Counter(label for run in group for label in run.scores.systems)
+    counts = Counter(label for run in group for label in run.systems)
     names = [run.directory.path.resolve().name for run in group]
     if len(set(names)) < len(names):
         names = [f"run {number}" for number in range(1, len(group) + 1)]
     return {
         label if counts[label] == 1 else f"{label} ({name})": (run, label)
         for run, name in zip(group, names, strict=True)
-        for label in run.scores.systems
+        for label in run.systems
     }
 
 
@@ -77,9 +64,7 @@ def _compared(origins: _Origins, joined: Run, *, checks: bool) -> Scores:
     bootstrap = Bootstrap(configuration.dataset.segments, joined.signature.test_resamples)
     for metric in configuration.checks if checks else configuration.metrics:
         curves = {
-            name: Curves.estimate(
-                run.scores.configuration, metric, run.directory.read_statistics(label, metric), bootstrap
-            )
+            name: Curves.estimate(run.configuration, metric, run.directory.read_statistics(label, metric), bootstrap)
             for name, (run, label) in origins.items()
         }
         tests += compare_systems(curves)
@@ -89,52 +74,49 @@ def _compared(origins: _Origins, joined: Run, *, checks: bool) -> Scores:
         return {
             (key[0], name, *key[2:]): row
             for name, (run, label) in origins.items()
-            for key, row in getattr(run.scores.rates if checks else run.scores, table).items()
+            for key, row in getattr(run.rates if checks else run, table).items()
             if key[1] == label
         }
 
-    return Scores(joined, relabelled("rows"), relabelled("summaries"), tests, list(origins))
+    directories = list(dict.fromkeys(run.directory for run, _ in origins.values()))
+    return Scores(directories, joined, relabelled("rows"), relabelled("summaries"), tests, list(origins))
 
 
-def _join(group: Sequence[_StoredRun]) -> Scores:
-    first = group[0].scores
+def _join(group: Sequence[Scores]) -> Scores:
+    first = group[0]
     if len(group) == 1:
         return first
     origins = _origins(group)
     systems = [
         system.model_copy(update={"label": name, "baseline": None})
         for name, (run, label) in origins.items()
-        for system in run.scores.configuration.systems
+        for system in run.configuration.systems
         if system.label == label
     ]
-    metrics = shared_metrics(*(run.scores.configuration for run in group))
+    metrics = shared_metrics(*(run.configuration for run in group))
     # A run with more checks finds more failures. The kinds of real noise stay in the runs' own reports.
-    same_checks = all(run.scores.configuration.checks == first.configuration.checks for run in group)
+    same_checks = all(run.configuration.checks == first.configuration.checks for run in group)
     checks = first.configuration.checks if same_checks else []
     changes = {"systems": systems, "metrics": metrics, "checks": checks, "real_kinds": []}
     configuration = first.configuration.model_copy(update=changes)
     resamples = resamples_for(count_tests(configuration, len(systems)))
-    identity = "+".join(run.scores.run.signature.id for run in group)
+    identity = "+".join(run.run.signature.id for run in group)
     joined = Run(
         complete=True,
         configuration=configuration,
         signature=first.run.signature.model_copy(update={"test_resamples": resamples, "id": identity}),
         warnings=[],
         protect=first.run.protect,
-        unranked={
-            name: run.scores.run.unranked[label]
-            for name, (run, label) in origins.items()
-            if label in run.scores.run.unranked
-        },
+        unranked={name: run.run.unranked[label] for name, (run, label) in origins.items() if label not in run.ranked},
     )
-    joined = joined.with_notices(list(dict.fromkeys(notice for run in group for notice in run.scores.run.notices)))
+    joined = joined.with_notices(list(dict.fromkeys(notice for run in group for notice in run.run.notices)))
     rates = _compared(origins, joined, checks=True) if checks else None
     return replace(_compared(origins, joined, checks=False), rates=rates)
 
 
-def join_comparable_runs(directories: Sequence[RunDirectory]) -> list[tuple[Scores, list[RunDirectory]]]:
+def join_comparable_runs(directories: Sequence[RunDirectory]) -> list[Scores]:
     """One result for each group of runs that have the same data and noise, and a metric in common."""
-    return [(_join(group), [run.directory for run in group]) for group in _comparable_groups(directories)]
+    return [_join(group) for group in _comparable_groups(directories)]
 
 
 def _why_not_ranked(runs: Sequence[Scores]) -> list[str]:
@@ -162,7 +144,7 @@ def merge_runs(directories: Sequence[RunDirectory], out: Path) -> RunSet:
         raise InputError("A run directory is given twice. Name each one once.")
     run_set = RunSet(out / MERGED)
     files.check_folder(run_set.manifest, "a merged report")
-    notes = _why_not_ranked([group[0].scores for group in _comparable_groups(directories)])
+    notes = _why_not_ranked([group[0] for group in _comparable_groups(directories)])
     title = f"Robustness to noise: {counted(len(directories), 'run')}"
     run_set.write_record(RunSetRecord(title=title, notes=notes), directories)
     return run_set

@@ -14,7 +14,7 @@ from robustbench.reports.figures import style
 from robustbench.reports.notes import TERMS
 from robustbench.reports.scores import Scores
 from robustbench.store.run_directory import ExampleOutput, ExampleRecord, RunDirectory
-from robustbench.store.run_manifest import ANY_CHECK, CLEAN, REAL, Configuration
+from robustbench.store.run_manifest import ANY_CHECK, CLEAN, REAL
 from robustbench.store.wording import condition_name, number
 from robustbench.text.languages import Language, stored_pair
 from robustbench.text.segments import View
@@ -85,10 +85,9 @@ def _picture(output: ExampleOutput, views: Path, images: dict[str, bytes]) -> di
     return {"name": name, "width": width}
 
 
-def _present(
-    example: ExampleRecord, configuration: Configuration, views: Path, images: dict[str, bytes]
-) -> dict[str, Any]:
+def _present(example: ExampleRecord, scores: Scores, images: dict[str, bytes]) -> dict[str, Any]:
     """The example as a template needs it. Its pictures are added to `images`."""
+    configuration = scores.configuration
     metric, titles = configuration.segment_metric, {check.label: check.title for check in configuration.checks}
 
     def judged(text: str, score: float | None, failed: Sequence[str]) -> dict[str, Any]:
@@ -111,7 +110,7 @@ def _present(
                 "clean": judged(output.clean, output.clean_score, output.clean_failed),
                 "noisy": judged(output.noisy, output.score, output.failed),
                 "pieces": [(piece, place in output.unknown) for place, piece in enumerate(output.pieces)],
-                "picture": _picture(output, views, images),
+                "picture": _picture(output, scores.directory.views, images),
             }
             for output in example.systems
         ],
@@ -139,12 +138,12 @@ def _noisers(scores: Scores, examples: Sequence[Mapping[str, Any]]) -> list[dict
     return found
 
 
-def examples(directory: RunDirectory, scores: Scores, images: dict[str, bytes], *, quote: bool) -> dict[str, Any]:
+def examples(scores: Scores, images: dict[str, bytes], *, quote: bool) -> dict[str, Any]:
     """The fixed examples of both reports. Their pictures are added to `images`."""
     pair, quoted = stored_pair(scores.configuration.lang), {}
     for kind in ("examples", "fragile"):
-        records = directory.read_examples(kind) if quote else []
-        quoted[kind] = [_present(each, scores.configuration, directory.views, images) for each in records]
+        records = scores.directory.read_examples(kind) if quote else []
+        quoted[kind] = [_present(each, scores, images) for each in records]
     has_views = any(output["pieces"] or output["picture"] for each in quoted["examples"] for output in each["systems"])
     return {
         **quoted,
@@ -161,13 +160,10 @@ def _segments(directory: RunDirectory) -> list[dict[str, Any]]:
     return [{"worst": worst.get(each["line"])} | each for each in directory.read_view(directory.explorer) or []]
 
 
-def explorer(directory: RunDirectory, scores: Scores, *, quote: bool) -> dict[str, Any]:
+def explorer(scores: Scores, *, quote: bool) -> dict[str, Any]:
     """What the page's scripts need. The noises are in the order of each segment's `levels` in explorer.json."""
-    configuration, metric, explanations = (
-        scores.configuration,
-        scores.configuration.segment_metric,
-        _explanations(scores),
-    )
+    configuration = scores.configuration
+    metric, explanations = configuration.segment_metric, _explanations(scores)
     has_levels = {noise: p is not None for noise, p in configuration.grid if noise != CLEAN}
     return {
         "systems": [{"label": system, "style": style(scores, system)} for system in scores.systems],
@@ -179,5 +175,5 @@ def explorer(directory: RunDirectory, scores: Scores, *, quote: bool) -> dict[st
         "levels": [0, *configuration.levels],
         "metric": {"name": metric.title, "decimals": metric.decimals, "sign": metric.sign},
         "checks": {check.label: check.title for check in configuration.checks if check.label != ANY_CHECK},
-        "segments": _segments(directory) if quote else [],
+        "segments": _segments(scores.directory) if quote else [],
     }

@@ -31,6 +31,10 @@ class Lead:
         return {system: p_value for system, p_value in self.p_values.items() if not p_value <= ALPHA}
 
     @property
+    def beaten(self) -> list[str]:
+        return [system for system in self.p_values if system not in self.not_beaten]
+
+    @property
     def leader(self) -> str | None:
         """The system that is significantly ahead of all the others, if there is one."""
         return None if len(self.tied) > 1 or self.not_beaten else self.tied[0]

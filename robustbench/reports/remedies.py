@@ -3,31 +3,19 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from robustbench.reports.tables import Cell, Table, texts
-from robustbench.store.defence_ranking import DefenceRanking, Interval, RankedDefence, Remedies, read_remedies
+import pandas as pd
+
+from robustbench.store.defence_ranking import DefenceRanking, Interval, Remedies, read_remedies
 from robustbench.store.run_directory import RunDirectory
 from robustbench.store.run_manifest import REAL, MetricRecord, level_text, slug
 from robustbench.store.run_tables import with_bounds
-from robustbench.store.wording import interval, listed, metric_name, number, per_cent
-
-if TYPE_CHECKING:
-    import pandas as pd
+from robustbench.store.wording import Cell, Table, interval, listed, metric_name, number, per_cent, texts
 
 _ESTIMATES = ("recovered", "gain", "cost")
-_COLUMNS = [
-    "dataset",
-    "lang",
-    "system",
-    "metric",
-    "defence",
-    "chosen",
-    *with_bounds(*_ESTIMATES),
-    "noisy",
-    "clean",
-    "pre",
-]
+_LABELS = ("dataset", "lang", "system", "metric", "defence")
+_COLUMNS = [*_LABELS, "chosen", *with_bounds(*_ESTIMATES), "noisy", "clean", "pre"]
 
 
 def _numbers(estimate: Interval) -> list[float]:
@@ -55,10 +43,6 @@ def _noise(remedies: Remedies) -> str:
     first, last = map(level_text, (remedies.levels[0], remedies.levels[-1]))
     levels = f"p = {first}" if first == last else f"p = {first} to {last}"
     return f"under {'a mixture of ' if len(remedies.noises) > 1 else ''}{names} at {levels}"
-
-
-def _changes_text(defence: RankedDefence) -> bool:
-    return bool(defence.changed_noisy or defence.changed_clean)
 
 
 def _sentences(remedies: Remedies, ranking: DefenceRanking, metric: MetricRecord) -> Iterator[str]:
@@ -101,7 +85,9 @@ def remedy_sentences(remedies: Remedies | None, metric: MetricRecord) -> list[st
 def _table(remedies: Remedies, ranking: DefenceRanking, metric: MetricRecord) -> Table:
     plain, show, name = ranking.undefended[metric.label], partial(number, metric=metric), metric_name(metric)
     has_clear_loss = _has_clear_loss(ranking, metric)
-    shown = [each for each in ranking.defences if _changes_text(each) or each.name == ranking.chosen]
+    shown = [
+        each for each in ranking.defences if each.changed_noisy or each.changed_clean or each.name == ranking.chosen
+    ]
     rows = [
         [
             (defence.name, "(chosen)" if defence.name == ranking.chosen else ""),
@@ -144,8 +130,6 @@ def _rows(directory: RunDirectory) -> Iterator[list[Any]]:
                 yield [*labels, defence.name == ranking.chosen, *estimates, scores.noisy, scores.clean, defence.pre]
 
 
-def remedy_frame(directories: Iterable[RunDirectory]) -> "pd.DataFrame":
+def remedy_frame(directories: Iterable[RunDirectory]) -> pd.DataFrame:
     """A row for each system, metric and defence of these runs."""
-    import pandas as pd
-
     return pd.DataFrame([row for directory in directories for row in _rows(directory)], columns=_COLUMNS)

@@ -16,14 +16,9 @@ MEASURED_LEVEL = 1.0  # replayed noise has the rate of the user's own text at th
 _RATIOS = with_bounds("retention", "half_p")  # the columns that divide by the clean score
 
 
-def near_zero(clean: float, metric: MetricRecord) -> bool:
-    """Whether a clean score is so low that a share of it means nothing: under 1% of the metric's range."""
-    least = 0.01 * metric.bounds[1] if metric.bounds else 0.5 * 10**-metric.decimals
-    return metric.ratios and clean < least
-
-
 @dataclass(frozen=True)
 class Scores:
+    directories: Sequence[RunDirectory]  # several if runs were joined
     run: Run
     rows: dict[tuple[str, str, str, float | None], Any]  # of scores.csv, by metric, system, noise and p
     summaries: dict[tuple[str, str, str], Any]  # of summary.csv, by metric, system and noise
@@ -39,6 +34,11 @@ class Scores:
         if run.configuration.checks:
             scores = replace(scores, rates=_read(directory, run, run.configuration.checks, prefix="check_"))
         return _without_ratios_near_zero(replace(scores, remedies=read_remedies(directory)))
+
+    @property
+    def directory(self) -> RunDirectory:
+        (directory,) = self.directories  # joined runs have no text and no diagnosis in common
+        return directory
 
     @property
     def configuration(self) -> Configuration:
@@ -94,7 +94,7 @@ class Scores:
         return f"{system} (not ranked)" if system in self.run.unranked else system
 
     def near_zero(self, metric: MetricRecord, system: str) -> bool:
-        return near_zero(self.row(metric.label, system, CLEAN, 0).score, metric)
+        return metric.near_zero(self.row(metric.label, system, CLEAN, 0).score)
 
     def can_lose(self, metric: MetricRecord) -> list[str]:
         """The ranked systems that have a score to lose."""
@@ -166,7 +166,7 @@ def _read(directory: RunDirectory, run: Run, metrics: Sequence[MetricRecord], pr
             names = ", ".join(str(part) for part in missing[0] if part is not None)
             raise InputError(f"{directory.table(prefix + table)} lacks the row for {names}.")
     tests = [Comparison(**row) for row in directory.read_table(f"{prefix}tests").to_dict("records")]
-    return Scores(run, rows, summaries, tests, [system.label for system in configuration.systems])
+    return Scores([directory], run, rows, summaries, tests, [system.label for system in configuration.systems])
 
 
 def _without_ratios_near_zero(scores: Scores) -> Scores:

@@ -1,6 +1,5 @@
 """The figures of a set of runs, with a panel for each language and noiser."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,11 +13,6 @@ _PANELS_ACROSS = 3  # fill the width of a page
 _VIEWS = {"score": "{}", "delta": "The change in {} from clean text", "difference": "Differences in {} between systems"}
 
 
-def _wrapped(panels: Sequence[Panel], caption: str) -> Chart:
-    rows = math.ceil(len(panels) / _PANELS_ACROSS)
-    return Chart(panels, math.ceil(len(panels) / rows), caption)
-
-
 def _sides(panels: dict[tuple[str, str], Panel]) -> tuple[list[str], list[str]]:
     """The language pairs and the noisers."""
     return list(dict.fromkeys(lang for lang, _ in panels)), list(dict.fromkeys(noise for _, noise in panels))
@@ -28,7 +22,7 @@ def _grid(panels: dict[tuple[str, str], Panel], caption: str) -> Chart:
     """The languages run down and the noisers across, or the other way if the noisers are too many for that."""
     langs, noises = _sides(panels)
     if len(langs) == 1 or len(noises) == 1:
-        return _wrapped(list(panels.values()), caption)
+        return Chart.wrapped(list(panels.values()), _PANELS_ACROSS, caption)
 
     def panel(lang: str, noise: str) -> Panel:
         if (lang, noise) in panels:
@@ -68,5 +62,5 @@ def language_figures(
             if metric is metrics[0] and len(langs) > 1 and len(noises) > 1:
                 for label in noises:
                     of_noise = [panel for key, panel in found.items() if key[1] == label]
-                    further[f"{stem}.{slug(label)}.{ending}"] = _wrapped(of_noise, caption)
+                    further[f"{stem}.{slug(label)}.{ending}"] = Chart.wrapped(of_noise, _PANELS_ACROSS, caption)
     return shown, further

@@ -23,12 +23,12 @@ from robustbench.reports.set_tables import (
     measurement_table,
     side_by_side_tables,
 )
-from robustbench.reports.tables import Table, area_table, comparison_tables
+from robustbench.reports.tables import area_table, comparison_tables
 from robustbench.store import files
 from robustbench.store.run_directory import RunDirectory
 from robustbench.store.run_manifest import MetricRecord, slug
 from robustbench.store.run_set import ExperimentRecord, Measurement, RunSet, RunSetRecord
-from robustbench.store.wording import metric_name
+from robustbench.store.wording import Table, metric_name
 
 _SUMMARY_ROWS = 40  # of tables. More do not fit on the page, beside the findings
 
@@ -40,14 +40,13 @@ class _Section:
     name: str
     prefix: str  # the start of the names of its files
     scores: Scores | None  # None for an analysis, or if a suite was passed on without its runs
-    runs: Sequence[RunDirectory]
     notes: Sequence[str] = ()
     measured: Table | None = None  # what a suite recorded of this run
     beside_paper: bool = False  # whether that table has a paper's numbers
 
     @property
     def is_joined(self) -> bool:
-        return len(self.runs) > 1
+        return self.scores is not None and len(self.scores.directories) > 1
 
     def statistics(self, scores: Scores, metric: MetricRecord) -> list[Table]:
         noises = scores.configuration.summarised
@@ -71,6 +70,7 @@ class _Section:
     def content(self, run_set: RunSet) -> dict[str, Any]:
         warnings = [text for summary in self.summaries for text in summary["warning"]]
         notes = [*self.notes, *(text for summary in self.summaries for text in summary["note"])]
+        runs = self.scores.directories if self.scores else []
         return {
             "name": self.name,
             "summaries": self.summaries,
@@ -79,7 +79,7 @@ class _Section:
             "notes": [note for note in dict.fromkeys(notes) if note not in warnings],
             "method": self.scores and method_paragraph(self.scores.run),
             "signature": signature(self.scores.run) if self.scores else [],
-            "reports": [run_set.relative(run) for run in self.runs if (run.path / "report.html").exists()],
+            "reports": [run_set.relative(run) for run in runs if run.report.exists()],
         }
 
 
@@ -114,14 +114,14 @@ class _Part:
 def _suite_part(run_set: RunSet, suite: RunSetRecord, experiments: Sequence[ExperimentRecord]) -> _Part:
     prefix, sections = f"{slug(experiments[0].part)}." if len(suite.parts) > 1 else "", []
     for each in experiments:
-        runs = [RunDirectory(run_set.path / each.run)] if each.run and (run_set.path / each.run).is_dir() else []
-        scores = Scores.read(runs[0]) if runs else None
+        has_run = each.run and (run_set.path / each.run).is_dir()
+        scores = Scores.read(RunDirectory(run_set.path / str(each.run))) if has_run else None
         metrics = {metric.label: metric for metric in scores.configuration.metrics} if scores else {}
         table = measurement_table(f"{each.title} ({each.name})", each.measurements, suite.paper, metrics)
         table = replace(table, name=f"{prefix}measured.{each.slug}")
         # An analysis has the paper's numbers in the table of its whole part.
         beside_paper = bool(each.run) and any(measurement.paper is not None for measurement in each.measurements)
-        sections.append(_Section(each.name, f"{prefix}{each.slug}.", scores, runs, each.notes, table, beside_paper))
+        sections.append(_Section(each.name, f"{prefix}{each.slug}.", scores, each.notes, table, beside_paper))
     part = _Part.of(experiments[0].title, sections, prefix)
     return part if experiments[0].run else replace(part, tables=[analysis_table(experiments, f"{prefix}languages")])
 
@@ -132,9 +132,9 @@ def _parts(run_set: RunSet, record: RunSetRecord) -> list[_Part]:
         return [_suite_part(run_set, record, list(experiments)) for _, experiments in groups]
     joined = join_comparable_runs(run_set.run_directories())
     sections = []
-    for dataset, (scores, runs) in zip(dataset_names([scores for scores, _ in joined]), joined, strict=True):
+    for dataset, scores in zip(dataset_names(joined), joined, strict=True):
         lang = scores.configuration.lang
-        sections.append(_Section(f"{dataset} {lang}", f"{slug(dataset)}.{slug(lang)}.", scores, runs))
+        sections.append(_Section(f"{dataset} {lang}", f"{slug(dataset)}.{slug(lang)}.", scores))
     return [_Part.of("Results", sections)]
 
 
@@ -214,7 +214,7 @@ class SetReport:
         measured = [section.measured for section in part.sections if section.measured]
         write_tables(folder / "tables", [*part.tables, *part.more_tables, *measured])
         for section in part.sections:
-            if section.scores and not self._run_set.holds(section.runs[0]):  # or else it has these tables itself
+            if section.scores and not self._run_set.holds(section.scores.directories[0]):  # or else it has them
                 for metric in section.scores.configuration.metrics:
                     write_tables(folder / "tables", section.statistics(section.scores, metric), section.name)
 

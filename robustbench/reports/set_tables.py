@@ -9,12 +9,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from robustbench.reports.ranking import Ranking
 from robustbench.reports.scores import Scores
-from robustbench.reports.tables import Cell, Table, bounded, texts
+from robustbench.reports.tables import bounded
 from robustbench.stats.significance import ALPHA
 from robustbench.store.run_manifest import CLEAN, OVERALL, REAL, MetricRecord, level_text
 from robustbench.store.run_set import PER_CENT, ExperimentRecord, Measurement
-from robustbench.store.wording import condition_name, listed, metric_name, number, per_cent
+from robustbench.store.wording import Cell, Table, condition_name, listed, metric_name, number, per_cent, texts
 
 NOT_RUN = "–"
 _MOST_SYSTEM_COLUMNS = 6  # with more systems than this, the systems become the rows
@@ -73,25 +74,15 @@ def with_metric(runs: Sequence[Scores], label: str) -> Iterator[tuple[Scores, st
 
 
 def _row(run: Scores, dataset: str, metric: MetricRecord, noise: str) -> _Row:
-    values, cells = {}, {}
-    for system in run.systems:
-        if noise == CLEAN:
-            value, retention = run.row(metric.label, system, CLEAN, 0).score, math.nan
-        else:
-            summary = run.summary(metric.label, system, noise)
-            value, retention = summary.area, summary.retention
-        detail = "" if math.isnan(retention) else f"({per_cent(retention)})"
-        if system in run.run.unranked:
-            detail = "(not ranked)"
-        else:
-            values[system] = value
-        cells[system] = number(value, metric), detail
+    cells = {}
+    for system, row in zip(run.systems, run.of_systems(metric, noise), strict=True):
+        kept = "" if noise == CLEAN or math.isnan(row.retention) else f"({per_cent(row.retention)})"
+        cells[system] = number(row.score, metric), kept if system in run.ranked else "(not ranked)"
     best, worse = [], []
-    if len(values) > 1:
-        leader = max(values, key=lambda system: metric.sign * values[system])
-        tests = {system: run.test(metric.label, noise, "scores", {leader, system}) for system in values}
-        worse = [system for system, test in tests.items() if test and test.p_holm <= ALPHA]
-        best = [system for system in values if cells[system][0] == cells[leader][0] and system not in worse]
+    if len(run.ranked) > 1:
+        lead = Ranking(run, metric, "scores").lead(noise)
+        worse = [system for system in run.ranked if system in lead.beaten]
+        best = [system for system in run.ranked if cells[system][0] == cells[lead.tied[0]][0] and system not in worse]
     name = f"{len(run.configuration.effective)} noisers" if noise == OVERALL else noise
     return _Row((run.configuration.lang, dataset, name), cells, best, worse, noise == OVERALL)
 

@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from robustbench.reports.notes import defined, kind_name, levels_definition
 from robustbench.reports.ranking import Ranking
-from robustbench.reports.scores import Scores, near_zero
+from robustbench.reports.scores import Scores
 from robustbench.stats.significance import ALPHA
-from robustbench.store.run_directory import RunDirectory
 from robustbench.store.run_manifest import CLEAN, OVERALL, REAL, MetricRecord, level_text, slug
 from robustbench.store.run_tables import FLAGS, Comparison
 from robustbench.store.wording import (
+    Cell,
+    Table,
     condition_name,
     half_point,
     interval,
@@ -21,6 +22,7 @@ from robustbench.store.wording import (
     number,
     p_text,
     per_cent,
+    texts,
     wide_gap,
 )
 
@@ -29,25 +31,6 @@ _FLAGS_NOTE = (
     "The other columns are shares of the outputs. A copied output equals its input. A looping one has a phrase four "
     "times in a row. One that is cut off met a length limit. One that is too long is over twice the expected length."
 )
-
-# A value, and what qualifies it, such as its confidence interval.
-Cell = tuple[str, str]
-
-
-@dataclass(frozen=True)
-class Table:
-    caption: str
-    header: list[str]
-    rows: list[list[Cell]]
-    name: str = ""  # says what the table holds, and names its exported files
-    best: Sequence[tuple[int, int]] = ()  # (row, column) of the cells that are shown in bold
-    significant: Sequence[tuple[int, int]] = ()  # (row, column) of the cells that get a dagger
-    note: str = ""  # explains the marks and the terms
-    labels: int = 1  # how many of the first columns together name a row. A narrow page keeps them in view
-
-
-def texts(*values: str) -> list[Cell]:
-    return [(value, "") for value in values]
 
 
 def bounded(row: Any, name: str, show: Callable[[float], str]) -> Cell:
@@ -187,9 +170,8 @@ def area_table(scores: Scores, metric: MetricRecord, noises: Sequence[str]) -> T
         ranking = Ranking(scores, metric, test)
         for noise in noises if ranking.applies else []:
             lead, column = ranking.lead(noise), header.index(name)
-            beaten = [system for system in lead.p_values if system not in lead.not_beaten]
             best += [(keys.index((noise, system)), column) for system in lead.tied]
-            significant += [(keys.index((noise, system)), column) for system in beaten]
+            significant += [(keys.index((noise, system)), column) for system in lead.beaten]
     note = defined(*terms) + (" The best system is bold. † Significantly worse than the best." if best else "")
     caption = f"{metric_name(metric)} as the mean over the noise levels [95% interval]"
     return Table(caption, header, rows, f"summary.{metric.slug}", best, significant, note, labels=2)
@@ -352,9 +334,9 @@ def _diagnosed(row: Any, column: str) -> str:
     return "< 0.1%" if value < 0.001 else per_cent(value, 1)
 
 
-def diagnosis_tables(directory: RunDirectory, scores: Scores, levels: Collection[float]) -> list[Table]:
+def diagnosis_tables(scores: Scores, levels: Collection[float]) -> list[Table]:
     """A table for each system, with the clean text, the noisers at these levels, and the real noisy text."""
-    table = directory.read_table("diagnosis")
+    table = scores.directory.read_table("diagnosis")
     table = table[table.p.isin([0, *levels]) | table.p.isna()]
     flags = [name for name in FLAGS if name != "refused" or table.refused.any()]
     suffix = ".every-level" if len(levels) > 1 else ""
@@ -377,9 +359,9 @@ def diagnosis_tables(directory: RunDirectory, scores: Scores, levels: Collection
     return tables
 
 
-def length_table(directory: RunDirectory, scores: Scores, metric: MetricRecord) -> Table:
+def length_table(scores: Scores, metric: MetricRecord) -> Table:
     noise = next(iter(scores.configuration.summarised), CLEAN)
-    table = directory.read_table("lengths")
+    table = scores.directory.read_table("lengths")
     table = table[(table.metric == metric.label) & (table.noise == noise)].sort_values("shortest", kind="stable")
     header, note, rows = ["tokens", "system", "segments", "clean"], "", []
     if noise != CLEAN:
@@ -391,7 +373,7 @@ def length_table(directory: RunDirectory, scores: Scores, metric: MetricRecord) 
         )
         cells = [length, row.system, f"{row.segments:,.0f}", number(row.clean, metric)]
         if noise != CLEAN:
-            too_low = near_zero(row.clean, metric) or scores.near_zero(metric, row.system)
+            too_low = metric.near_zero(row.clean) or scores.near_zero(metric, row.system)
             retention = row.area / row.clean if metric.ratios and not too_low else math.nan
             cells += [number(row.area, metric), per_cent(retention)]
         rows.append(texts(*cells))

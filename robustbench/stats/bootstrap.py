@@ -33,6 +33,10 @@ class Estimate:
     def __sub__(self, other: "Estimate") -> "Estimate":
         return Estimate(self.value - other.value, self.resampled - other.resampled)
 
+    def gain_on(self, other: "Estimate", higher_is_better: bool) -> "Estimate":
+        """How much better this score is than the other."""
+        return self - other if higher_is_better else other - self
+
     def over(self, other: "Estimate") -> "Estimate":
         """The ratio, which is NaN wherever `other` is not above 0."""
         with np.errstate(all="ignore"):

@@ -15,16 +15,6 @@ from robustbench.store.run_manifest import CLEAN, OVERALL, REAL, Condition, Conf
 from robustbench.store.run_tables import Comparison
 
 Statistics = Mapping[Condition, NDArray[Any]]  # [segments, the metric's columns] each
-_NEAR_ZERO = 0.01  # as a share of the highest possible score
-
-
-def near_zero(clean: float, metric: MetricRecord) -> bool:
-    """Whether a clean score is too low to have a retention.
-
-    Such a system matches a few words by chance, and noise hardly changes that. It would look robust.
-    """
-    least = _NEAR_ZERO * metric.bounds[1] if metric.bounds else 0.5 * 10**-metric.decimals
-    return metric.ratios and clean < least
 
 
 def is_under(condition: Condition, noise: str, configuration: Configuration) -> bool:
@@ -97,7 +87,7 @@ class Curves:
 
     def retention(self, score: Estimate) -> Estimate:
         """The score as a share of the clean score. It is NaN if ratios have no meaning or that is near 0."""
-        if not self.metric.ratios or near_zero(self.clean.value, self.metric):
+        if not self.metric.ratios or self.metric.near_zero(self.clean.value):
             return Estimate(math.nan, score.resampled * math.nan)
         return score.over(self.clean)
 

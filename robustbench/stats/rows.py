@@ -42,10 +42,7 @@ def recovered(system: Estimate, baseline: Estimate, clean_baseline: Estimate, hi
 
     There is no share if the baseline lost nothing, and no interval if it lost nothing in some resample.
     """
-    if higher_is_better:
-        share = (system - baseline).over(clean_baseline - baseline)
-    else:
-        share = (baseline - system).over(baseline - clean_baseline)
+    share = system.gain_on(baseline, higher_is_better).over(clean_baseline.gain_on(baseline, higher_is_better))
     return {name: value for name, value in _with_interval("recovered", share).items() if not math.isnan(value)}
 
 

@@ -1,7 +1,37 @@
 """Decides whether two runs measured the same thing, so that their scores can be compared."""
 
-from robustbench.store.run_manifest import Configuration, MetricRecord
+from robustbench.store import files
+from robustbench.store.run_directory import RunDirectory
+from robustbench.store.run_manifest import Configuration, MetricRecord, Record
 from robustbench.store.wording import listed
+
+FORMAT_VERSION, BASELINE = 1, "baseline.json"
+
+
+class SourceChecksums(Record):
+    """`baseline.json`, which stands in for the sources of a run that is stored without its text."""
+
+    format_version: int = FORMAT_VERSION
+    sha256: dict[str, str]  # of each condition's source text, by the name of its files
+
+
+def source_checksums(directory: RunDirectory) -> dict[str, str]:
+    """A checksum of what the systems were given in each condition. A run that lost its text has none."""
+    configuration, stored = directory.read_run().configuration, directory.path / BASELINE
+    paths = {each.stem: directory.source(each) for each in configuration.conditions_of(configuration.grid)}
+    if all(path.exists() for path in paths.values()):
+        return {stem: files.checksum(path) for stem, path in paths.items()}
+    return SourceChecksums.read(stored, "baseline", FORMAT_VERSION).sha256 if stored.exists() else {}
+
+
+def same_sources(one: RunDirectory, other: RunDirectory) -> bool:
+    """Equal settings can give other noise, if a noiser reads a file."""
+    ours, theirs = one.read_run().sources_sha256, other.read_run().sources_sha256
+    if ours and ours == theirs:
+        return True
+    # That checksum also changes with the order of the noisers, so those of the single conditions decide.
+    first, second = source_checksums(one), source_checksums(other)
+    return first == second if first and second else not (ours and theirs)
 
 
 def differences(one: Configuration, other: Configuration) -> list[str]:

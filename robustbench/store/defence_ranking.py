@@ -1,8 +1,5 @@
 """`remedies.json`, in which a run directory keeps the ranking of `--defences`. See docs/formats.md."""
 
-from pathlib import Path
-
-from robustbench.store import files
 from robustbench.store.run_directory import RunDirectory
 from robustbench.store.run_manifest import Record
 
@@ -58,17 +55,10 @@ class Remedies(Record):
     notes: list[str]  # what changes how the results must be read
     rankings: list[DefenceRanking]
 
-    def write(self, directory: RunDirectory) -> None:
-        files.write_json(remedies_path(directory), self.model_dump())
-
-
-def remedies_path(directory: RunDirectory) -> Path:
-    return directory.path / "remedies.json"
-
 
 def read_remedies(directory: RunDirectory) -> Remedies | None:
     """None if no defences were ranked, or if the run's results have changed since."""
-    if not remedies_path(directory).exists():
+    if not directory.remedies.exists():
         return None
-    remedies = Remedies.read(remedies_path(directory), "run with ranked defences", FORMAT_VERSION)
+    remedies = Remedies.read(directory.remedies, "run with ranked defences", FORMAT_VERSION)
     return remedies if remedies.run_files_sha256 == directory.read_run().files_sha256 else None

@@ -56,7 +56,7 @@ def _rows(directory: RunDirectory, configuration: Configuration, system: str, qu
     largest: list[tuple[float, int, _Row]] = []
     # Of two equal drops the earlier stays, which for one noiser is the one with less noise.
     earliness = itertools.count(0, -1)
-    for condition in (each for level in configuration.full_grid for each in configuration.conditions(*level)):
+    for condition in configuration.conditions_of(configuration.full_grid):
         scores, failed = _results(directory.segments(system, condition), configuration)
         drops = np.round(configuration.segment_metric.sign * (clean_scores - scores), 4) + 0.0
         noisy, outputs = _lines(directory.source(condition)), _lines(directory.output(system, condition))

@@ -6,10 +6,10 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
 from robustbench.errors import InputError
-from robustbench.store import files
+from robustbench.store.run_manifest import Record
 from robustbench.text.alignment import Place
 from robustbench.text.languages import Language
 from robustbench.text.lines import read_bytes
@@ -38,19 +38,15 @@ _Share = Annotated[float, Field(ge=0, le=1)]
 _Text = Annotated[str, Field(pattern=r"^[^\n]*$")]  # a line feed would put the lines of a test set out of step
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)  # keys that a later release adds are ignored
-
-
-class KindCount(_Record):
+class KindCount(Record):
     """How often one kind of noise occurs in all the lines."""
 
     edits: NonNegativeInt
     lines: NonNegativeInt  # the lines that have at least one such edit
-    details: dict[str, NonNegativeInt] = {}  # for misspellings: the count of each type of typo
+    details: dict[str, NonNegativeInt] = Field(default_factory=dict)  # for misspellings: the count of each type of typo
 
 
-class FrequentEdit(_Record):
+class FrequentEdit(Record):
     """One change that the writers made. All three counts come from the same sample of lines."""
 
     clean: _Text  # empty if words were added
@@ -62,17 +58,17 @@ class FrequentEdit(_Record):
     noisy_count: NonNegativeInt  # how often `noisy` occurs in the written lines, as a mistake or not
 
 
-class ReplayParameters(_Record):
+class ReplayParameters(Record):
     """What the noiser `like` needs besides the frequent edits."""
 
     rules: dict[str, Annotated[float, Field(ge=0)]]  # the weight of each general rule, for edits not in the table
     counts: dict[Place, dict[str, PositiveInt]]  # how often the common words and gaps occur in the corrected lines
     capital_lines: _Share  # the share of the text that is in lines written entirely in capital letters
     unevenness: _Share  # 0 if edits are spread evenly over the lines, and near 1 if they crowd into a few
-    lookalikes: dict[_Text, _Text] = {}  # the character that writers put in place of a letter
+    lookalikes: dict[_Text, _Text] = Field(default_factory=dict)  # the character that writers put in place of a letter
 
 
-class Profile(_Record):
+class Profile(Record):
     format_version: int = FORMAT_VERSION
     language: str  # the base code, without script or region
     corrected: bool  # False if there were no corrected lines, so that the corrections are guesses
@@ -94,9 +90,6 @@ class Profile(_Record):
     def digest(self) -> str:
         """A key that the file lacks does not count, so that a stored profile keeps its digest."""
         return hashlib.sha256(self.model_dump_json(exclude_unset=True).encode()).hexdigest()
-
-    def write(self, path: Path) -> None:
-        files.write_json(path, self.model_dump())
 
 
 def is_profile(path: Path) -> bool:

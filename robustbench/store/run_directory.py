@@ -89,6 +89,10 @@ class RunDirectory:
         return self.table("failures")
 
     @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
     def figures(self) -> Path:
         return self.path / "figures"
 
@@ -104,6 +108,10 @@ class RunDirectory:
     def profile(self) -> Path:
         """The profile that the defence `undo` learned from the segments that defences are chosen on."""
         return self.path / "learned-profile.json"
+
+    @property
+    def remedies(self) -> Path:
+        return self.path / "remedies.json"
 
     def examples(self, kind: str) -> Path:
         """The kind `examples` is drawn at random. The kind `fragile` lost the most for the least noise."""
@@ -127,7 +135,7 @@ class RunDirectory:
     def result_files(self, configuration: Configuration) -> Iterator[Path]:
         yield from (self.manifest, self.failures, *map(self.table, TABLES))
         yield from (self.reference(number + 1) for number in range(configuration.dataset.references))
-        for condition in (each for level in configuration.full_grid for each in configuration.conditions(*level)):
+        for condition in configuration.conditions_of(configuration.full_grid):
             yield self.source(condition)
             for system in configuration.systems:
                 yield from (self.output(system.label, condition), self.segments(system.label, condition))
@@ -139,9 +147,7 @@ class RunDirectory:
             paths += (self.path / folder).rglob("[!.]*")
         digest = hashlib.sha256()
         for path in filter(Path.is_file, sorted(paths)):
-            with path.open("rb") as stream:
-                content = hashlib.file_digest(stream, "sha256").digest()
-            digest.update(path.relative_to(self.path).as_posix().encode() + content)
+            digest.update(path.relative_to(self.path).as_posix().encode() + bytes.fromhex(files.checksum(path)))
         return digest.hexdigest()
 
     def read_run(self) -> Run:
@@ -164,8 +170,7 @@ class RunDirectory:
         segments = configuration.dataset.segments
         return {
             condition: run_tables.read_statistics(self.segments(system, condition), metric, segments)
-            for level in configuration.grid
-            for condition in configuration.conditions(*level)
+            for condition in configuration.conditions_of(configuration.grid)
         }
 
     def read_examples(self, kind: str) -> list[ExampleRecord]:

@@ -2,8 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import ConfigDict, Field
@@ -75,6 +76,9 @@ class Record(Settings):
     """A part of a stored file. A later release may add keys, so a reader passes over those that it does not know."""
 
     model_config = ConfigDict(extra="ignore")
+
+    def write(self, path: Path) -> None:
+        files.write_json(path, self.model_dump())
 
 
 class DatasetRecord(Record):
@@ -155,6 +159,14 @@ class MetricRecord(Record):
     def sign(self) -> int:
         return 1 if self.higher_is_better else -1
 
+    def near_zero(self, clean: float) -> bool:
+        """Whether a clean score is too low to have a retention: under 1% of the highest possible score.
+
+        Such a system matches a few words by chance, and noise hardly changes that. It would look robust.
+        """
+        least = 0.01 * self.bounds[1] if self.bounds else 0.5 * 10**-self.decimals
+        return self.ratios and clean < least
+
     def score(self, totals: Any) -> Any:
         """An array [...] of corpus scores, from sums of statistics [..., columns]."""
         return registry.load("metric", self.kind).score(totals)
@@ -223,6 +235,9 @@ class Configuration(Record):
         if noise == REAL or any(noise == kind.label for kind in self.real_kinds):
             return [Condition(noise, None)]
         return [Condition(noise, p, seed) for seed in self.seeds] if p else [Condition()]
+
+    def conditions_of(self, grid: Iterable[tuple[str, float | None]]) -> list[Condition]:
+        return [condition for noise, p in grid for condition in self.conditions(noise, p)]
 
     def versus(self, system: SystemRecord) -> str | None:
         """The system that a `difference` is measured from: the baseline, or else the first system."""

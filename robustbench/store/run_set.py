@@ -121,7 +121,7 @@ class RunSet:
 
     def write_experiment(self, record: ExperimentRecord) -> None:
         with self.owning():
-            files.write_json(self.path / "parts" / f"{slug(record.part)}.{record.slug}.json", record.model_dump())
+            record.write(self.path / "parts" / f"{slug(record.part)}.{record.slug}.json")
 
     def read_record(self) -> RunSetRecord:
         return RunSetRecord.read(self.manifest, "set of runs", FORMAT_VERSION)

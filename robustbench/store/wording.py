@@ -1,10 +1,30 @@
-"""Numbers and names as every report writes them."""
+"""Numbers, names and tables as the reports and the gate write them."""
 
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from robustbench.store.run_manifest import MetricRecord, level_text
+
+# A value, and what qualifies it, such as its confidence interval.
+Cell = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    header: list[str]
+    rows: list[list[Cell]]
+    name: str = ""  # says what the table holds, and names its exported files
+    best: Sequence[tuple[int, int]] = ()  # (row, column) of the cells that are shown in bold
+    significant: Sequence[tuple[int, int]] = ()  # (row, column) of the cells that get a dagger
+    note: str = ""  # explains the marks and the terms
+    labels: int = 1  # how many of the first columns together name a row. A narrow page keeps them in view
+
+
+def texts(*values: str) -> list[Cell]:
+    return [(value, "") for value in values]
 
 
 def metric_name(metric: MetricRecord) -> str:

@@ -25,6 +25,7 @@ from robustbench.specs.registry import is_dry_run
 from robustbench.store import files
 from robustbench.store.run_directory import RunDirectory, folder_name
 from robustbench.store.run_manifest import Configuration, Notice, Run
+from robustbench.store.wording import counted
 from robustbench.sweep import write
 from robustbench.sweep.cache import ResumeFolder
 from robustbench.sweep.noise import Sources
@@ -132,7 +133,7 @@ def _describe(
 
 def _announce(run: Run, pair: Pair) -> None:
     dataset = run.configuration.dataset
-    size = "1 segment" if dataset.segments == 1 else f"{dataset.segments:,} segments"
+    size = counted(dataset.segments, "segment")
     log.info("Test set: %s, %s, %s. %s.", dataset.name, in_words(pair), size, dataset.description)
     for system in run.configuration.systems:
         log.info("System %s: %s.", system.label, system.description)
@@ -178,7 +179,7 @@ def _translate_score_and_write(
     # If the user has changed one of the files, the run is refused at once, and not halfway through replacing them.
     ledger.check(*directory.result_files(sweep.run.configuration))
     if finished is None:  # a finished run that is repeated stays readable until everything is translated
-        files.write_json(directory.manifest, sweep.run.model_dump())
+        sweep.run.write(directory.manifest)
     _check_caches(sweep)
 
     translated, errors = translate_all(sweep.evaluators, sources, sweep.plan.executor, progress)

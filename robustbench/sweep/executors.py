@@ -13,7 +13,6 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Protocol
 
@@ -74,12 +73,6 @@ def _end_of(output: bytes) -> str:
     return "\n".join(output[-2000:].decode(errors="replace").strip().splitlines()[-8:])
 
 
-@dataclass(frozen=True)
-class Workers:
-    count: int | None
-    device: str
-
-
 def _local_devices(name: str) -> list[str]:
     if name == "cpu":
         return [name]
@@ -93,9 +86,9 @@ class Local:
 
     on_other_machines = False
 
-    def __init__(self, workers: Workers, *, retries: NonNegativeInt = 2) -> None:
-        self._devices = _local_devices(workers.device)  # they are assigned to the workers in turn
-        self.retries, self.count = retries, workers.count or len(self._devices)
+    def __init__(self, request: Request, *, retries: NonNegativeInt = 2) -> None:
+        self._devices = _local_devices(request.device)  # they are assigned to the workers in turn
+        self.retries, self.count = retries, request.workers or len(self._devices)
         self.device = self._devices[0].partition(":")[0]
 
     def run(self, tasks: Sequence[Task], tick: Tick) -> list[str]:
@@ -135,7 +128,7 @@ class Slurm:
 
     def __init__(
         self,
-        workers: Workers,
+        request: Request,
         *,
         partition: str | None = None,
         account: str | None = None,
@@ -151,9 +144,9 @@ class Slurm:
         self._submitit = require("submitit", "slurm")
         if not shutil.which("sbatch"):
             raise InputError("--executor slurm needs Slurm's commands, and sbatch is not on PATH.")
-        self.retries, self.count, self.device = retries, workers.count or _SLURM_WORKERS, "cuda" if gpus else "cpu"
-        if workers.device not in ("auto", self.device):
-            raise InputError(f"--device {workers.device} does not go with gpus={gpus}. On Slurm, gpus= decides.")
+        self.retries, self.count, self.device = retries, request.workers or _SLURM_WORKERS, "cuda" if gpus else "cpu"
+        if request.device not in ("auto", self.device):
+            raise InputError(f"--device {request.device} does not go with gpus={gpus}. On Slurm, gpus= decides.")
         self._parameters = {
             "job_name": "robustbench",
             "partition": partition,
@@ -230,7 +223,7 @@ def choose_executor(request: Request, has_models: bool = True) -> Executor | Non
         raise InputError(f"--workers takes a number from 1 to {limits.WORKERS:,}, not {count}.")
     if spec == Spec("local") and count is None and not has_models:
         return None
-    executor = build(_EXECUTORS[spec.name], spec, Workers(count, request.device))
+    executor = build(_EXECUTORS[spec.name], spec, request)
     return executor if executor.on_other_machines or executor.count > 1 else None
 
 

@@ -21,6 +21,7 @@ from robustbench.progress import Progress, no_progress
 from robustbench.specs.grammar import Spec
 from robustbench.store import files, folders
 from robustbench.store.files import digest
+from robustbench.store.wording import counted
 from robustbench.sweep.cache import Cache, ResumeFolder, Spool
 from robustbench.sweep.executors import Executor, run_tasks
 from robustbench.sweep.noise import Block, Sources, batching_order
@@ -247,8 +248,7 @@ def _run_workers(
     def stored_chunks() -> int:
         return sum(len(cache.files()) for cache in {shard.cache for shard in shards})
 
-    workers = min(executor.count, len(shards))
-    title = "Translating on 1 worker" if workers == 1 else f"Translating on {workers} workers"
+    title = f"Translating on {counted(min(executor.count, len(shards)), 'worker')}"
     before, reported = stored_chunks(), -1
 
     def tick() -> None:
@@ -341,6 +341,6 @@ def translate_all(
                 translated[label].add(block, result)
     for label, each in translated.items():
         if count := each.faults["retried"]:
-            lines = "1 line" if count == 1 else f"{count:,} lines"
+            lines = counted(count, "line")
             log.warning("%s had to be asked again for %s, after an empty reply or an error.", label, lines)
     return translated, errors

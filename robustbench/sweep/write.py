@@ -27,6 +27,7 @@ from robustbench.store.failures import write_failures
 from robustbench.store.run_directory import ExampleOutput, ExampleRecord, RunDirectory
 from robustbench.store.run_manifest import ANY_CHECK, Condition, Configuration, Notice, Run, Signature, slug
 from robustbench.store.run_tables import FLAGS
+from robustbench.store.wording import counted
 from robustbench.sweep.noise import Sources
 from robustbench.sweep.score import MISSING, SMALL, ScoredSystem, diagnosis_rows, system_notices, why_unranked
 from robustbench.sweep.translate import Translated
@@ -62,7 +63,7 @@ def write_run(
 ) -> None:
     """`run.json` says `complete` only when all the other files are there."""
     configuration, corpus = run.configuration, sources.corpus
-    files.write_json(directory.manifest, run.model_dump())
+    run.write(directory.manifest)
     for number, references in enumerate(corpus.references, start=1):
         files.write_lines(directory.reference(number), references)
     _write_texts(directory.source, sources, (block.by_condition(block.lines) for block in sources.blocks))
@@ -97,9 +98,7 @@ def write_run(
     for notice in notices:
         log.warning("%s", notice.text)
     finished = {"complete": True, "unranked": unranked, "usage": usage, "files_sha256": directory.digest()}
-    files.write_json(
-        directory.manifest, run.model_copy(update=finished).with_notices(run.notices + notices).model_dump()
-    )
+    run.model_copy(update=finished).with_notices(run.notices + notices).write(directory.manifest)
 
 
 def _write_texts(
@@ -204,7 +203,7 @@ class _Highlights:
             worst = int(losses[:, index].argmax())
             if losses[worst, index] > 0:
                 before, after = (f"{scores[row, index]:.{metric.decimals}f}" for row in (0, worst))
-                tokens = "1 token" if changed[worst, index] == 1 else f"{changed[worst, index]} tokens"
+                tokens = counted(int(changed[worst, index]), "token")
                 yield numbers[worst], index, f"{tokens} changed: {metric.title} from {before} to {after}"
 
     def score(self, number: int, index: int) -> float | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from robustbench.reports.exports import markdown, write_tables
-from robustbench.reports.tables import Table, texts
+from robustbench.store.wording import Table, texts
 
 AWKWARD = ["a_b & 5% $x$ #1", "\\input{x} ~^", "[1] *b* `c` | <i>d</i>", "a--b https://x.y @z", "![e](f) &amp;"]
 TABLE = Table("_a_ 100%", ["#", "b|c"], [[(text, ""), ("−1.5", "[−2.0, +1.0]")] for text in AWKWARD])

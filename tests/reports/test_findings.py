@@ -7,7 +7,7 @@ import pytest
 
 import robustbench
 from robustbench.reports.figures import score_chart
-from robustbench.reports.findings import findings, said
+from robustbench.reports.findings import findings
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import area_table, comparison_tables, highest_level_tables, kind_tables
 from robustbench.store.run_directory import RunDirectory
@@ -21,7 +21,7 @@ def read(result):
 
 
 def on(result, *topics):
-    return said(findings(*read(result)), *topics)
+    return [text for topic, texts in findings(*read(result)).items() if topic in topics for text in texts]
 
 
 def headline(result):

@@ -7,7 +7,7 @@ import pypdf
 import pytest
 
 from robustbench.reports.exports import latex
-from robustbench.reports.tables import Table, texts
+from robustbench.store.wording import Table, texts
 
 needs_latex = pytest.mark.skipif(shutil.which("pdflatex") is None, reason="needs pdflatex, with booktabs and Times")
 

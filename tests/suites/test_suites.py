@@ -52,12 +52,12 @@ def own(write):
 @pytest.fixture
 def no_run_reports(monkeypatch):
     """Only the suite's own report is written. Those of its runs are tested elsewhere."""
-    monkeypatch.setattr("robustbench.cli.run_sets.build_report", lambda directory, paper: None)
+    monkeypatch.setattr("robustbench.reports.build.build_report", lambda directory, paper: None)
 
 
 @pytest.fixture
 def quick(no_run_reports, monkeypatch):
-    monkeypatch.setattr("robustbench.cli.run_sets.report_set", lambda directory, paper: None)
+    monkeypatch.setattr("robustbench.cli.reporting.report_set", lambda directory, paper: None)
 
 
 def comparison(folder):

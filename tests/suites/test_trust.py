@@ -76,7 +76,7 @@ def test_a_dry_run_imports_nothing_and_lists_every_command_function_and_address(
 def server(no_report, monkeypatch):
     """A chat server on loopback. It yields its address, and the headers of the requests that it gets."""
     pytest.importorskip("openai")
-    monkeypatch.setattr("robustbench.cli.run_sets.report_set", lambda directory, paper: None)
+    monkeypatch.setattr("robustbench.cli.reporting.report_set", lambda directory, paper: None)
     seen = []
 
     class Handler(http.server.BaseHTTPRequestHandler):
