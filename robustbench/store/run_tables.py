@@ -87,14 +87,20 @@ def read_columns(path: Path, columns: Sequence[str], optional: Iterable[str] = (
     import pandas as pd
 
     types = _types([*columns, *optional])
-    # Only an empty cell among numbers is a missing value, so that a label such as "NA" or "1" stays text.
-    blanks = {name: [""] for name, kind in types.items() if kind is float}
+    # Only a cell among numbers can be a missing value, so that a label such as "NA" or "1" stays text.
+    blanks = {name: ["", "nan"] for name, kind in types.items() if kind is float}
     try:
-        cells = pd.read_csv(path, usecols=types.__contains__, dtype=str, keep_default_na=False, na_values=blanks)
+        cells = pd.read_csv(
+            path,
+            usecols=types.__contains__,
+            dtype=types,
+            keep_default_na=False,
+            na_values=blanks,
+            float_precision="round_trip",  # the default parser would not give back the exact floats
+        )
         if missing := [name for name in columns if name not in cells]:
             raise ValueError(f"it has no column {missing[0]}")
-        present = {name: kind for name, kind in types.items() if name in cells}
-        return cells[list(present)].astype(present)  # pandas' own parser would not give back the exact floats
+        return cells[[name for name in types if name in cells]]
     except (OSError, ValueError) as error:
         raise InputError(f"{path} is missing, or is not as robustbench wrote it: {error}") from None
 
