@@ -25,36 +25,33 @@ from robustbench.store.wording import counted, listed
 _Origins = dict[str, tuple[Scores, str]]
 
 
-def _can_join(run: Scores, group: Sequence[Scores]) -> bool:
-    own, others = run.configuration, [each.configuration for each in group]
+def _can_join(scores: Scores, group: Sequence[Scores]) -> bool:
+    own, others = scores.configuration, [each.configuration for each in group]
     if differences(others[0], own) or not shared_metrics(own, *others):
         return False
-    return same_sources(group[0].directory, run.directory)
+    return same_sources(group[0].directory, scores.directory)
 
 
 def _comparable_groups(directories: Sequence[RunDirectory]) -> list[list[Scores]]:
     groups: list[list[Scores]] = []
-    for directory in directories:
-        run = Scores.read(directory)
-        for group in groups:
-            if _can_join(run, group):
-                group.append(run)
-                break
+    for scores in map(Scores.read, directories):
+        if group := next((group for group in groups if _can_join(scores, group)), None):
+            group.append(scores)
         else:
-            groups.append([run])
+            groups.append([scores])
     return groups
 
 
 def _origins(group: Sequence[Scores]) -> _Origins:
     """Where two runs use the same label, the name of each run's folder is added to it."""
-    counts = Counter(label for run in group for label in run.systems)
-    names = [run.directory.path.resolve().name for run in group]
+    counts = Counter(label for each in group for label in each.systems)
+    names = [each.directory.path.resolve().name for each in group]
     if len(set(names)) < len(names):
         names = [f"run {number}" for number in range(1, len(group) + 1)]
     return {
-        label if counts[label] == 1 else f"{label} ({name})": (run, label)
-        for run, name in zip(group, names, strict=True)
-        for label in run.systems
+        label if counts[label] == 1 else f"{label} ({name})": (each, label)
+        for each, name in zip(group, names, strict=True)
+        for label in each.systems
     }
 
 
@@ -64,8 +61,8 @@ def _compared(origins: _Origins, joined: Run, *, checks: bool) -> Scores:
     bootstrap = Bootstrap(configuration.dataset.segments, joined.signature.test_resamples)
     for metric in configuration.checks if checks else configuration.metrics:
         curves = {
-            name: Curves.estimate(run.configuration, metric, run.directory.read_statistics(label, metric), bootstrap)
-            for name, (run, label) in origins.items()
+            name: Curves.estimate(each.configuration, metric, each.directory.read_statistics(label, metric), bootstrap)
+            for name, (each, label) in origins.items()
         }
         tests += compare_systems(curves)
 
@@ -73,12 +70,12 @@ def _compared(origins: _Origins, joined: Run, *, checks: bool) -> Scores:
         """The keys of both lookup tables have the system in second place."""
         return {
             (key[0], name, *key[2:]): row
-            for name, (run, label) in origins.items()
-            for key, row in getattr(run.rates if checks else run, table).items()
+            for name, (each, label) in origins.items()
+            for key, row in getattr(each.rates if checks else each, table).items()
             if key[1] == label
         }
 
-    directories = list(dict.fromkeys(run.directory for run, _ in origins.values()))
+    directories = list(dict.fromkeys(each.directory for each, _ in origins.values()))
     return Scores(directories, joined, relabelled("rows"), relabelled("summaries"), tests, list(origins))
 
 
@@ -89,27 +86,29 @@ def _join(group: Sequence[Scores]) -> Scores:
     origins = _origins(group)
     systems = [
         system.model_copy(update={"label": name, "baseline": None})
-        for name, (run, label) in origins.items()
-        for system in run.configuration.systems
+        for name, (each, label) in origins.items()
+        for system in each.configuration.systems
         if system.label == label
     ]
-    metrics = shared_metrics(*(run.configuration for run in group))
+    metrics = shared_metrics(*(each.configuration for each in group))
     # A run with more checks finds more failures. The kinds of real noise stay in the runs' own reports.
-    same_checks = all(run.configuration.checks == first.configuration.checks for run in group)
+    same_checks = all(each.configuration.checks == first.configuration.checks for each in group)
     checks = first.configuration.checks if same_checks else []
     changes = {"systems": systems, "metrics": metrics, "checks": checks, "real_kinds": []}
     configuration = first.configuration.model_copy(update=changes)
     resamples = resamples_for(count_tests(configuration, len(systems)))
-    identity = "+".join(run.run.signature.id for run in group)
+    identity = "+".join(each.run.signature.id for each in group)
     joined = Run(
         complete=True,
         configuration=configuration,
         signature=first.run.signature.model_copy(update={"test_resamples": resamples, "id": identity}),
         warnings=[],
         protect=first.run.protect,
-        unranked={name: run.run.unranked[label] for name, (run, label) in origins.items() if label not in run.ranked},
+        unranked={
+            name: each.run.unranked[label] for name, (each, label) in origins.items() if label not in each.ranked
+        },
     )
-    joined = joined.with_notices(list(dict.fromkeys(notice for run in group for notice in run.run.notices)))
+    joined = joined.with_notices(list(dict.fromkeys(notice for each in group for notice in each.run.notices)))
     rates = _compared(origins, joined, checks=True) if checks else None
     return replace(_compared(origins, joined, checks=False), rates=rates)
 
@@ -121,7 +120,7 @@ def join_comparable_runs(directories: Sequence[RunDirectory]) -> list[Scores]:
 
 def _why_not_ranked(runs: Sequence[Scores]) -> list[str]:
     """Among many runs, only those on one test set and language pair get a reason. The others need none."""
-    named = zip(dataset_names(runs), (run.configuration for run in runs), strict=True)
+    named = zip(dataset_names(runs), (each.configuration for each in runs), strict=True)
     reasons = []
     for (one_set, one), (other_set, other) in combinations(named, 2):
         same_set = one.dataset.name == other.dataset.name or one.dataset.sha256 == other.dataset.sha256

@@ -114,8 +114,8 @@ class _Part:
 def _suite_part(run_set: RunSet, suite: RunSetRecord, experiments: Sequence[ExperimentRecord]) -> _Part:
     prefix, sections = f"{slug(experiments[0].part)}." if len(suite.parts) > 1 else "", []
     for each in experiments:
-        has_run = each.run and (run_set.path / each.run).is_dir()
-        scores = Scores.read(RunDirectory(run_set.path / str(each.run))) if has_run else None
+        folder = run_set.path / each.run if each.run else None
+        scores = Scores.read(RunDirectory(folder)) if folder and folder.is_dir() else None
         metrics = {metric.label: metric for metric in scores.configuration.metrics} if scores else {}
         table = measurement_table(f"{each.title} ({each.name})", each.measurements, suite.paper, metrics)
         table = replace(table, name=f"{prefix}measured.{each.slug}")
