@@ -25,7 +25,6 @@ SAME_FLOOR = {
     "noisers": {"corpora"},  # `natural` reads a lexicon
     "metrics": {"corpora", "stats"},  # a check reads a glossary
     "suites": {"several_runs"},
-    "breaking": {"reports"},
 }
 # These read run directories and nothing else, so they import only statistics and the ground floors.
 READ_ONLY_RUNS = {"reports", "gate"}

@@ -14,7 +14,7 @@ def test_the_noise_filter_changes_nothing_but_the_tokens(cli):
     assert "57.1% of 7 tokens" in done.err
 
 
-def test_the_noise_filter_gives_what_a_run_uses_whatever_the_line_ends(cli, toy, tmp_path):
+def test_the_noise_filter_gives_what_a_run_uses_whatever_the_line_ends(cli, toy, tmp_path, no_report):
     flags = ["--noise", "mix", "--p", "0.5", "--seed", 7, "--limit", 5, "--metric", "bleu", "--out", "r"]
     assert cli("run", "--system", f"model:{toy.model('bpe')}", *flags).status == 0
     clean, noisy = ((tmp_path / f"r/sources/{name}.txt").read_text() for name in ("clean", "mix.p0.5.seed7"))

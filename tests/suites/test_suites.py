@@ -250,7 +250,7 @@ def test_the_papers_suites_run_at_smoke_scale(cli, made_up_data, tmp_path, no_ru
     assert "its numbers mean nothing" in (tmp_path / "out/report.html").read_text("utf-8")
 
 
-def test_parts_add_up_in_one_report_and_missing_ones_can_be_skipped(cli, made_up_data, tmp_path):
+def test_parts_add_up_in_one_report_and_missing_ones_can_be_skipped(cli, made_up_data, tmp_path, no_run_reports):
     run = ["run", "salesky2021", "--scale", "smoke", "--out", "out", "--part"]
     refused = cli(*run, "table12")
     assert refused.status == 2

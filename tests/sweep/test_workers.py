@@ -54,6 +54,11 @@ def engine(write, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
 
 
+@pytest.fixture
+def all_progress(monkeypatch):
+    monkeypatch.setattr("robustbench.cli.terminal.SECONDS_BETWEEN_LINES", 0)
+
+
 def asked():
     return {path: list(map(json.loads, path.read_text().splitlines())) for path in Path().glob("asked.*")}
 
@@ -99,7 +104,7 @@ def test_workers_give_a_local_runs_results_and_redo_nothing_after_one_is_stopped
     assert sorted(line for each in asked().values() for line in each) == sorted(lines)
 
 
-def test_a_shard_that_keeps_failing_is_reported_and_the_rest_is_scored(cli):
+def test_a_shard_that_keeps_failing_is_reported_and_the_rest_is_scored(cli, all_progress):
     systems = ["--system", "py:engine:fail,version=1,label=bad", "--system", "py:engine:translate,label=good"]
     done = cli(*SWEEP, *systems, "--limit", 3, "--workers", 2, "--executor", "local,retries=1", "--out", "run")
     assert done.status == 1
@@ -148,7 +153,7 @@ systems = [{ recipe = "tiny", set.source.context = "{context}", grid.context = [
 
 
 @either
-def test_a_suites_models_are_trained_on_workers_after_their_one_teacher(cli, toy, write, executor):
+def test_a_suites_models_are_trained_on_workers_after_their_one_teacher(cli, toy, write, all_progress, executor):
     texts = ["--data", write("text.fr", toy.sources), "--data", write("text.en", toy.targets)]
     done = cli("run", write("suite.toml", [SUITE]), *texts, "--workers", 2, "--executor", executor, "--device", "cpu")
     assert done.status == 0, done.err
