@@ -139,6 +139,7 @@ def test_a_run_records_the_precision_that_its_workers_will_have(device, asked, p
 SUITE = """
 [recipes.tiny]
 source = { embedder = "char" }
+teacher = { model = "bpe" }
 target = { vocabulary = 60 }
 transformer = { width = 8, feed_forward = 8, heads = 1, encoder_layers = 1, decoder_layers = 1 }
 training = { minutes = 0, steps = 1 }
