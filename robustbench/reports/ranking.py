@@ -49,6 +49,7 @@ class Dependence:
     own: float
     theirs: float
     reverses: bool
+    decisive: bool  # whether this noiser gives more of the advantage over the rival than all the others together
 
 
 def _levels(chosen: Sequence[float], levels: Sequence[float]) -> str:
@@ -116,7 +117,12 @@ class Ranking:
             margin = self.metric.sign * (own - means[rival])
             whole_margin = self.metric.sign * (self.value(first, OVERALL) - self.value(rival, OVERALL))
             if margin < _LEAST_SHARE_LEFT * whole_margin:
-                found.append(Dependence(left_out, rival, own, means[rival], reverses=margin < 0))
+                gains = {
+                    noise: max(0.0, self.metric.sign * (self.value(first, noise) - self.value(rival, noise)))
+                    for noise in noises
+                }
+                decisive = gains.pop(left_out) > sum(gains.values())
+                found.append(Dependence(left_out, rival, own, means[rival], margin < 0, decisive))
         return found
 
     def _reversals(self, first: str) -> dict[str, list[str]]:
@@ -155,12 +161,12 @@ class Ranking:
         limits = []
         if noise == OVERALL:
             match self._dependences(leader):
-                case [only] if only.reverses:
+                case [only] if only.decisive and only.reverses:
                     return (
                         f"No system is clearly {best}. {leader} is ahead on average only because of one noiser, "
                         f"{only.noise}. Without that noiser, {only.rival} is ahead."
                     )
-                case [only]:
+                case [only] if only.decisive:
                     limits.append(f"its lead rests mostly on one noiser, {only.noise}")
                 case [_, *_]:
                     limits.append("its lead is narrow")
@@ -172,11 +178,11 @@ class Ranking:
 
     def _dependence(self, first: str) -> str:
         found = self._dependences(first)
-        if len(found) > 1:
-            noises = listed([each.noise for each in found])
-            return f"But this lead is narrow: little or nothing is left of it without any one of {noises}."
         if not found:
             return ""
+        if len(found) > 1 or not found[0].decisive:
+            noises = ("any one of " if len(found) > 1 else "") + listed([each.noise for each in found])
+            return f"But this lead is narrow: little or nothing is left of it without {noises}."
         (only,) = found
         own, theirs = self._show(only.own), self._show(only.theirs)
         if own == theirs:

@@ -6,11 +6,13 @@ import pandas as pd
 import pytest
 
 import robustbench
+from robustbench.noisers.apply import Noise
 from robustbench.reports.figures import score_chart
 from robustbench.reports.findings import findings
 from robustbench.reports.scores import Scores
 from robustbench.reports.tables import area_table, comparison_tables, highest_level_tables, kind_tables
 from robustbench.store.run_directory import RunDirectory
+from robustbench.text.languages import Language
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
 
@@ -47,6 +49,29 @@ def test_a_clear_winner_is_named_with_both_scores(sweep, engines):
     assert loses.startswith("sturdy keeps the most of its clean score under noise")
     assert clean == "brittle and sturdy have the same chrF on clean text: 100.0."
     assert "sturdy loses least under swap and insert, by more than chance." in details(result)
+
+
+def test_a_lead_that_most_noisers_share_is_not_put_down_to_one_of_them(sweep, tmp_path):
+    clean, noises = (tmp_path / "text.de").read_text().splitlines(), ["insert", "delete", "substitute", "swap"]
+    origins = {
+        Noise.parse(noise, Language("de")).apply(line, [1], 0)[0].text: (noise, number)
+        for noise in noises
+        for number, line in enumerate(clean)
+    }
+
+    def failing(**counts):
+        """A perfect system, except on the first so many lines under each noiser."""
+
+        def translate(line):
+            noise, number = origins.get(line) or ("clean", clean.index(line))
+            return "?" if number < counts.get(noise, 0) else clean[number].upper()
+
+        return lambda lines: list(map(translate, lines))
+
+    systems = {"broad": failing(swap=24), "other": failing(insert=20, delete=12, substitute=12)}
+    result = sweep(systems, ",".join(noises), p=[1])
+    assert verdict(result)[0].count("But this lead is narrow: little or nothing is left of it without insert.") == 1
+    assert "one noiser" not in headline(result)
 
 
 def test_a_lead_that_comes_from_one_noiser_says_so_and_says_where_it_reverses(sweep, engines, tmp_path):
