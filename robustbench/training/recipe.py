@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from robustbench.errors import InputError, UnavailableError, unknown
+from robustbench.errors import InputError, NotInstalledError, UnavailableError, unknown
 from robustbench.nmt.config import Architecture, Decoding
 from robustbench.noisers.apply import Noise
 from robustbench.specs import registry
@@ -90,6 +90,8 @@ class TrainingNoise(Settings):
             for language in languages:
                 try:
                     found[language].append(Noise(group, language))
+                except NotInstalledError:  # the noise may suit the language, so it must not be left out unnoticed
+                    raise
                 except UnavailableError as error:
                     refusals.append(error)
             if len(refusals) == len(languages):

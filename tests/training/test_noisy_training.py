@@ -76,6 +76,12 @@ def test_a_language_gets_only_the_training_noises_that_suit_it():
         TrainingNoise(spec="delete,harakat").noises([GERMAN, chinese])
 
 
+def test_a_training_noise_whose_lexicon_is_missing_for_one_language_is_refused(write):
+    write("data/natural-noise/de.natural", ["eins einz"])
+    with pytest.raises(InputError, match="data get natural --lang fr"):
+        TrainingNoise(spec="mix,natural").noises([GERMAN, Language("fr")])
+
+
 def test_a_teacher_is_aligned_with_the_clean_text_under_noise(toy):
     noised = Noised("ein xzwei", (Edit(3, 4, ""), Edit(5, 5, "x")), 2)
     offsets = _clean_offsets(load_model(toy.model("char")), "eins zwei", noised)[:, 0].astype(int)
