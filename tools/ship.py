@@ -24,8 +24,9 @@ from robustbench.training.card import write_card
 
 
 def _test_scores(model: Model) -> Iterator[dict[str, Any]]:
-    search, target = CpuSearch(model), stored_pair(model.config.pair).target
-    for name, code in itertools.product(["mttt:test1", "tatoeba:test"], model.config.source_languages):
+    search, trained = CpuSearch(model), stored_pair(model.config.pair)
+    target, codes = trained.target, model.config.source_languages or [trained.source.code]
+    for name, code in itertools.product(["mttt:test1", "tatoeba:test"], codes):
         pair = Pair(parse_language(code), target)
         corpus = catalogue.load(name, pair)
         outputs = [each.text for each in model.translate(corpus.sources, search=search)]
