@@ -174,8 +174,6 @@ def open_evaluator(choice: SystemChoice, context: SystemContext, worker_device: 
     if worker_device is not None and isinstance(system, Spec):
         planning = replace(context, device="cpu", worker_device=worker_device)  # a cluster's login node has no GPU
         loaded = open_system(system, planning)
-        if loaded.precision == "int8" and worker_device != "cpu":  # only a CPU decodes in int8
-            loaded = open_system(system, replace(planning, precision="float32"))
         if loaded.runs_in_workers:
             evaluator = Evaluator(label, loaded.on_device(worker_device), context.pair)
             evaluator.on_workers = system, context

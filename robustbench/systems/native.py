@@ -35,7 +35,7 @@ class NativeSystem:
         path = Path(folder).expanduser()
         if not path.is_dir():
             raise InputError(f"There is no model folder at {path}.")
-        self._hardware = resolve_hardware(context.device, context.precision, has_int8=True)
+        self._hardware = resolve_hardware(context.device, context.precision, has_int8=context.worker_device != "cuda")
         device_type = context.worker_device or self._hardware.device.type
         self._through_ctranslate2 = device_type == "cpu" and self._hardware.precision != "bfloat16"
         model, model_id = self._open(path)

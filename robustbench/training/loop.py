@@ -45,7 +45,8 @@ class Loop:
         # In bfloat16 a CPU compiles a kernel for each shape. The default cache holds too few for a run's batches.
         os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8000")
         settings, state, model = self.recipe.training, self.checkpoint.state, self.checkpoint.model
-        if model.device.type == "cuda":  # it is slow to start many small operations, and cuts a pass that does not fit
+        # A GPU is slow to start many small operations, so it gets a whole batch. One that does not fit is cut later.
+        if model.device.type == "cuda":
             settings = settings.model_copy(update={"pass_tokens": settings.batch_tokens})
         batches = stream(self.data, model, settings, state.place)
         passes = max(1, round(settings.batch_tokens / settings.pass_tokens))
